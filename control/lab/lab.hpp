@@ -1,0 +1,95 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "control/lab/expression.hpp"
+#include "control/lab/value.hpp"
+#include "control/routing/routes.hpp"
+#include "dataplane/switch/config.hpp"
+
+// A lab file, checked and with every name resolved. Defaults and help are in settings.cpp.
+
+namespace weft {
+
+struct NicConfig {
+  std::string device;
+  Bytes mtu = 0;
+  std::uint32_t ack_every = 0;
+  Time ack_timeout{};
+  std::uint8_t dscp = 0;
+  std::optional<Priority> pcp;
+  PauseConfig pause;
+};
+
+struct RoutingConfig {
+  Time reconverge = {};
+  std::vector<Value> static_entries;
+};
+
+struct FlowSpec {
+  std::string name;
+  NodeId from = 0;
+  NodeId to = 0;
+  std::optional<Bytes> size;
+  std::optional<Bytes> message;
+  Time start{};
+  std::optional<Time> stop;
+  std::optional<Rate> rate;
+  std::optional<std::uint8_t> dscp;
+  std::uint8_t ttl = 0;
+};
+
+struct ProgramSpec {
+  std::string name;
+  NodeId host = 0;
+  std::string run;
+  bool server = false;
+  int expect_exit = 0;
+};
+
+struct EventSpec {
+  enum class Kind : std::uint8_t { link_down, link_up };
+
+  Time at{};
+  Kind kind{};
+  std::vector<std::uint32_t> links;
+};
+
+/// What fails a run unless the lab allows it.
+enum class Fault : std::uint8_t { deadlock, lossless_drops, unfinished_flows };
+
+struct Lab {
+  std::string name;
+  std::uint64_t seed = 0;
+  std::optional<Time> duration;
+  Topology topology;
+
+  SwitchConfig switch_defaults;
+  std::map<NodeId, SwitchConfig> switch_exceptions;
+  std::map<PortId, SwitchConfig> port_exceptions;
+  NicConfig nic_defaults;
+  std::map<NodeId, NicConfig> nic_exceptions;
+
+  RoutingConfig routing;
+  std::vector<StaticRoute> static_routes;
+
+  std::vector<FlowSpec> flows;
+  bool start_together = false;
+  std::vector<ProgramSpec> programs;
+  std::vector<EventSpec> events;  // in order of time
+
+  std::set<Fault> allow;
+  std::vector<Expectation> expect;
+
+  /// The file with the command line's changes and the defaults written in.
+  Value document;
+
+  const SwitchConfig& switch_config(NodeId node) const;
+  SwitchPortConfig port_config(PortId port) const;
+  std::vector<SwitchPortConfig> port_configs(NodeId node) const;
+  const NicConfig& nic_config(NodeId host) const;
+};
+
+}  // namespace weft

@@ -1,0 +1,155 @@
+#include "control/lab/loader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "control/lab/document.hpp"
+#include "control/lab/sections.hpp"
+#include "control/lab/settings.hpp"
+#include "control/topology/names.hpp"
+
+namespace weft {
+namespace {
+
+void read_port_exception(const Value& entry, Lab& lab) {
+  const PortId port = entry.here([&] { return lab.topology.find_ports(entry.key); }).front();
+  if (lab.topology.is_host(port.node)) {
+    lab.nic_exceptions[port.node] = nic_schema().read(&entry, lab.nic_config(port.node));
+    return;
+  }
+  if (const Value* buffer = entry.find("buffer")) {
+    for (const Value& item : buffer->as_map()) {
+      if (item.key != "alpha" && item.key != "reserve") item.fail("a port can set only alpha and reserve; the buffer is the switch's");
+    }
+  }
+  lab.port_exceptions[port] = switch_schema().read(&entry, lab.switch_config(port.node));
+}
+
+void read_node_exceptions(const Value& section, Lab& lab) {
+  const auto is_port = [](const Value& entry) { return entry.key.find(':') != std::string::npos; };
+  for (const Value& entry : section.as_map()) {
+    if (is_port(entry)) continue;
+    const NodeId node = entry.here([&] { return lab.topology.find(entry.key); });
+    if (lab.topology.is_host(node)) {
+      lab.nic_exceptions[node] = nic_schema().read(&entry, lab.nic_defaults);
+    } else {
+      lab.switch_exceptions[node] = switch_schema().read(&entry, lab.switch_defaults);
+    }
+  }
+  for (const Value& entry : section.items) {
+    if (is_port(entry)) read_port_exception(entry, lab);
+  }
+}
+
+void read_static_routes(Lab& lab) {
+  const Topology& topology = lab.topology;
+  for (const Value& entry : lab.routing.static_entries) {
+    entry.allow_keys({"at", "to", "via"});
+    const Value& at = entry.at("at");
+    at.here([&] { topology.find_switch(at.as_text()); });
+    std::vector<PortId> ports;
+    for (const Value& via : entry.at("via").as_one_or_more()) {
+      const std::vector<PortId> found = via.here([&] { return topology.find_ports_between(at.text, via.as_text()); });
+      ports.insert(ports.end(), found.begin(), found.end());
+    }
+    for (const Value& to : entry.at("to").as_one_or_more()) lab.static_routes.push_back({read_host(to, topology), ports});
+  }
+}
+
+/// A NIC's packets must fit its own link. What lies beyond is for the run to show.
+void check_mtus(const Value& root, const Lab& lab) {
+  constexpr Bytes most_headers = ipv4_header_bytes + udp_header_bytes + 12 + 16 + 4 + icrc_bytes;
+  for (NodeId host = 0; host < lab.topology.host_count(); ++host) {
+    const Bytes payload = lab.nic_config(host).mtu;
+    const Bytes room = lab.topology.link_at({host, 0}).mtu;
+    if (payload + most_headers <= room) continue;
+    const Value* link = root.find("link");
+    const Value* blamed = link != nullptr && link->find("mtu") != nullptr ? link : root.find("nic");
+    (blamed != nullptr ? *blamed : root.at("topology"))
+        .fail(fmt::format("{}'s RDMA packets of {} bytes do not fit its link's MTU of {}: raise link.mtu to {}, or lower nic.mtu",
+                          lab.topology.name(host), payload, room, payload + most_headers));
+  }
+}
+
+/// The settings and routes, which can change while a lab runs, and the topology that they fit.
+void read_fabric(const Value& root, Lab& lab) {
+  lab.topology = read_topology(root.at("topology"), link_schema().read(root.find("link")));
+  if (const Value* links = root.find("links")) read_link_exceptions(*links, lab.topology);
+  lab.switch_defaults = switch_schema().read(root.find("switch"));
+  lab.nic_defaults = nic_schema().read(root.find("nic"));
+  if (const Value* nodes = root.find("nodes")) read_node_exceptions(*nodes, lab);
+  lab.routing = routing_schema().read(root.find("routing"));
+  read_static_routes(lab);
+  check_mtus(root, lab);
+}
+
+void read_programs(const Value& section, Lab& lab) {
+  std::set<std::string> names;
+  for (const Value& entry : section.as_list()) {
+    entry.allow_keys({"name", "host", "run", "server", "expect_exit"});
+    ProgramSpec program{.host = read_host(entry.at("host"), lab.topology), .run = entry.at("run").as_text()};
+    if (program.run.find_first_not_of(" \t\n") == std::string::npos) entry.at("run").fail("the command is empty");
+    const Value* name = entry.find("name");
+    program.name = name != nullptr ? name->as_text() : fmt::format("program{}", lab.programs.size() + 1);
+    entry.here([&] { check_name(program.name); });
+    if (!names.insert(program.name).second) entry.fail(fmt::format("two programs are named '{}'", program.name));
+    if (const Value* server = entry.find("server")) program.server = server->as_flag();
+    if (const Value* code = entry.find("expect_exit")) program.expect_exit = static_cast<int>(code->as_integer(0, 255));
+    lab.programs.push_back(std::move(program));
+  }
+}
+
+void read_verdict(const Value& root, Lab& lab) {
+  if (const Value* allow = root.find("allow")) {
+    for (const Value& item : allow->as_one_or_more()) {
+      lab.allow.insert(item.as_enum<Fault>({"deadlock", "lossless_drops", "unfinished_flows"}));
+    }
+  }
+  if (const Value* expect = root.find("expect")) {
+    for (const Value& item : expect->as_one_or_more()) lab.expect.push_back(item.here([&] { return parse_expectation(item.as_text()); }));
+  }
+}
+
+void fill_defaults(Value& root, const Lab& lab) {
+  set_at_path(root, "name", Value::scalar(lab.name));
+  set_at_path(root, "seed", Value::scalar(std::to_string(lab.seed)));
+  for (const auto& [key, schema] : settings_sections()) {
+    if (root.find(key) == nullptr) set_at_path(root, key, {});
+    schema->fill_defaults(*root.find(key));
+  }
+}
+
+}  // namespace
+
+Lab parse_lab(const std::string& text, const std::string& source, const std::vector<std::string>& overrides) {
+  Lab lab;
+  Value& root = lab.document = parse_document(text, source);
+  root.as_map();
+  for (const std::string& assignment : overrides) apply_override(root, assignment);
+  root.allow_keys({"name", "fabric", "seed", "duration", "topology", "link", "links", "switch", "nic", "nodes", "routing",
+                   "traffic", "start_together", "programs", "events", "allow", "expect"});
+
+  const Value* name = root.find("name");
+  lab.name = name != nullptr ? name->as_text() : std::filesystem::path(source).stem().string();
+  if (const Value* fabric = root.find("fabric")) fabric->as_choice({"roce"});
+  const Value* seed = root.find("seed");
+  lab.seed = seed != nullptr ? seed->as_integer(0, INT64_MAX) : 1;
+  if (const Value* duration = root.find("duration")) lab.duration = duration->as_time(Time{1});
+  if (const Value* together = root.find("start_together")) lab.start_together = together->as_flag();
+
+  read_fabric(root, lab);
+  if (const Value* traffic = root.find("traffic")) lab.flows = read_traffic(*traffic, lab);
+  if (const Value* programs = root.find("programs")) read_programs(*programs, lab);
+  if (const Value* events = root.find("events")) lab.events = read_events(*events, lab);
+  read_verdict(root, lab);
+  fill_defaults(root, lab);
+  return lab;
+}
+
+Lab load_lab(const std::string& path, const std::vector<std::string>& overrides) {
+  return parse_lab(read_text_file(path), path, overrides);
+}
+
+}  // namespace weft

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "control/lab/lab.hpp"
+#include "control/lab/schema.hpp"
+
+namespace weft {
+
+const Schema<LinkConfig>& link_schema();
+const Schema<SwitchConfig>& switch_schema();
+const Schema<NicConfig>& nic_schema();
+const Schema<RoutingConfig>& routing_schema();
+
+/// The sections above, by their keys in a lab file.
+std::vector<std::pair<std::string, const SchemaBase*>> settings_sections();
+
+}  // namespace weft

@@ -1,0 +1,93 @@
+#include "control/lab/sections.hpp"
+#include "control/lab/settings.hpp"
+#include "control/topology/generators.hpp"
+
+namespace weft {
+namespace {
+
+int count(const Value& map, std::string_view key, std::optional<int> fallback = {}) {
+  if (fallback && map.find(key) == nullptr) return *fallback;
+  return static_cast<int>(map.at(key).as_integer(1, Topology::max_hosts));
+}
+
+Topology generate(const Value& shape, const LinkConfig& link) {
+  if (shape.key == "star") {
+    shape.allow_keys({"hosts"});
+    return star(count(shape, "hosts"), link);
+  }
+  if (shape.key == "ring") {
+    shape.allow_keys({"switches", "hosts_per_switch"});
+    return ring(count(shape, "switches"), count(shape, "hosts_per_switch", 1), link);
+  }
+  if (shape.key == "fat_tree") {
+    shape.allow_keys({"k"});
+    const auto k = static_cast<int>(shape.at("k").as_integer(2, 128));
+    if (k % 2 != 0) shape.at("k").fail("must be even");
+    return fat_tree(k, link);
+  }
+  shape.allow_keys({"leaves", "spines", "hosts_per_leaf"});
+  return leaf_spine(count(shape, "leaves"), count(shape, "spines"), count(shape, "hosts_per_leaf"), link);
+}
+
+/// A link is [a, b], or a map with `endpoints` and any of a link's settings.
+const Value& ends_of(const Value& link) {
+  const Value& ends = link.kind == Value::Kind::map ? link.at("endpoints") : link;
+  if (ends.kind != Value::Kind::list || ends.items.size() != 2) ends.fail("a link has two ends, like [h1, sw1] or [\"a:2\", \"b:7\"]");
+  return ends;
+}
+
+LinkConfig settings_of(const Value& link, const LinkConfig& usual) {
+  if (link.kind != Value::Kind::map) return usual;
+  Value settings = link;
+  std::erase_if(settings.items, [](const Value& item) { return item.key == "endpoints"; });
+  return link_schema().read(&settings, usual);
+}
+
+Topology assemble(const Value& section, const LinkConfig& usual) {
+  Topology topology;
+  for (const Value& host : section.at("hosts").as_list()) host.here([&] { topology.add_host(host.as_text()); });
+  if (const Value* switches = section.find("switches")) {
+    for (const Value& node : switches->as_list()) node.here([&] { topology.add_switch(node.as_text()); });
+  }
+  for (const Value& link : section.at("links").as_list()) {
+    link.here([&] {
+      const auto a = split_port_name(ends_of(link).items[0].as_text());
+      const auto b = split_port_name(ends_of(link).items[1].as_text());
+      topology.add_link(topology.find(a.first), topology.find(b.first), settings_of(link, usual), a.second, b.second);
+    });
+  }
+  section.at("hosts").here([&] { topology.finish(); });
+  return topology;
+}
+
+}  // namespace
+
+Topology read_topology(const Value& section, const LinkConfig& link) {
+  section.allow_keys({"leaf_spine", "star", "ring", "fat_tree", "hosts", "switches", "links"});
+  if (section.items.empty()) section.fail("give a generator, like star: {hosts: 2}, or hosts, switches and links");
+  for (const Value& item : section.items) {
+    if (item.key == "hosts" || item.key == "switches" || item.key == "links") continue;
+    if (section.items.size() > 1) item.fail("a generator makes the whole topology, so it must stand alone");
+    return item.here([&] { return generate(item, link); });
+  }
+  return assemble(section, link);
+}
+
+std::vector<std::uint32_t> read_links_between(const Value& ends, const Topology& topology) {
+  const std::vector<Value>& names = ends_of(ends).items;
+  std::vector<std::uint32_t> links;
+  for (const PortId port : ends.here([&] { return topology.find_ports_between(names[0].as_text(), names[1].as_text()); })) {
+    links.push_back(topology.port(port).link);
+  }
+  return links;
+}
+
+void read_link_exceptions(const Value& section, Topology& topology) {
+  for (const Value& entry : section.as_list()) {
+    for (const std::uint32_t link : read_links_between(entry, topology)) {
+      topology.link_config(link) = settings_of(entry, topology.link_config(link));
+    }
+  }
+}
+
+}  // namespace weft

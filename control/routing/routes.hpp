@@ -1,0 +1,25 @@
+#pragma once
+
+#include "control/topology/topology.hpp"
+#include "dataplane/switch/route_table.hpp"
+
+namespace weft {
+
+/// Sends a host's traffic out of given ports of one switch, while any of them is up.
+struct StaticRoute {
+  NodeId to = 0;
+  std::vector<PortId> ports;
+};
+
+/// Whether each of Topology::links() is up.
+using LinkStates = std::vector<bool>;
+
+/// A table for each node, empty for hosts.
+using RoutingTables = std::vector<std::vector<Route>>;
+
+/// Every shortest path over the links that are up, overridden by the static routes.
+RoutingTables compute_routes(const Topology& topology, const LinkStates& up, const std::vector<StaticRoute>& statics);
+
+NextHop next_hop(const Topology& topology, PortId port);
+
+}  // namespace weft

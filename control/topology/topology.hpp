@@ -1,0 +1,99 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "dataplane/link/config.hpp"
+#include "dataplane/wire/address.hpp"
+
+namespace weft {
+
+/// An index into Topology::nodes(). Hosts come first.
+using NodeId = std::uint32_t;
+
+struct PortId {
+  NodeId node = 0;
+  std::uint16_t port = 0;
+
+  auto operator<=>(const PortId&) const = default;
+};
+
+struct PortSpec {
+  std::string name;
+  std::uint32_t link = 0;
+  PortId peer;
+};
+
+struct NodeSpec {
+  std::string name;
+  std::vector<PortSpec> ports;
+};
+
+struct LinkSpec {
+  std::array<PortId, 2> ends;
+  LinkConfig config;
+};
+
+/// The fabric's graph, names and addresses. Its methods throw InputError without a place; the
+/// loader adds that.
+///
+/// Host n is 10.0.0.0 + n and switch n is 10.255.0.0 + n, counted from 1. A MAC address is 02:57
+/// followed by the IP address.
+class Topology {
+ public:
+  static constexpr std::size_t max_hosts = 1'000'000;
+  static constexpr std::size_t max_switches = 65'000;
+  static constexpr std::size_t max_links = 2'000'000;
+  static constexpr std::size_t max_ports = 65'000;
+  static constexpr int prefix_length = 8;
+
+  /// All hosts must be added before any switch.
+  NodeId add_host(const std::string& name);
+  NodeId add_switch(const std::string& name);
+  /// A port without a name gets the lowest number that is free.
+  void add_link(NodeId a, NodeId b, const LinkConfig& config, const std::string& a_port = {}, const std::string& b_port = {});
+  /// Names the ports that have no name, and checks that each host has its one link.
+  void finish();
+
+  const std::vector<NodeSpec>& nodes() const { return nodes_; }
+  const std::vector<LinkSpec>& links() const { return links_; }
+  LinkConfig& link_config(std::size_t link) { return links_[link].config; }
+  NodeId host_count() const { return host_count_; }
+  NodeId node_count() const { return static_cast<NodeId>(nodes_.size()); }
+  bool is_host(NodeId node) const { return node < host_count_; }
+
+  const std::string& name(NodeId node) const { return nodes_[node].name; }
+  /// "node:port".
+  std::string name(PortId id) const { return name(id.node) + ":" + port(id).name; }
+  const PortSpec& port(PortId id) const { return nodes_[id.node].ports[id.port]; }
+  const LinkConfig& link_at(PortId id) const { return links_[port(id).link].config; }
+  std::vector<PortId> ports(NodeId node) const;
+
+  Ipv4 address(NodeId node) const;
+  Mac mac(NodeId node) const { return Mac{0x0257ULL << 32 | number(address(node))}; }
+  std::optional<NodeId> host_at(Ipv4 address) const;
+
+  NodeId find(const std::string& name) const;
+  NodeId find_host(const std::string& name) const;
+  NodeId find_switch(const std::string& name) const;
+  /// The ports that "node" or "node:port" stands for.
+  std::vector<PortId> find_ports(const std::string& text) const;
+  /// Those ports of `from` ("node" or "node:port") that lead to `to`. There must be one.
+  std::vector<PortId> find_ports_between(const std::string& from, const std::string& to) const;
+
+ private:
+  NodeId add_node(const std::string& name);
+
+  std::vector<NodeSpec> nodes_;
+  std::vector<LinkSpec> links_;
+  std::unordered_map<std::string, NodeId> by_name_;
+  NodeId host_count_ = 0;
+};
+
+/// Splits "node:port". The port is empty if there is no colon.
+std::pair<std::string, std::string> split_port_name(const std::string& text);
+
+}  // namespace weft

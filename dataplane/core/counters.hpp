@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace weft {
+
+using Count = std::uint64_t;
+
+/// Names one member of a struct of counters. Every view walks a table of these.
+template <typename Group>
+struct CounterField {
+  std::string_view name;
+  Count Group::*member;
+  std::string_view help;
+};
+
+enum class DropReason : std::uint8_t {
+  link_loss,
+  link_down,
+  headroom,
+  buffer_full,
+  no_route,
+  ttl_expired,
+  wrong_mac,
+  unknown_protocol,
+  malformed,
+  oversized,
+  bad_icrc,
+  unknown_qp,
+  host_queue_full,
+  no_host_stack,
+};
+
+struct DropReasonInfo {
+  std::string_view name;
+  std::string_view help;
+};
+
+/// In the order of DropReason.
+inline constexpr auto drop_reasons = std::to_array<DropReasonInfo>({
+    {"link_loss", "lost on the cable"},
+    {"link_down", "the link was down"},
+    {"headroom", "a lossless priority overran its headroom"},
+    {"buffer_full", "a lossy queue reached its share of the buffer"},
+    {"no_route", "no route to the destination"},
+    {"ttl_expired", "the TTL ran out"},
+    {"wrong_mac", "addressed to another station"},
+    {"unknown_protocol", "a protocol that this node does not handle"},
+    {"malformed", "truncated, or with a bad header"},
+    {"oversized", "larger than the link's MTU"},
+    {"bad_icrc", "the RoCE invariant CRC was wrong"},
+    {"unknown_qp", "no such queue pair is ready to receive it"},
+    {"host_queue_full", "the queue between the host's kernel and its NIC was full"},
+    {"no_host_stack", "IP traffic for a host that has no namespace"},
+});
+
+constexpr bool is_drop_reason(std::string_view name) {
+  return std::any_of(drop_reasons.begin(), drop_reasons.end(), [name](const DropReasonInfo& reason) { return reason.name == name; });
+}
+
+class DropCounts {
+ public:
+  Count& operator[](DropReason reason) { return counts_[static_cast<std::size_t>(reason)]; }
+  Count operator[](DropReason reason) const { return counts_[static_cast<std::size_t>(reason)]; }
+  Count total() const {
+    Count sum = 0;
+    for (const Count count : counts_) sum += count;
+    return sum;
+  }
+
+ private:
+  std::array<Count, drop_reasons.size()> counts_{};
+};
+
+}  // namespace weft

@@ -1,0 +1,87 @@
+#include "dataplane/core/scheduler.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace weft {
+namespace {
+
+constexpr auto later = [](const Event& a, const Event& b) {
+  return a.at != b.at ? a.at > b.at : a.order > b.order;
+};
+
+}  // namespace
+
+void Scheduler::push(const Event& event) {
+  const std::int64_t slot = slot_of(event.at);
+  if (slot <= cursor_) {
+    current_.insert(std::upper_bound(current_.begin(), current_.end(), event, later), event);
+  } else if (slot - cursor_ < slot_count) {
+    const std::int64_t index = slot & (slot_count - 1);
+    wheel_[index].push_back(event);
+    occupied_[index / 64] |= 1ULL << (index % 64);
+  } else {
+    distant_.push_back(event);
+    std::push_heap(distant_.begin(), distant_.end(), later);
+  }
+}
+
+std::int64_t Scheduler::next_wheel_slot() const {
+  for (std::int64_t slot = cursor_ + 1; slot - cursor_ < slot_count; slot = (slot | 63) + 1) {
+    const std::int64_t index = slot & (slot_count - 1);
+    const std::uint64_t ahead = occupied_[index / 64] >> (index % 64);
+    if (ahead != 0) return slot + std::countr_zero(ahead);
+  }
+  return no_slot;
+}
+
+Time Scheduler::next_time() const {
+  if (!current_.empty()) return current_.back().at;
+  Time earliest = distant_.empty() ? never : distant_.front().at;
+  if (const std::int64_t slot = next_wheel_slot(); slot != no_slot) {
+    for (const Event& event : wheel_[slot & (slot_count - 1)]) earliest = std::min(earliest, event.at);
+  }
+  return earliest;
+}
+
+bool Scheduler::load_next_slot(Time limit) {
+  const std::int64_t near = next_wheel_slot();
+  const std::int64_t slot = distant_.empty() ? near : std::min(near, slot_of(distant_.front().at));
+  if (slot > slot_of(limit)) return false;
+  cursor_ = slot;
+  if (slot == near) {
+    const std::int64_t index = slot & (slot_count - 1);
+    current_.swap(wheel_[index]);
+    occupied_[index / 64] &= ~(1ULL << (index % 64));
+  }
+  while (!distant_.empty() && slot_of(distant_.front().at) == slot) {
+    std::pop_heap(distant_.begin(), distant_.end(), later);
+    current_.push_back(distant_.back());
+    distant_.pop_back();
+  }
+  std::sort(current_.begin(), current_.end(), later);
+  return true;
+}
+
+bool Scheduler::run_due(Time limit, std::uint64_t budget) {
+  interrupted_ = false;
+  for (; budget > 0 && !interrupted_; --budget) {
+    if (current_.empty() && !load_next_slot(limit)) return true;
+    const Event event = current_.back();
+    if (event.at > limit) return true;
+    current_.pop_back();
+    now_ = event.at;
+    ++events_run_;
+    event.target->on_event(event.data);
+  }
+  return false;
+}
+
+void Scheduler::run_until(Time limit) {
+  while (!run_due(limit)) {
+  }
+  now_ = std::max(now_, limit);
+  cursor_ = std::max(cursor_, slot_of(now_));
+}
+
+}  // namespace weft

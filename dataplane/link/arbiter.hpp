@@ -1,0 +1,42 @@
+#pragma once
+
+#include <bit>
+
+#include "dataplane/link/config.hpp"
+
+namespace weft {
+
+/// Chooses the priority that sends next: the highest strict one, or else the weighted ones in
+/// turn, sharing bytes by weight. A turn may overdraw by one frame, which the next turn repays.
+class Arbiter {
+ public:
+  void configure(const SchedulingConfig& config) { config_ = config; }
+
+  /// `ready` must not be empty.
+  Priority choose(PrioritySet ready) {
+    const PrioritySet strict = ready & config_.strict;
+    contended_ = strict == 0 && !std::has_single_bit(ready);
+    if (!contended_) return highest(strict != 0 ? strict : ready);
+    while (!contains(ready, turn_) || credit_[turn_] <= 0) {
+      turn_ = (turn_ + 1) % priority_count;
+      if (contains(ready, turn_)) credit_[turn_] += bytes_per_weight * config_.weights[turn_];
+    }
+    return turn_;
+  }
+
+  /// Accounts for the frame that the chosen priority sent.
+  void charge(Bytes size) {
+    if (contended_) credit_[turn_] -= static_cast<std::int32_t>(size);
+  }
+
+ private:
+  static constexpr std::int32_t bytes_per_weight = 256;
+  static Priority highest(PrioritySet set) { return static_cast<Priority>(std::bit_width(set) - 1); }
+
+  SchedulingConfig config_;
+  Priority turn_ = 0;
+  bool contended_ = false;
+  std::array<std::int32_t, priority_count> credit_{};
+};
+
+}  // namespace weft

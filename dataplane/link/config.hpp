@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+
+#include "dataplane/core/units.hpp"
+
+// Defaults, ranges and help for these fields are declared in control/lab/settings.cpp.
+
+namespace weft {
+
+struct LinkConfig {
+  Rate rate;
+  Time delay{};
+  double loss = 0;
+  Bytes mtu = 0;
+};
+
+struct PauseConfig {
+  bool enabled = false;
+  bool per_priority = true;  // PFC; otherwise an 802.3x pause stops the whole link
+  PrioritySet priorities = 0;
+  bool send = true;
+  bool obey = true;
+  std::uint16_t quanta = 0;
+
+  /// The priorities for which this port asks its peer to stop, instead of dropping.
+  PrioritySet lossless() const { return enabled && send ? covered() : 0; }
+  /// The priorities that this port stops when asked.
+  PrioritySet obeyed() const { return enabled && obey ? covered() : 0; }
+
+ private:
+  PrioritySet covered() const { return per_priority ? priorities : all_priorities; }
+};
+
+struct SchedulingConfig {
+  PrioritySet strict = 0;
+  std::array<std::uint8_t, priority_count> weights{};
+};
+
+}  // namespace weft

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "dataplane/core/counters.hpp"
+#include "dataplane/core/units.hpp"
+
+namespace weft {
+
+struct PriorityCounters {
+  Count tx_packets = 0;
+  Count tx_bytes = 0;
+  Count rx_packets = 0;
+  Count rx_bytes = 0;
+  Count drops = 0;
+  Count pauses = 0;
+  Count pause_frames_sent = 0;
+  Count pause_frames_received = 0;
+  Count peak_queue_bytes = 0;
+  Count peak_headroom_bytes = 0;
+};
+
+inline constexpr auto priority_counter_fields = std::to_array<CounterField<PriorityCounters>>({
+    {"tx_packets", &PriorityCounters::tx_packets, "Frames sent"},
+    {"tx_bytes", &PriorityCounters::tx_bytes, "Their bytes"},
+    {"rx_packets", &PriorityCounters::rx_packets, "Frames received"},
+    {"rx_bytes", &PriorityCounters::rx_bytes, "Their bytes"},
+    {"drops", &PriorityCounters::drops, "Frames dropped, for any reason"},
+    {"pauses", &PriorityCounters::pauses, "Times the port began to pause its peer"},
+    {"pause_frames_sent", &PriorityCounters::pause_frames_sent, "Pause frames sent, refreshes and resumes included"},
+    {"pause_frames_received", &PriorityCounters::pause_frames_received, "Pause frames received, obeyed or not"},
+    {"peak_queue_bytes", &PriorityCounters::peak_queue_bytes, "The longest egress queue"},
+    {"peak_headroom_bytes", &PriorityCounters::peak_headroom_bytes, "The most headroom in use"},
+});
+
+struct PortCounters {
+  Count tx_packets = 0;
+  Count tx_bytes = 0;
+  Count rx_packets = 0;
+  Count rx_bytes = 0;
+  Count tx_data_packets = 0;
+  Count rx_missed = 0;
+
+  DropCounts drops;
+  std::array<PriorityCounters, priority_count> priorities{};
+};
+
+inline constexpr auto port_counter_fields = std::to_array<CounterField<PortCounters>>({
+    {"tx_packets", &PortCounters::tx_packets, "Frames sent, pause frames included"},
+    {"tx_bytes", &PortCounters::tx_bytes, "Their bytes, from destination address to FCS"},
+    {"rx_packets", &PortCounters::rx_packets, "Frames received, pause frames included"},
+    {"rx_bytes", &PortCounters::rx_bytes, "Their bytes"},
+    {"tx_data_packets", &PortCounters::tx_data_packets, "RDMA sends, writes and read responses sent"},
+    {"rx_missed", &PortCounters::rx_missed, "Frames that the kernel dropped before the engine could read them"},
+});
+
+}  // namespace weft

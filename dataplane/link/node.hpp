@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dataplane/core/random.hpp"
+#include "dataplane/link/port.hpp"
+#include "dataplane/wire/packet_pool.hpp"
+
+namespace weft {
+
+/// What the nodes that run on one thread share. None of it carries information between them.
+struct World {
+  explicit World(std::uint64_t random_seed, BufferSource& buffers = heap_buffers()) : seed(random_seed), packets(buffers) {}
+
+  std::uint64_t seed;
+  Scheduler scheduler;
+  PacketPool packets;
+  /// Tells whoever paces the fabric that a sender may be waiting for a timeout.
+  Time last_rdma_loss = Time::min();
+};
+
+struct NodeIdentity {
+  std::string name;
+  std::uint32_t number = 0;  // unique in the fabric
+  Mac mac{};
+  Ipv4 address{};
+};
+
+/// A switch or a NIC.
+class Node : Pinned {
+ public:
+  Node(World& world, NodeIdentity identity)
+      : world_(world),
+        clock_(world.scheduler, identity.number),
+        random_(world.seed, identity.name),
+        identity_(std::move(identity)) {}
+  virtual ~Node() = default;
+
+  virtual Priority classify(const Port& port, const Packet& packet) const = 0;
+  virtual void receive(Port& port, PacketPtr packet) = 0;
+  /// Gives the port its next packet. A node with none returns null and withdraws the priority.
+  virtual PacketPtr dequeue(Port& port, Priority priority) = 0;
+  /// Counts the packets in the node's queues.
+  virtual Count packets_held() const = 0;
+
+  /// Ends the life of a packet that has reached its destination.
+  void consume(PacketPtr /*packet*/) { ++consumed_; }
+  Count packets_consumed() const { return consumed_; }
+
+  const std::string& name() const { return identity_.name; }
+  std::uint32_t number() const { return identity_.number; }
+  Mac mac() const { return identity_.mac; }
+  Ipv4 address() const { return identity_.address; }
+
+  std::size_t port_count() const { return ports_.size(); }
+  Port& port(std::size_t index) const { return *ports_[index]; }
+
+  World& world() const { return world_; }
+  Time now() const { return clock_.now(); }
+  Clock& clock() { return clock_; }
+  Random& random() { return random_; }
+  PacketPool& packets() const { return world_.packets; }
+
+ protected:
+  Port& add_port(const LinkConfig& link) {
+    return *ports_.emplace_back(std::make_unique<Port>(*this, static_cast<std::uint16_t>(ports_.size()), link));
+  }
+
+ private:
+  World& world_;
+  Clock clock_;
+  Random random_;
+  std::vector<std::unique_ptr<Port>> ports_;
+  Count consumed_ = 0;
+  NodeIdentity identity_;
+};
+
+}  // namespace weft

@@ -1,0 +1,106 @@
+#include "dataplane/link/pause_control.hpp"
+
+#include <algorithm>
+
+#include "dataplane/link/node.hpp"
+
+namespace weft {
+
+PauseControl::PauseControl(Port& port)
+    : port_(port),
+      expiry_(port.node().clock(), [this] { update_paused(); }),
+      refresh_(port.node().clock(), [this] { announce(holding_); }) {}
+
+void PauseControl::configure(const PauseConfig& config) {
+  config_ = config;
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (!contains(config_.lossless(), priority)) release(priority);
+  }
+  update_paused();
+}
+
+Time PauseControl::time_of(std::uint16_t quanta) const {
+  constexpr Bytes quantum_bytes = 64;
+  return port_.link().rate.time_for(quantum_bytes * quanta);
+}
+
+void PauseControl::announce(PrioritySet priorities) {
+  due_ |= priorities;
+  port_.poke();
+}
+
+void PauseControl::hold(Priority priority) {
+  if (!contains(holding_, priority)) {
+    holding_ |= only(priority);
+    ++port_.counters().priorities[priority].pauses;
+    announce(only(priority));
+  } else if (port_.node().now() - last_frame_ > port_.reaction_time()) {
+    announce(only(priority));  // the peer should have stopped by now, so the frame may be lost
+  }
+}
+
+void PauseControl::release(Priority priority) {
+  if (!contains(holding_, priority)) return;
+  holding_ = without(holding_, only(priority));
+  if (config_.per_priority || holding_ == 0) announce(only(priority));
+}
+
+void PauseControl::write_frame(Packet& packet) {
+  packet.kind = PacketKind::pause;
+  packet.ether_type = EtherType::mac_control;
+  packet.destination_mac = Mac::pause;
+  packet.source_mac = port_.node().mac();
+  packet.set_frame_size();
+  PauseHeader& frame = packet.pause;
+  frame.per_priority = config_.per_priority;
+  frame.priorities = due_ | holding_;
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (contains(frame.priorities, priority)) ++port_.counters().priorities[priority].pause_frames_sent;
+    if (contains(holding_, priority)) frame.quanta[frame.per_priority ? priority : 0] = config_.quanta;
+  }
+  due_ = 0;
+  last_frame_ = port_.node().now();
+  refresh_.arm(holding_ != 0 ? last_frame_ + time_of(config_.quanta) / 2 : never);
+}
+
+void PauseControl::receive(const PauseHeader& frame) {
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (frame.per_priority && !contains(frame.priorities, priority)) continue;
+    ++port_.counters().priorities[priority].pause_frames_received;
+    if (frame.per_priority == config_.per_priority) {
+      paused_until_[priority] = port_.node().now() + time_of(frame.quanta[frame.per_priority ? priority : 0]);
+    }
+  }
+  update_paused();
+}
+
+void PauseControl::update_paused() {
+  const Time now = port_.node().now();
+  const PrioritySet before = paused_;
+  Time next_expiry = never;
+  paused_ = 0;
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (paused_until_[priority] > now && contains(config_.obeyed(), priority)) {
+      paused_ |= only(priority);
+      next_expiry = std::min(next_expiry, paused_until_[priority]);
+      if (!contains(before, priority)) paused_since_[priority] = now;
+    } else if (contains(before, priority)) {
+      paused_total_[priority] += now - paused_since_[priority];
+    }
+  }
+  expiry_.arm(next_expiry);
+  if (without(before, paused_) != 0) port_.poke();
+}
+
+Time PauseControl::paused_time(Priority priority) const {
+  const Time present = contains(paused_, priority) ? port_.node().now() - paused_since_[priority] : Time{};
+  return paused_total_[priority] + present;
+}
+
+void PauseControl::restart() {
+  paused_until_.fill(Time{});
+  update_paused();
+  announce(holding_);
+}
+
+}  // namespace weft

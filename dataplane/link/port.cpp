@@ -1,0 +1,118 @@
+#include "dataplane/link/port.hpp"
+
+#include "dataplane/link/node.hpp"
+
+namespace weft {
+
+Port::Port(Node& node, std::uint16_t index, const LinkConfig& link) : node_(node), index_(index), pause_(*this) {
+  configure(link);
+}
+
+void Port::connect(Port& a, Port& b) {
+  a.peer_ = &b;
+  b.peer_ = &a;
+}
+
+void Port::configure(const LinkConfig& link) {
+  link_ = link;
+  ps_per_byte_ = link.rate.ps_per_byte();
+}
+
+void Port::set_up(bool up) {
+  if (up == up_) return;
+  up_ = up;
+  pause_.restart();
+}
+
+Time Port::reaction_time() const {
+  // The pause frame crosses the cable, and the peer's last frame finishes and comes back.
+  const Bytes frames = min_frame_bytes + max_frame_bytes(link_.mtu) + 2 * frame_gap_bytes;
+  return 2 * link_.delay + link_.rate.time_for(frames) + ingress_latency_;
+}
+
+void Port::poke() {
+  if (engaged_ || !has_work()) return;
+  engaged_ = true;
+  if (node_.now() >= free_at_) {
+    if (PacketPtr packet = take_next()) launch(std::move(packet));
+    engaged_ = has_work();
+  }
+  if (engaged_) node_.clock().schedule(std::max(free_at_, node_.now()), *this);
+}
+
+void Port::offer_soon(Priority priority) {
+  backlog_ |= only(priority);
+  if (engaged_ || !has_work()) return;
+  engaged_ = true;
+  node_.clock().schedule(std::max(free_at_, node_.now()), *this);
+}
+
+PacketPtr Port::take_next() {
+  while (has_work()) {
+    if (pause_.frame_due()) {
+      PacketPtr frame = node_.packets().make();
+      pause_.write_frame(*frame);
+      return frame;
+    }
+    const Priority priority = arbiter_.choose(without(backlog_, pause_.paused()));
+    if (PacketPtr packet = node_.dequeue(*this, priority)) {
+      arbiter_.charge(packet->wire_bytes());
+      return packet;
+    }
+  }
+  return nullptr;
+}
+
+void Port::launch(PacketPtr packet) {
+  const Time now = node_.now();
+  free_at_ = now + Time(static_cast<std::int64_t>(static_cast<double>(packet->wire_bytes()) * ps_per_byte_));
+  // A dead link drains at its rate, so that a sender's work does not vanish in an instant.
+  if (!up_) return drop(std::move(packet), DropReason::link_down);
+  if (packet->frame_bytes > max_frame_bytes(link_.mtu)) return drop(std::move(packet), DropReason::oversized);
+  ++counters_.tx_packets;
+  counters_.tx_bytes += packet->frame_bytes;
+  Time arrival = free_at_ + link_.delay;
+  if (packet->kind != PacketKind::pause) {
+    PriorityCounters& counters = counters_.priorities[packet->priority];
+    ++counters.tx_packets;
+    counters.tx_bytes += packet->frame_bytes;
+    counters_.tx_data_packets += packet->is_data() ? 1 : 0;
+    arrival += peer_->ingress_latency_;
+  }
+  if (tap_) tap_(now, *packet);
+  ++launched_;
+  node_.clock().schedule(arrival, *peer_, packet.release());
+}
+
+void Port::land(PacketPtr packet) {
+  ++landed_;
+  if (!up_) return drop(std::move(packet), DropReason::link_down);
+  if (link_.loss > 0 && node_.random().chance(link_.loss)) return drop(std::move(packet), DropReason::link_loss);
+  ++counters_.rx_packets;
+  counters_.rx_bytes += packet->frame_bytes;
+  if (tap_) tap_(node_.now(), *packet);
+  if (packet->kind == PacketKind::pause) {
+    const PauseHeader frame = packet->pause;
+    node_.consume(std::move(packet));
+    return pause_.receive(frame);
+  }
+  packet->priority = node_.classify(*this, *packet);
+  PriorityCounters& counters = counters_.priorities[packet->priority];
+  ++counters.rx_packets;
+  counters.rx_bytes += packet->frame_bytes;
+  node_.receive(*this, std::move(packet));
+}
+
+void Port::on_event(void* data) {
+  if (data != nullptr) return land(PacketPtr(static_cast<Packet*>(data)));
+  engaged_ = false;
+  poke();
+}
+
+void Port::drop(PacketPtr packet, DropReason reason) {
+  ++counters_.drops[reason];
+  if (packet->kind != PacketKind::pause) ++counters_.priorities[packet->priority].drops;
+  if (packet->kind == PacketKind::roce && reason != DropReason::unknown_qp) node_.world().last_rdma_loss = node_.now();
+}
+
+}  // namespace weft

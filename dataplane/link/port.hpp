@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+
+#include "dataplane/link/arbiter.hpp"
+#include "dataplane/link/counters.hpp"
+#include "dataplane/link/pause_control.hpp"
+
+namespace weft {
+
+class Node;
+
+/// One end of a link, on a switch or a NIC. It pulls a packet from its node whenever the wire is
+/// free, and hands it to the far end after the serialisation time and the cable's delay.
+class Port final : public EventTarget {
+ public:
+  /// Sees each frame as it starts to leave or has fully arrived.
+  using Tap = std::function<void(Time, const Packet&)>;
+
+  Port(Node& node, std::uint16_t index, const LinkConfig& link);
+
+  static void connect(Port& a, Port& b);
+  void configure(const LinkConfig& link);
+  void set_scheduling(const SchedulingConfig& config) { arbiter_.configure(config); }
+  /// Delays every arriving frame but pause frames, as a switch's pipeline does.
+  void set_ingress_latency(Time latency) { ingress_latency_ = latency; }
+  void set_tap(Tap tap) { tap_ = std::move(tap); }
+  void set_up(bool up);
+
+  /// The node has something to send on this priority.
+  void offer(Priority priority) {
+    backlog_ |= only(priority);
+    poke();
+  }
+  /// The same, but the port asks for it only after the present event, so the caller is not re-entered.
+  void offer_soon(Priority priority);
+  /// The node has nothing more on this priority.
+  void withdraw(Priority priority) { backlog_ = without(backlog_, only(priority)); }
+  /// Sends now if the wire is free and there is something to send, or arranges to.
+  void poke();
+
+  /// Ends a packet's life here, and counts why.
+  void drop(PacketPtr packet, DropReason reason);
+
+  Node& node() const { return node_; }
+  std::uint16_t index() const { return index_; }
+  Port* peer() const { return peer_; }
+  const LinkConfig& link() const { return link_; }
+  bool up() const { return up_; }
+  PauseControl& pause() { return pause_; }
+  const PauseControl& pause() const { return pause_; }
+  PortCounters& counters() { return counters_; }
+  const PortCounters& counters() const { return counters_; }
+
+  /// The longest that frames keep arriving after this port has begun to send a pause frame.
+  Time reaction_time() const;
+  /// Frames that this port has sent and its peer has yet to see.
+  Count frames_on_wire() const { return launched_ - peer_->landed_; }
+
+ private:
+  /// With a packet: it has arrived. Without: the wire has become free.
+  void on_event(void* data) override;
+  bool has_work() const { return without(backlog_, pause_.paused()) != 0 || pause_.frame_due(); }
+  PacketPtr take_next();
+  void launch(PacketPtr packet);
+  void land(PacketPtr packet);
+
+  Node& node_;
+  Port* peer_ = nullptr;
+  std::uint16_t index_;
+  PrioritySet backlog_ = 0;
+  bool up_ = true;
+  bool engaged_ = false;  // choosing a packet, or due to be woken when the wire is free
+  Time free_at_{};
+  Time ingress_latency_{};
+  double ps_per_byte_ = 0;
+  LinkConfig link_;
+  Count launched_ = 0;
+  Count landed_ = 0;
+  Tap tap_;
+  Arbiter arbiter_;
+  PauseControl pause_;
+  PortCounters counters_;
+};
+
+}  // namespace weft

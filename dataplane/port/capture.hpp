@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dataplane/wire/packet.hpp"
+
+struct pcap;
+struct pcap_dumper;
+
+namespace weft {
+
+/// A pcap file with nanosecond stamps in fabric time.
+class Capture {
+ public:
+  explicit Capture(std::string path);
+
+  void write(Time at, const Packet& packet);
+  /// Throws if anything could not be written.
+  void flush();
+
+ private:
+  std::string path_;
+  std::unique_ptr<pcap, void (*)(pcap*)> format_;
+  std::unique_ptr<pcap_dumper, void (*)(pcap_dumper*)> file_;
+  std::vector<std::uint8_t> frame_;
+};
+
+}  // namespace weft

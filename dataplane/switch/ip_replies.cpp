@@ -1,0 +1,101 @@
+#include "dataplane/switch/ip_replies.hpp"
+
+#include <algorithm>
+
+#include "dataplane/wire/codec.hpp"
+
+namespace weft {
+namespace {
+
+/// Hardware type Ethernet, protocol IPv4, their address lengths, and the operation.
+constexpr std::uint64_t arp_request_lead = 0x0001'0800'0604'0001;
+constexpr std::uint64_t arp_reply_lead = 0x0001'0800'0604'0002;
+constexpr std::size_t arp_bytes = 28;
+constexpr std::size_t icmp_header_bytes = 8;
+constexpr std::uint8_t echo_request_type = 8;
+constexpr std::uint8_t echo_reply_type = 0;
+
+struct Arp {
+  std::uint64_t lead = 0;
+  Mac sender_mac{};
+  Ipv4 sender{};
+  Mac target_mac{};
+  Ipv4 target{};
+
+  template <typename Stream>
+  void fields(Stream stream) {
+    stream.field(lead);
+    narrow_field<6>(stream, sender_mac);
+    stream.field(sender);
+    narrow_field<6>(stream, target_mac);
+    stream.field(target);
+  }
+  static Arp of(const Packet& packet) {
+    Arp arp;
+    arp.fields(ByteReader(packet.bytes()));
+    return arp;
+  }
+};
+
+ByteView ip_payload(const Packet& packet) { return packet.bytes().subspan(packet.ip.option_bytes); }
+
+/// Starts an ICMP message to the sender of `cause`.
+PacketPtr begin_icmp(const Node& router, const Packet& cause, std::size_t size) {
+  PacketPtr packet = router.packets().make();
+  packet->kind = PacketKind::ipv4;
+  packet->ip = {.source = router.address(), .destination = cause.ip.source, .ttl = 64, .protocol = IpProtocol::icmp};
+  const ByteSpan message = router.packets().add_body(*packet, size);
+  std::fill(message.begin(), message.end(), 0);
+  packet->set_frame_size();
+  return packet;
+}
+
+PacketPtr finish_icmp(PacketPtr packet) {
+  ByteWriter(packet->body + 2).field(internet_checksum(packet->bytes()));
+  return packet;
+}
+
+}  // namespace
+
+std::optional<Ipv4> arp_question(const Packet& packet) {
+  if (packet.ether_type != EtherType::arp || packet.body_bytes < arp_bytes) return std::nullopt;
+  const Arp arp = Arp::of(packet);
+  if (arp.lead != arp_request_lead || arp.sender == arp.target || arp.sender == Ipv4{}) return std::nullopt;
+  return arp.target;
+}
+
+PacketPtr arp_reply(const Node& router, const Packet& request) {
+  const Arp question = Arp::of(request);
+  PacketPtr packet = router.packets().make();
+  packet->ether_type = EtherType::arp;
+  packet->source_mac = router.mac();
+  packet->destination_mac = question.sender_mac;
+  Arp answer{arp_reply_lead, router.mac(), question.target, question.sender_mac, question.sender};
+  answer.fields(ByteWriter(router.packets().add_body(*packet, arp_bytes).data()));
+  packet->set_frame_size();
+  return packet;
+}
+
+PacketPtr echo_reply(const Node& router, const Packet& request) {
+  if (request.kind != PacketKind::ipv4 || request.ip.protocol != IpProtocol::icmp || request.ip.is_fragment()) return nullptr;
+  const ByteView message = ip_payload(request);
+  if (message.size() < icmp_header_bytes || message[0] != echo_request_type) return nullptr;
+  PacketPtr packet = begin_icmp(router, request, message.size());
+  packet->body[0] = echo_reply_type;
+  std::copy(message.begin() + 4, message.end(), packet->body + 4);
+  return finish_icmp(std::move(packet));
+}
+
+PacketPtr icmp_error(const Node& router, const Packet& offender, IcmpError error) {
+  if (offender.kind != PacketKind::ipv4 || (offender.ip.fragment & 0x1FFF) != 0 || is_group(offender.destination_mac)) return nullptr;
+  const ByteView payload = ip_payload(offender);
+  if (offender.ip.protocol == IpProtocol::icmp && (payload.empty() || payload[0] != echo_request_type)) return nullptr;
+  const std::size_t quoted = offender.ip.option_bytes + std::min<std::size_t>(payload.size(), 8);
+  PacketPtr packet = begin_icmp(router, offender, icmp_header_bytes + ipv4_header_bytes + quoted);
+  ByteWriter(packet->body).field(error);
+  encode_ipv4_header(offender, packet->body + icmp_header_bytes);
+  std::copy_n(offender.body, quoted, packet->body + icmp_header_bytes + ipv4_header_bytes);
+  return finish_icmp(std::move(packet));
+}
+
+}  // namespace weft

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "dataplane/link/node.hpp"
+
+// What a router says for itself: ARP replies and ICMP.
+
+namespace weft {
+
+/// The address that an ARP request asks about. Nothing for other frames, or for an announcement.
+std::optional<Ipv4> arp_question(const Packet& packet);
+
+/// Answers an ARP request with the router's own MAC address.
+PacketPtr arp_reply(const Node& router, const Packet& request);
+
+/// Null unless the packet is an echo request.
+PacketPtr echo_reply(const Node& router, const Packet& request);
+
+/// The ICMP type in the high byte, the code in the low one.
+enum class IcmpError : std::uint16_t { net_unreachable = 0x0300, port_unreachable = 0x0303, time_exceeded = 0x0B00 };
+
+/// Null where no error may be sent: about another error, a later fragment, a group address, or
+/// RDMA, whose NICs do not listen to ICMP.
+PacketPtr icmp_error(const Node& router, const Packet& offender, IcmpError error);
+
+}  // namespace weft

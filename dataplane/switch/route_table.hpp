@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "dataplane/wire/packet.hpp"
+
+namespace weft {
+
+struct NextHop {
+  std::uint16_t port = 0;
+  Mac mac{};
+
+  auto operator<=>(const NextHop&) const = default;
+};
+
+/// Equal-cost next hops for the addresses `first` to `last`.
+struct Route {
+  Ipv4 first{};
+  Ipv4 last{};
+  std::vector<NextHop> hops;
+
+  bool operator==(const Route&) const = default;
+};
+
+/// Picks out one connection's packets in one direction.
+struct FlowKey {
+  Ipv4 source{};
+  Ipv4 destination{};
+  std::uint16_t source_port = 0;
+
+  static FlowKey of(const Packet& packet) { return {packet.ip.source, packet.ip.destination, packet.source_port}; }
+  auto operator<=>(const FlowKey&) const = default;
+};
+
+/// A switch's IPv4 forwarding table. Routes are ranges instead of prefixes: hosts are numbered in
+/// order, so that a few ranges cover a fabric of any size.
+class RouteTable {
+ public:
+  /// `salt` differs between switches, or every tier would split flows the same way.
+  explicit RouteTable(std::uint64_t salt) : salt_(salt) {}
+
+  /// Replaces the routes, which must be in order, disjoint, and each with a next hop.
+  void replace(std::vector<Route> routes);
+  /// Sends one flow to a next hop whatever the routes say.
+  void pin(const FlowKey& flow, NextHop hop) { pins_[flow] = hop; }
+
+  const Route* find(Ipv4 destination) const;
+  /// Chooses among equal next hops by a hash of addresses, protocol and ports. Null: no route.
+  const NextHop* choose(const Packet& packet) const;
+  const std::vector<Route>& routes() const { return routes_; }
+
+ private:
+  std::uint64_t salt_;
+  std::vector<Route> routes_;
+  std::map<FlowKey, NextHop> pins_;
+};
+
+}  // namespace weft

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "dataplane/switch/buffer_plan.hpp"
+
+namespace weft {
+
+/// Decides which frames a switch can hold, and when a port must pause its peer.
+///
+/// A lossless frame is charged to its ingress port and priority: first to their reserve, then to
+/// the shared pool up to XOFF, then to their headroom, which pauses the peer. XOFF is alpha times
+/// the free part of the pool unless it is fixed. Leaving frames free headroom first. The peer
+/// resumes once the headroom is empty and the rest has fallen to XON.
+///
+/// A lossy frame is charged to its egress queue, which may hold alpha times the free part of the
+/// pool, and always one frame. (Choudhury and Hahne's dynamic thresholds.)
+class SharedBuffer {
+ public:
+  enum class Verdict : std::uint8_t { admit, admit_and_pause, refuse };
+
+  struct Account {
+    Bytes reserved = 0;
+    Bytes shared = 0;
+    Bytes headroom = 0;
+
+    Bytes total() const { return reserved + shared + headroom; }
+  };
+
+  /// What is held stays held. The cell size must not change while anything is.
+  void configure(const BufferConfig& buffer, std::span<const SwitchPortConfig> ports);
+
+  Verdict admit_lossless(std::size_t ingress, Priority priority, Bytes frame);
+  /// Returns whether the ingress port's peer may send again.
+  bool release_lossless(std::size_t ingress, Priority priority, Bytes frame);
+
+  bool admit_lossy(std::size_t egress, Priority priority, Bytes frame);
+  void release_lossy(std::size_t egress, Priority priority, Bytes frame);
+
+  const Account& account(std::size_t ingress, Priority priority) const { return ports_[ingress].lossless[priority]; }
+  const BufferPlan& plan() const { return plan_; }
+  Bytes charge_for(Bytes frame) const { return in_cells(frame, cell_); }
+  Bytes shared_in_use() const { return shared_used_; }
+
+ private:
+  /// How far XON lies below XOFF, unless it is set.
+  static constexpr Bytes resume_gap = 3072;
+
+  struct PortState {
+    AdmissionConfig config;
+    BufferPlan::PortShare share;
+    std::array<Account, priority_count> lossless{};
+    std::array<Bytes, priority_count> lossy{};
+  };
+
+  Bytes dynamic_limit(const PortState& port, Bytes shared_used) const;
+  /// The most that an account may hold for its peer to resume, given the pool's use.
+  Bytes xon(const PortState& port, Bytes shared_used) const;
+
+  BufferPlan plan_;
+  Bytes cell_ = 1;
+  Bytes shared_used_ = 0;
+  Bytes headroom_used_ = 0;
+  std::vector<PortState> ports_;
+};
+
+}  // namespace weft

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace weft {
+
+/// 48 bits, the first byte on the wire highest.
+enum class Mac : std::uint64_t { broadcast = 0xFFFF'FFFF'FFFF, pause = 0x0180'C200'0001 };
+
+constexpr bool is_group(Mac mac) { return (static_cast<std::uint64_t>(mac) >> 40 & 1) != 0; }
+
+/// In host byte order.
+enum class Ipv4 : std::uint32_t {};
+
+constexpr std::uint32_t number(Ipv4 address) { return static_cast<std::uint32_t>(address); }
+
+std::string to_string(Mac mac);
+std::string to_string(Ipv4 address);
+
+}  // namespace weft

@@ -1,0 +1,243 @@
+#include "dataplane/wire/codec.hpp"
+
+#include <isa-l/crc.h>
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+constexpr std::uint16_t link_pause_opcode = 0x0001;
+constexpr std::uint16_t priority_pause_opcode = 0x0101;
+constexpr std::uint8_t pad_count_mask = 0x30;
+constexpr std::size_t base_header_bytes = 12;
+constexpr std::size_t ip_checksum_offset = 10;
+
+/// The layout of the transport headers, for reading and for writing.
+template <typename Stream>
+void transport_fields(Stream& stream, TransportHeader& header) {
+  std::uint8_t reserved = 0;
+  stream.field(header.opcode);
+  stream.field(header.flags);
+  stream.field(header.partition_key);
+  stream.field(header.congestion);
+  narrow_field<3>(stream, header.destination_qp);
+  stream.field(header.ack_flags);
+  narrow_field<3>(stream, header.psn);
+  const OpcodeInfo& info = header.info();
+  if (info.has(OpcodeInfo::deth)) {
+    stream.field(header.key);
+    stream.field(reserved);
+    narrow_field<3>(stream, header.source_qp);
+  }
+  if (info.has(OpcodeInfo::reth) || info.has(OpcodeInfo::atomic_eth)) {
+    stream.field(header.address);
+    stream.field(header.key);
+  }
+  if (info.has(OpcodeInfo::reth)) stream.field(header.length);
+  if (info.has(OpcodeInfo::atomic_eth)) {
+    stream.field(header.operand);
+    stream.field(header.compare);
+  }
+  if (info.has(OpcodeInfo::aeth)) {
+    stream.field(header.syndrome);
+    narrow_field<3>(stream, header.message_number);
+  }
+  if (info.has(OpcodeInfo::atomic_ack_eth)) stream.field(header.operand);
+  if (info.has(OpcodeInfo::immediate) || info.has(OpcodeInfo::invalidate)) stream.field(header.immediate);
+}
+
+/// The invariant CRC of an IP packet given without it, in wire order. Fields that a switch may
+/// change count as ones, as do eight bytes that stand for InfiniBand's local route header.
+std::uint32_t invariant_crc(ByteView datagram) {
+  constexpr std::size_t lead = 8;
+  constexpr std::size_t headers = ipv4_header_bytes + udp_header_bytes + base_header_bytes;
+  std::array<std::uint8_t, lead + headers> masked{};
+  masked.fill(0xFF);
+  std::copy_n(datagram.begin(), headers, masked.begin() + lead);
+  // TOS, TTL, IP checksum, UDP checksum, FECN and BECN.
+  for (const std::size_t offset : {1, 8, 10, 11, 26, 27, 32}) masked[lead + offset] = 0xFF;
+  const std::uint32_t start = crc32_gzip_refl(0, masked.data(), masked.size());
+  return __builtin_bswap32(crc32_gzip_refl(start, datagram.data() + headers, datagram.size() - headers));
+}
+
+std::uint8_t* write_body(const Packet& packet, std::uint8_t* out) {
+  return packet.body != nullptr ? std::copy_n(packet.body, packet.body_bytes, out) : std::fill_n(out, packet.body_bytes, 0);
+}
+
+void set_ip_checksum(std::uint8_t* header, std::size_t size) {
+  ByteWriter(header + ip_checksum_offset).field(std::uint16_t{0});
+  ByteWriter(header + ip_checksum_offset).field(internet_checksum({header, size}));
+}
+
+std::uint8_t* write_roce(const Packet& packet, std::uint8_t* datagram) {
+  encode_ipv4_header(packet, datagram);
+  ByteWriter out(datagram + ipv4_header_bytes);
+  out.field(packet.source_port);
+  out.field(packet.destination_port);
+  out.field(static_cast<std::uint16_t>(packet.network_bytes() - ipv4_header_bytes));
+  out.field(std::uint16_t{0});  // RoCE leaves the UDP checksum out
+  TransportHeader header = packet.transport;
+  header.flags |= static_cast<std::uint8_t>(packet.pad_bytes() << 4);
+  transport_fields(out, header);
+  std::uint8_t* end = std::fill_n(write_body(packet, out.position()), packet.pad_bytes(), 0);
+  ByteWriter(end).field(invariant_crc({datagram, end}));
+  return end + icrc_bytes;
+}
+
+std::uint8_t* write_pause(const PauseHeader& pause, ByteWriter out) {
+  out.field(pause.per_priority ? priority_pause_opcode : link_pause_opcode);
+  if (pause.per_priority) {
+    out.field(std::uint16_t{pause.priorities});
+    for (const std::uint16_t quanta : pause.quanta) out.field(quanta);
+  } else {
+    out.field(pause.quanta[0]);
+  }
+  return out.position();
+}
+
+void set_body(Packet& packet, ByteSpan body) {
+  packet.body = body.data();
+  packet.body_bytes = static_cast<std::uint16_t>(body.size());
+}
+
+std::optional<DropReason> read_pause(ByteView bytes, Packet& packet) {
+  ByteReader in(bytes);
+  const auto code = in.take<std::uint16_t>();
+  packet.kind = PacketKind::pause;
+  packet.pause.per_priority = code == priority_pause_opcode;
+  if (packet.pause.per_priority) {
+    narrow_field<2>(in, packet.pause.priorities);
+    for (std::uint16_t& quanta : packet.pause.quanta) in.field(quanta);
+  } else if (code == link_pause_opcode) {
+    in.field(packet.pause.quanta[0]);
+  } else if (!in.overrun()) {
+    return DropReason::unknown_protocol;
+  }
+  return in.overrun() ? std::optional(DropReason::malformed) : std::nullopt;
+}
+
+std::optional<DropReason> read_roce(ByteSpan datagram, Packet& packet) {
+  ByteReader in(datagram.subspan(ipv4_header_bytes + 4));
+  const auto udp_length = in.take<std::uint16_t>();
+  in.take<std::uint16_t>();
+  transport_fields(in, packet.transport);
+  const std::size_t pad = (packet.transport.flags & pad_count_mask) >> 4;
+  const std::size_t rest = in.rest().size();
+  if (in.overrun() || udp_length != datagram.size() - ipv4_header_bytes || rest < pad + icrc_bytes || rest % 4 != 0) {
+    return DropReason::malformed;
+  }
+  const auto icrc = ByteReader(datagram.last(icrc_bytes)).take<std::uint32_t>();
+  if (icrc != invariant_crc(datagram.first(datagram.size() - icrc_bytes))) return DropReason::bad_icrc;
+  packet.kind = PacketKind::roce;
+  packet.transport.flags &= ~pad_count_mask;
+  set_body(packet, datagram.last(rest).first(rest - pad - icrc_bytes));
+  return std::nullopt;
+}
+
+std::optional<DropReason> read_ipv4(ByteSpan bytes, Packet& packet) {
+  ByteReader in(bytes);
+  Ipv4Header& ip = packet.ip;
+  const auto version = in.take<std::uint8_t>();
+  in.field(ip.tos);
+  const auto length = in.take<std::uint16_t>();
+  in.field(ip.id);
+  in.field(ip.fragment);
+  in.field(ip.ttl);
+  in.field(ip.protocol);
+  in.take<std::uint16_t>();
+  in.field(ip.source);
+  in.field(ip.destination);
+  const std::size_t header = std::size_t{4} * (version & 0x0F);
+  if (in.overrun() || version >> 4 != 4 || header < ipv4_header_bytes || length < header || length > bytes.size() ||
+      internet_checksum(bytes.first(header)) != 0) {
+    return DropReason::malformed;
+  }
+  const ByteSpan datagram = bytes.first(length);
+  ip.option_bytes = static_cast<std::uint8_t>(header - ipv4_header_bytes);
+  if ((ip.protocol == IpProtocol::tcp || ip.protocol == IpProtocol::udp) && !ip.is_fragment()) {
+    ByteReader ports(datagram.subspan(header));
+    ports.field(packet.source_port);
+    ports.field(packet.destination_port);
+  }
+  if (ip.protocol == IpProtocol::udp && packet.destination_port == roce_udp_port && ip.option_bytes == 0) {
+    return read_roce(datagram, packet);
+  }
+  packet.kind = PacketKind::ipv4;
+  set_body(packet, datagram.subspan(ipv4_header_bytes));
+  return std::nullopt;
+}
+
+}  // namespace
+
+void encode_ipv4_header(const Packet& packet, std::uint8_t* header) {
+  const Ipv4Header& ip = packet.ip;
+  ByteWriter out(header);
+  out.field(static_cast<std::uint8_t>(0x40 | (ipv4_header_bytes + ip.option_bytes) / 4));
+  out.field(ip.tos);
+  out.field(static_cast<std::uint16_t>(packet.network_bytes()));
+  out.field(ip.id);
+  out.field(ip.fragment);
+  out.field(ip.ttl);
+  out.field(ip.protocol);
+  out.field(std::uint16_t{0});
+  out.field(ip.source);
+  out.field(ip.destination);
+  set_ip_checksum(header, ipv4_header_bytes);
+}
+
+void encode(const Packet& packet, std::uint8_t* frame) {
+  ByteWriter out(frame);
+  narrow_field<6>(out, packet.destination_mac);
+  narrow_field<6>(out, packet.source_mac);
+  if (packet.tagged) {
+    out.field(EtherType::vlan);
+    out.field(packet.vlan_tag);
+  }
+  out.field(packet.ether_type);
+  std::uint8_t* end = out.position();
+  switch (packet.kind) {
+    case PacketKind::ethernet:
+      end = write_body(packet, end);
+      break;
+    case PacketKind::ipv4:
+      encode_ipv4_header(packet, end);
+      end = write_body(packet, end + ipv4_header_bytes);
+      if (packet.ip.option_bytes != 0) set_ip_checksum(out.position(), ipv4_header_bytes + packet.ip.option_bytes);
+      break;
+    case PacketKind::roce:
+      end = write_roce(packet, end);
+      break;
+    case PacketKind::pause:
+      end = write_pause(packet.pause, out);
+      break;
+  }
+  std::fill(end, frame + encoded_size(packet), 0);
+}
+
+std::optional<DropReason> decode(ByteSpan frame, Packet& packet) {
+  ByteReader in(frame);
+  narrow_field<6>(in, packet.destination_mac);
+  narrow_field<6>(in, packet.source_mac);
+  in.field(packet.ether_type);
+  packet.tagged = packet.ether_type == EtherType::vlan;
+  if (packet.tagged) {
+    in.field(packet.vlan_tag);
+    in.field(packet.ether_type);
+  }
+  if (in.overrun()) return DropReason::malformed;
+  if (frame.size() > UINT16_MAX - fcs_bytes) return DropReason::oversized;
+  const ByteSpan rest = frame.last(in.rest().size());
+  std::optional<DropReason> fault;
+  if (packet.ether_type == EtherType::ipv4) {
+    fault = read_ipv4(rest, packet);
+  } else if (packet.ether_type == EtherType::mac_control) {
+    fault = read_pause(rest, packet);
+  } else {
+    set_body(packet, rest);
+  }
+  packet.set_frame_size();
+  return fault;
+}
+
+}  // namespace weft

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "dataplane/core/counters.hpp"
+#include "dataplane/wire/packet.hpp"
+
+// Between packet descriptors and Ethernet frames. Frames here have no FCS, as drivers give them.
+
+namespace weft {
+
+/// The number of bytes that encode() writes.
+inline std::size_t encoded_size(const Packet& packet) { return packet.frame_bytes - fcs_bytes; }
+
+/// Writes the frame, with its IP checksum and ICRC.
+void encode(const Packet& packet, std::uint8_t* frame);
+
+/// Writes the fixed IP header alone.
+void encode_ipv4_header(const Packet& packet, std::uint8_t* header);
+
+/// Fills in the packet's fields and points its body into `frame`. Returns what is wrong with the
+/// frame, if anything is.
+std::optional<DropReason> decode(ByteSpan frame, Packet& packet);
+
+}  // namespace weft

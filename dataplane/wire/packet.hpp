@@ -1,0 +1,159 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "dataplane/core/units.hpp"
+#include "dataplane/wire/address.hpp"
+#include "dataplane/wire/bytes.hpp"
+#include "dataplane/wire/transport.hpp"
+
+namespace weft {
+
+class PacketPool;
+
+inline constexpr Bytes ethernet_header_bytes = 14;
+inline constexpr Bytes vlan_tag_bytes = 4;
+inline constexpr Bytes fcs_bytes = 4;
+inline constexpr Bytes min_frame_bytes = 64;
+/// The preamble and the gap between frames.
+inline constexpr Bytes frame_gap_bytes = 20;
+inline constexpr Bytes ipv4_header_bytes = 20;
+inline constexpr Bytes udp_header_bytes = 8;
+inline constexpr Bytes icrc_bytes = 4;
+inline constexpr std::uint16_t roce_udp_port = 4791;
+
+/// The largest frame that a link with this MTU carries.
+constexpr Bytes max_frame_bytes(Bytes mtu) { return mtu + ethernet_header_bytes + vlan_tag_bytes + fcs_bytes; }
+
+enum class EtherType : std::uint16_t { ipv4 = 0x0800, arp = 0x0806, vlan = 0x8100, mac_control = 0x8808 };
+enum class IpProtocol : std::uint8_t { icmp = 1, tcp = 6, udp = 17 };
+enum class Ecn : std::uint8_t { not_capable, capable_1, capable_0, congested };
+
+/// How far a frame was parsed, and so where its body starts.
+enum class PacketKind : std::uint8_t {
+  ethernet,  // after the EtherType
+  ipv4,      // after the fixed IP header: options, then the payload
+  roce,      // the RDMA payload, without pad and ICRC
+  pause,     // no body
+};
+
+struct Ipv4Header {
+  static constexpr std::uint16_t dont_fragment = 0x4000;
+
+  Ipv4 source{};
+  Ipv4 destination{};
+  std::uint16_t id = 0;
+  std::uint16_t fragment = 0;  // flags and offset
+  std::uint8_t tos = 0;
+  std::uint8_t ttl = 0;
+  IpProtocol protocol{};
+  std::uint8_t option_bytes = 0;
+
+  std::uint8_t dscp() const { return tos >> 2; }
+  Ecn ecn() const { return static_cast<Ecn>(tos & 3); }
+  bool is_fragment() const { return (fragment & 0x3FFF) != 0; }
+};
+
+struct PauseHeader {
+  bool per_priority = true;  // 802.1Qbb; otherwise 802.3x, whose time is quanta[0]
+  PrioritySet priorities = 0;
+  std::array<std::uint16_t, priority_count> quanta{};
+};
+
+/// A frame as parsed fields. Its bytes exist only if someone will read them.
+struct Packet {
+  static constexpr std::uint16_t no_port = UINT16_MAX;
+
+  Packet* next = nullptr;  // in a queue
+  PacketPool* pool = nullptr;
+
+  PacketKind kind = PacketKind::ethernet;
+  Priority priority = 0;
+  std::uint16_t frame_bytes = 0;  // with the FCS; see set_frame_size()
+  std::uint16_t body_bytes = 0;
+
+  // Notes of the switch that holds the packet.
+  std::uint16_t ingress = no_port;
+  bool lossless = false;
+
+  bool tagged = false;
+  std::uint16_t vlan_tag = 0;  // PCP, DEI and VLAN
+  EtherType ether_type = EtherType::ipv4;
+  Mac destination_mac{};
+  Mac source_mac{};
+
+  Ipv4Header ip;
+  std::uint16_t source_port = 0;  // of TCP or UDP, where there is one
+  std::uint16_t destination_port = 0;
+  TransportHeader transport;
+  PauseHeader pause;
+
+  std::uint8_t* body = nullptr;  // null stands for zeros
+  void* buffer = nullptr;        // the BufferSource's handle on the body
+
+  bool is_ip() const { return kind == PacketKind::ipv4 || kind == PacketKind::roce; }
+  bool is_data() const { return kind == PacketKind::roce && transport.info().is_data(); }
+  Bytes wire_bytes() const { return frame_bytes + frame_gap_bytes; }
+  ByteSpan bytes() const { return {body, body == nullptr ? 0U : body_bytes}; }
+
+  /// RDMA payloads are padded to a multiple of four bytes.
+  Bytes pad_bytes() const { return -Bytes{body_bytes} & 3; }
+  /// What follows the Ethernet header, before padding to the least frame size.
+  Bytes network_bytes() const {
+    switch (kind) {
+      case PacketKind::roce:
+        return ipv4_header_bytes + udp_header_bytes + transport.info().header_bytes + body_bytes + pad_bytes() + icrc_bytes;
+      case PacketKind::ipv4:
+        return ipv4_header_bytes + body_bytes;
+      default:
+        return body_bytes;
+    }
+  }
+  /// To be called once the headers and the body's size are set.
+  void set_frame_size() {
+    const Bytes size = ethernet_header_bytes + (tagged ? vlan_tag_bytes : 0) + network_bytes() + fcs_bytes;
+    frame_bytes = static_cast<std::uint16_t>(size < min_frame_bytes ? min_frame_bytes : size);
+  }
+};
+
+struct PacketRecycler {
+  void operator()(Packet* packet) const;
+};
+using PacketPtr = std::unique_ptr<Packet, PacketRecycler>;
+
+/// A first-in, first-out queue linked through the packets themselves. Packets left in it at the
+/// end go with their pool.
+class PacketQueue {
+ public:
+  bool empty() const { return head_ == nullptr; }
+  Bytes bytes() const { return bytes_; }
+  const Packet* front() const { return head_; }
+
+  void push(PacketPtr packet) {
+    bytes_ += packet->frame_bytes;
+    packet->next = nullptr;
+    Packet* added = packet.release();
+    (head_ == nullptr ? head_ : tail_->next) = added;
+    tail_ = added;
+  }
+  PacketPtr pop() {
+    PacketPtr packet(head_);
+    head_ = packet->next;
+    bytes_ -= packet->frame_bytes;
+    return packet;
+  }
+  std::size_t count() const {
+    std::size_t total = 0;
+    for (const Packet* packet = head_; packet != nullptr; packet = packet->next) ++total;
+    return total;
+  }
+
+ private:
+  Packet* head_ = nullptr;
+  Packet* tail_ = nullptr;
+  Bytes bytes_ = 0;
+};
+
+}  // namespace weft

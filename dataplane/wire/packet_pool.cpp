@@ -1,0 +1,64 @@
+#include "dataplane/wire/packet_pool.hpp"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+class HeapBuffers final : public BufferSource {
+ public:
+  void attach(Packet& packet) override { packet.buffer = packet.body = new std::uint8_t[packet.body_bytes]; }
+  void release(void* buffer) override { delete[] static_cast<std::uint8_t*>(buffer); }
+};
+
+}  // namespace
+
+BufferSource& heap_buffers() {
+  static HeapBuffers buffers;
+  return buffers;
+}
+
+void PacketRecycler::operator()(Packet* packet) const {
+  PacketPool& pool = *packet->pool;
+  if (packet->buffer != nullptr) {
+    pool.buffers_.release(packet->buffer);
+    packet->buffer = nullptr;
+  }
+  packet->next = pool.spare_;
+  pool.spare_ = packet;
+}
+
+PacketPool::~PacketPool() {
+  for (const std::vector<Packet>& slab : slabs_) {
+    for (const Packet& packet : slab) {
+      if (packet.buffer != nullptr) buffers_.release(packet.buffer);
+    }
+  }
+}
+
+void PacketPool::grow() {
+  constexpr std::size_t slab_packets = 256;
+  for (Packet& packet : slabs_.emplace_back(slab_packets)) {
+    packet.next = spare_;
+    spare_ = &packet;
+  }
+}
+
+PacketPtr PacketPool::copy(const Packet& original) {
+  PacketPtr packet = make();
+  *packet = original;
+  packet->pool = this;
+  packet->buffer = packet->body = nullptr;
+  if (original.body != nullptr) {
+    std::copy_n(original.body, original.body_bytes, add_body(*packet, original.body_bytes).begin());
+  }
+  return packet;
+}
+
+ByteSpan PacketPool::add_body(Packet& packet, std::size_t size) {
+  packet.body_bytes = static_cast<std::uint16_t>(size);
+  if (size > 0) buffers_.attach(packet);
+  return packet.bytes();
+}
+
+}  // namespace weft

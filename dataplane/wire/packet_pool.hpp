@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dataplane/core/counters.hpp"
+#include "dataplane/core/pinned.hpp"
+#include "dataplane/wire/packet.hpp"
+
+namespace weft {
+
+/// Supplies the memory that packets' bodies live in.
+class BufferSource : Pinned {
+ public:
+  virtual ~BufferSource() = default;
+  /// Sets the packet's `buffer` and `body`, with room for its `body_bytes`.
+  virtual void attach(Packet& packet) = 0;
+  virtual void release(void* buffer) = 0;
+};
+
+/// Buffers from the heap, for fabrics that run without DPDK's environment.
+BufferSource& heap_buffers();
+
+/// Hands out packet descriptors, growing with the number in use.
+class PacketPool : Pinned {
+ public:
+  explicit PacketPool(BufferSource& buffers = heap_buffers()) : buffers_(buffers) {}
+  ~PacketPool();
+
+  PacketPtr make() {
+    if (spare_ == nullptr) grow();
+    Packet* packet = spare_;
+    spare_ = packet->next;
+    *packet = Packet{};
+    packet->pool = this;
+    ++made_;
+    return PacketPtr(packet);
+  }
+  PacketPtr copy(const Packet& original);
+
+  /// Gives the packet a body of this size, to be filled in.
+  ByteSpan add_body(Packet& packet, std::size_t size);
+
+  /// How many packets ever entered the fabric.
+  Count made() const { return made_; }
+
+ private:
+  friend PacketRecycler;
+  void grow();
+
+  BufferSource& buffers_;
+  std::vector<std::vector<Packet>> slabs_;
+  Packet* spare_ = nullptr;
+  Count made_ = 0;
+};
+
+}  // namespace weft

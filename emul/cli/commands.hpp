@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// The subcommands. Each returns the program's exit code, or throws InputError or MachineError.
+
+namespace weft {
+
+namespace exit_code {
+inline constexpr int passed = 0;
+inline constexpr int failed = 1;
+inline constexpr int bad_input = 2;
+inline constexpr int machine_lacks = 3;
+}  // namespace exit_code
+
+/// Everything that the command line can say. A subcommand reads its part.
+struct Arguments {
+  std::string file;
+  std::vector<std::string> overrides;
+  std::string seed;
+  std::string out;
+  std::vector<std::string> captures;
+  std::string timeout;
+  bool json = false;
+
+  std::string lab;  // a running one
+  std::string what;
+  std::string node;
+  std::vector<std::string> command;
+};
+
+int run_lab(const Arguments& arguments);
+int bring_up(const Arguments& arguments);
+int take_down(const Arguments& arguments);
+int execute_on_host(const Arguments& arguments);
+int show(const Arguments& arguments);
+int examine_machine(const Arguments& arguments);
+int print_reference(const Arguments& arguments);
+
+/// What `show` can show.
+std::vector<std::string> show_topics();
+
+/// Runs a subcommand, and turns what it throws into a message and an exit code.
+int guarded(int (*command)(const Arguments&), const Arguments& arguments);
+
+}  // namespace weft

@@ -1,0 +1,137 @@
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <glob.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <fstream>
+#include <sstream>
+
+#include "emul/cli/commands.hpp"
+#include "emul/host/hosts.hpp"
+#include "emul/host/network.hpp"
+#include "emul/report/table.hpp"
+#include "emul/verbs/program_memory.hpp"
+
+namespace weft {
+namespace {
+
+/// Returns what it found, or throws what is wrong and how to mend it.
+using Probe = std::string (*)();
+
+struct Check {
+  const char* name;
+  /// Without it, no program runs. The others cost only what their message says.
+  bool essential;
+  Probe probe;
+};
+
+std::string probe_namespaces() {
+  const uid_t user = geteuid();
+  const Isolation isolation;
+  make_host_network({"probe", Mac{0x0257'0A00'0001}, Ipv4{0x0A00'0001}, 8, 1500}, isolation.network());
+  return user == 0 ? "network namespaces and veth pairs work" : "network namespaces and veth pairs work without root";
+}
+
+std::string probe_clean_up() {
+  if (Isolation().keeper() != 0) return "a PID namespace ends every program with its lab";
+  throw MachineError("no PID namespace, so what programs leave in the background may outlive a lab; in Docker add --security-opt systempaths=unconfined");
+}
+
+std::string probe_dpdk() {
+  const Isolation isolation;
+  const Descriptor host = make_host_network({"probe", Mac{0x0257'0A00'0001}, Ipv4{0x0A00'0001}, 8, 1500}, isolation.network());
+  Dpdk dpdk;
+  InterfaceOpener(dpdk, 1500).open("probe");
+  return Dpdk::version() + " opens af_packet ports without hugepages";
+}
+
+std::string probe_provider() {
+  glob_t drivers{};
+  const bool listed = glob("{/etc,/usr/etc,/usr/local/etc}/libibverbs.d/rxe.driver", GLOB_BRACE, nullptr, &drivers) == 0;
+  globfree(&drivers);
+  if (dlopen("libibverbs.so.1", RTLD_LAZY) == nullptr || !listed) throw MachineError("missing: apt install libibverbs1 ibverbs-providers");
+  return "libibverbs and its rxe provider are installed";
+}
+
+std::string probe_memory() {
+  std::array<std::uint8_t, 1> byte{};
+  if (!ProgramMemory(getpid()).read(reinterpret_cast<std::uintptr_t>(byte.data()), byte)) {
+    throw MachineError("process_vm_readv is forbidden; in Docker add --cap-add SYS_PTRACE");
+  }
+  int scope = 0;
+  if (std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope && scope == 3) {
+    throw MachineError("kernel.yama.ptrace_scope is 3; set it lower and reboot");
+  }
+  return "the engine can read and write programs' memory";
+}
+
+std::string probe_counter() {
+  int mode = 0;
+  if (prctl(PR_GET_TSC, &mode) != 0) throw MachineError("the cycle counter cannot be trapped, so programs that read it report real time");
+  return "the cycle counter can be trapped, so programs report modelled rates";
+}
+
+std::string probe_perftest() {
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path != nullptr ? path : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (access((folder + "/ib_write_bw").c_str(), X_OK) == 0) return folder + "/ib_write_bw";
+  }
+  throw MachineError("the example labs use it: apt install perftest");
+}
+
+/// In a child, since probes change the process for good.
+std::pair<bool, std::string> run_apart(Probe probe) {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+  const Descriptor answer(ends[0]);
+  const pid_t child = checked(fork(), "start a process");
+  if (child == 0) {
+    try {
+      dprintf(ends[1], "%s", probe().c_str());
+      _exit(0);
+    } catch (const std::exception& error) {
+      dprintf(ends[1], "%s", error.what());
+      _exit(1);
+    }
+  }
+  close(ends[1]);
+  int status = 0;
+  waitpid(child, &status, 0);
+  std::array<char, 1024> text{};
+  return {status == 0, read(answer.get(), text.data(), text.size() - 1) > 0 ? text.data() : "the probe crashed"};
+}
+
+}  // namespace
+
+int examine_machine(const Arguments& arguments) {
+  const std::vector<Check> checks{
+      {"built-in traffic", true, [] { return std::string("needs nothing"); }},
+      {"hosts", true, probe_namespaces},
+      {"DPDK", true, probe_dpdk},
+      {"rdma-core", true, probe_provider},
+      {"preload library", true, preload_path},
+      {"program memory", true, probe_memory},
+      {"program clocks", false, probe_counter},
+      {"clean-up", false, probe_clean_up},
+      {"perftest", false, probe_perftest},
+  };
+  Json rows = Json::array();
+  bool usable = true;
+  for (const Check& check : checks) {
+    const auto [works, detail] = run_apart(check.probe);
+    rows.push_back({{"check", check.name}, {"status", works ? "ok" : check.essential ? "missing" : "limited"}, {"detail", detail}});
+    usable = usable && (works || !check.essential);
+  }
+  if (arguments.json) {
+    fmt::print("{}", to_text({{"checks", rows}}));
+  } else {
+    fmt::print("{}\n{}\n", format_table(rows), usable ? "This machine can run RDMA programs across a lab." : "This machine can run only built-in traffic.");
+  }
+  return usable ? exit_code::passed : exit_code::machine_lacks;
+}
+
+}  // namespace weft

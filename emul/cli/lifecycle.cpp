@@ -1,0 +1,95 @@
+// weft run, up and down.
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include "control/lab/loader.hpp"
+#include "emul/cli/commands.hpp"
+#include "emul/cli/lab_argument.hpp"
+#include "emul/engine/control.hpp"
+#include "emul/engine/engine.hpp"
+#include "emul/report/summary.hpp"
+
+namespace weft {
+namespace {
+
+EngineOptions options_from(const Arguments& arguments) {
+  if (!arguments.captures.empty() && arguments.out.empty()) throw InputError("--capture needs --out DIR, where the captures go");
+  EngineOptions options{.out = arguments.out, .captures = arguments.captures};
+  if (!arguments.timeout.empty()) {
+    // As for timeout(1), a bare number is seconds.
+    const bool bare = arguments.timeout.find_first_not_of("0123456789.") == std::string::npos;
+    options.timeout = std::chrono::ceil<WallClock::duration>(Value::scalar(arguments.timeout + (bare ? "s" : ""), "--timeout").as_time(Time(1)));
+  }
+  return options;
+}
+
+/// The pipe on which a lab in the background tells `weft up` that it is ready.
+int ready_pipe = -1;
+
+int run_in_background(const Arguments& arguments) {
+  const Lab lab = load_lab_argument(arguments);
+  EngineOptions options = options_from(arguments);
+  options.stay_up = true;
+  start_logging();
+  Engine engine(lab, options);
+  engine.start();
+  fmt::print("{0} is up. Try: weft exec {1} -- COMMAND, weft show ports, weft down {0}\n", engine.name(),
+             lab.topology.host_count() > 0 ? lab.topology.name(0) : "HOST");
+  std::fflush(stdout);
+  setsid();
+  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.get(), standard);
+  checked(write(ready_pipe, "", 1), "report that the lab is ready");
+  close(ready_pipe);
+  engine.save(engine.run());
+  return exit_code::passed;
+}
+
+}  // namespace
+
+Lab load_lab_argument(const Arguments& arguments) {
+  std::vector<std::string> overrides = arguments.overrides;
+  if (!arguments.seed.empty()) overrides.push_back(fmt::format("seed={}", Value::scalar(arguments.seed, "--seed").as_integer(0, INT64_MAX)));
+  return load_lab(arguments.file, overrides);
+}
+
+int run_lab(const Arguments& arguments) {
+  const Lab lab = load_lab_argument(arguments);
+  start_logging();
+  Engine engine(lab, options_from(arguments));
+  const Json results = engine.run();
+  // Printed first, so that a full disk does not lose them.
+  std::fputs((arguments.json ? to_text(results) : summarise(results)).c_str(), stdout);
+  engine.save(results);
+  return results["passed"] == true ? exit_code::passed : exit_code::failed;
+}
+
+int bring_up(const Arguments& arguments) {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+  const pid_t engine = checked(fork(), "start the engine");
+  if (engine == 0) {
+    close(ends[0]);
+    ready_pipe = ends[1];
+    std::exit(guarded(run_in_background, arguments));
+  }
+  close(ends[1]);
+  if (char ready = 0; TEMP_FAILURE_RETRY(read(ends[0], &ready, 1)) == 1) return exit_code::passed;
+  int status = 0;
+  waitpid(engine, &status, 0);
+  return exit_code_of(status);
+}
+
+int take_down(const Arguments& arguments) {
+  const RunningLab lab = find_running_lab(arguments.lab);
+  request_stop(lab, arguments.out);
+  if (!arguments.out.empty() && !std::filesystem::exists(arguments.out + "/results.json")) {
+    throw MachineError(fmt::format("{} is down, but could not write its results into {}", lab.name, arguments.out));
+  }
+  fmt::print("{} is down\n", lab.name);
+  return exit_code::passed;
+}
+
+}  // namespace weft

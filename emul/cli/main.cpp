@@ -1,0 +1,107 @@
+#include <CLI/CLI.hpp>
+
+#include "dataplane/core/error.hpp"
+#include "emul/cli/commands.hpp"
+
+namespace weft {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "weft " WEFT_VERSION);
+    app_.footer("Exit codes: 0 passed; 1 the lab ran and failed; 2 bad input or usage; 3 the machine lacks something.");
+
+    CLI::App& run = add("run", "Run a lab to its end and print a summary", run_lab);
+    lab_file_options(run);
+    output_options(run);
+    run.add_flag("--json", arguments_.json, "Print the results as JSON, and nothing else");
+    run.add_option("--timeout", arguments_.timeout, "Fail after this much real time, like 60s")->type_name("TIME");
+
+    CLI::App& up = add("up", "Start a lab in the background", bring_up);
+    lab_file_options(up);
+    output_options(up);
+
+    CLI::App& down = add("down", "Stop a running lab", take_down);
+    down.add_option("NAME,--lab", arguments_.lab, "The lab, if several are running")->type_name("");
+    down.add_option("--out", arguments_.out, "Keep its results in this folder")->type_name("DIR");
+
+    CLI::App& exec = add("exec", "Run a command on a host of a running lab", execute_on_host);
+    running_lab_option(exec);
+    exec.add_option("HOST", arguments_.node, "The host")->required()->type_name("");
+    exec.add_option("COMMAND", arguments_.command, "After --; a shell if there is none")->type_name("");
+    exec.positionals_at_end();
+
+    CLI::App& view = add("show", "Look into a running lab", show);
+    running_lab_option(view);
+    view.add_option("WHAT", arguments_.what)->check(CLI::IsMember(show_topics()))->type_name("");
+    view.add_option("NODE", arguments_.node, "Only this node's rows")->type_name("");
+    view.add_flag("--json", arguments_.json, "Print JSON instead of a table");
+
+    add("doctor", "Say what this machine can run, and how to mend what it cannot", examine_machine)
+        .add_flag("--json", arguments_.json, "Print JSON instead of a table");
+    add("reference", "Print every setting, counter and drop reason", print_reference);
+  }
+
+  int run(int count, char** words) {
+    // Everything after "--" is a command's own, whatever it looks like.
+    char** separator = std::find_if(words, words + count, [](const char* word) { return std::string_view(word) == "--"; });
+    const bool has_command = count > 1 && std::string_view(words[1]) == "exec" && separator != words + count;
+    try {
+      app_.parse(has_command ? static_cast<int>(separator - words) : count, words);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? exit_code::passed : exit_code::bad_input;
+    }
+    if (has_command) arguments_.command.insert(arguments_.command.end(), separator + 1, words + count);
+    if (chosen_ != nullptr) return guarded(chosen_, arguments_);
+    std::cerr << app_.help();
+    return exit_code::bad_input;
+  }
+
+ private:
+  CLI::App& add(const char* name, const char* description, int (*command)(const Arguments&)) {
+    return *app_.require_subcommand(0, 1)->add_subcommand(name, description)->callback([this, command] { chosen_ = command; });
+  }
+
+  void lab_file_options(CLI::App& command) {
+    command.add_option("LAB", arguments_.file, "The lab file")->required()->type_name("");
+    command.add_option("--set", arguments_.overrides, "Change a setting, like link.rate=400Gbps")->type_name("KEY=VALUE")->allow_extra_args(false);
+    command.add_option("--seed", arguments_.seed, "Use this seed instead of the lab's")->type_name("N");
+  }
+
+  void output_options(CLI::App& command) {
+    command.add_option("--out", arguments_.out, "Write results, logs and captures into this folder")->type_name("DIR");
+    command.add_option("--capture", arguments_.captures, "Write pcap files for a node, one of its ports, or all")
+        ->type_name("NODE[:PORT]")
+        ->allow_extra_args(false);
+  }
+
+  void running_lab_option(CLI::App& command) { command.add_option("--lab", arguments_.lab, "The lab, if several are running")->type_name("NAME"); }
+
+  CLI::App app_{"Weft runs unmodified RDMA programs across an emulated lossless fabric.", "weft"};
+  Arguments arguments_;
+  int (*chosen_)(const Arguments&) = nullptr;
+};
+
+}  // namespace
+
+int guarded(int (*command)(const Arguments&), const Arguments& arguments) {
+  try {
+    const int code = command(arguments);
+    if (std::fflush(stdout) != 0) throw_errno("write to standard output");
+    return code;
+  } catch (const InputError& error) {
+    std::cerr << "weft: " << error.what() << "\n";
+    return exit_code::bad_input;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "weft: out of memory\n";
+    return exit_code::machine_lacks;
+  } catch (const std::exception& error) {
+    std::cerr << "weft: " << error.what() << "\n";
+    return exit_code::machine_lacks;
+  }
+}
+
+}  // namespace weft
+
+int main(int count, char** words) { return weft::CommandLine().run(count, words); }  // NOLINT(bugprone-exception-escape)

@@ -1,0 +1,70 @@
+#include "emul/engine/control.hpp"
+
+#include <filesystem>
+
+#include "emul/engine/engine.hpp"
+#include "emul/report/live_views.hpp"
+
+namespace weft {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrance, host, user_namespace, pid_namespace, network_namespace, hosts_file, preload, environment)
+
+namespace {
+
+Json request(const RunningLab& lab, const Json& question) {
+  const Json reply = Json::parse(ask(lab.control_socket(), to_line(question)));
+  if (reply.contains("input_error")) throw InputError(reply["input_error"].get<std::string>());
+  if (reply.contains("machine_error")) throw MachineError(reply["machine_error"].get<std::string>());
+  return reply.at("result");
+}
+
+}  // namespace
+
+Json request_view(const RunningLab& lab, const std::string& view) { return request(lab, {{"command", "show"}, {"view", view}}); }
+
+Entrance request_entrance(const RunningLab& lab, const std::string& host) {
+  return nlohmann::json(request(lab, {{"command", "enter"}, {"host", host}})).get<Entrance>();
+}
+
+void request_stop(const RunningLab& lab, const std::string& out) {
+  request(lab, {{"command", "stop"}, {"out", out.empty() ? out : std::filesystem::absolute(out).string()}});
+  lab.await_end();
+}
+
+std::string Engine::answer(const std::string& line) {
+  try {
+    return to_line({{"result", serve(Json::parse(line))}});
+  } catch (const InputError& error) {
+    return to_line({{"input_error", error.what()}});
+  } catch (const Json::exception& error) {
+    return to_line({{"input_error", std::string("the request is malformed: ") + error.what()}});
+  } catch (const std::runtime_error& error) {
+    return to_line({{"machine_error", error.what()}});
+  }
+}
+
+Json Engine::serve(const Json& request) {
+  const std::string command = request.at("command");
+  if (command == "show") {
+    const std::string view = request.at("view");
+    if (view == "status") {
+      return {{"name", name()}, {"pid", getpid()}, {"hosts", lab_.topology.host_count()}, {"fabric_time_us", to_us(emulation_->now())}};
+    }
+    return view == "results" ? results() : live_view(*emulation_, view);
+  }
+  if (command == "enter") {
+    const NodeId host = lab_.topology.find_host(request.at("host"));
+    if (!hosts_) throw InputError("this run has only built-in traffic, so it has no hosts to enter; use 'weft up'");
+    return nlohmann::json(hosts_->entrance(host, programs_->next_slot(host)));
+  }
+  if (command != "stop") throw InputError("there is no command '" + command + "'");
+  // If the results cannot be written the lab stays up, so that nothing is lost.
+  if (const std::string out = request.at("out"); !out.empty()) {
+    std::error_code differs;
+    if (!std::filesystem::equivalent(out, options_.out, differs)) recorders_.push_back(std::make_unique<Recorder>(out, lab_, std::vector<std::string>{}));
+  }
+  ending_ = options_.stay_up ? Ending::stopped : Ending::interrupted;
+  return true;
+}
+
+}  // namespace weft

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "control/api/registry.hpp"
+#include "emul/host/entrance.hpp"
+#include "emul/report/json.hpp"
+
+// The control socket carries one JSON request and one JSON reply, a line each. These are the
+// client's side; the errors that the engine met are thrown again here.
+
+namespace weft {
+
+/// "status", "results", or what live_view() takes.
+Json request_view(const RunningLab& lab, const std::string& view);
+Entrance request_entrance(const RunningLab& lab, const std::string& host);
+/// Returns once the lab has ended. `out` may be empty.
+void request_stop(const RunningLab& lab, const std::string& out);
+
+}  // namespace weft

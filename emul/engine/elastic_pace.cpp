@@ -1,0 +1,105 @@
+#include "emul/engine/elastic_pace.hpp"
+
+#include <algorithm>
+
+#include "emul/verbs/process.hpp"
+
+namespace weft {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// An event further away than this comes after a lull.
+constexpr Time near = 50us;
+constexpr std::uint64_t events_per_stretch = 256;
+constexpr auto poll_interval = 100us;
+/// A program on another core usually answers within this. After it, the engine gives up its own.
+constexpr auto longest_spin = 20us;
+constexpr auto nap = 50us;
+/// How often attached processes' clocks tick during a lull.
+constexpr auto clock_tick = 2ms;
+/// For this long after the fabric lost a packet, a lull is a wait for a timeout, and is skipped.
+constexpr Time recovery = 1s;
+
+WallClock::duration to_wall(Time time) { return std::chrono::ceil<WallClock::duration>(time); }
+
+}  // namespace
+
+ElasticPace::ElasticPace(Emulation& emulation, Hosts& hosts, Reactor& reactor)
+    : emulation_(emulation), scheduler_(emulation.world().scheduler), hosts_(hosts), reactor_(reactor) {}
+
+// Asks every one, since asking also brings each up to date.
+template <typename Predicate>
+bool ElasticPace::any_process(Predicate predicate) {
+  return std::count_if(processes_.begin(), processes_.end(), [&](Presence* process) { return predicate(*process); }) > 0;
+}
+
+void ElasticPace::listen() {
+  if (const WallClock::time_point now = WallClock::now(); now >= next_poll_) {
+    next_poll_ = now + poll_interval;
+    reactor_.poll();
+  }
+  processes_.clear();
+  for (Device* device : hosts_.devices()) {
+    device->serve();
+    for (const std::unique_ptr<Process>& process : device->processes()) processes_.push_back(&process->presence());
+  }
+}
+
+void ElasticPace::step(Time limit, WallClock::duration longest_sleep) {
+  const WallClock::time_point now = WallClock::now();
+  allowance_ = std::max(allowance_, scheduler_.now()) + (now - std::exchange(last_step_, now));
+
+  if (any_process([now](Presence& process) { return process.holds_time(now); })) {
+    allowance_ = std::min(allowance_, scheduler_.now() + near);
+    if (!held_since_) held_since_ = now;
+    if (now - *held_since_ > longest_spin) sleep(nap);
+    return;
+  }
+  held_since_.reset();
+
+  const bool lull = std::min(scheduler_.next_time(), limit) - scheduler_.now() > near;
+  bool postponed = false;
+  if (lull) {
+    postponed = !leap(limit, now);
+  } else {
+    run_near_events(limit);
+  }
+  for (Presence* process : processes_) process->publish_time();
+  if (hosts_.deliver_frames() || !lull) return;
+
+  const Time ahead = std::min(scheduler_.next_time(), limit) - scheduler_.now();
+  if (ahead <= near) return;
+  if (!processes_.empty()) longest_sleep = std::min<WallClock::duration>(longest_sleep, clock_tick + 200us * processes_.size());
+  sleep(postponed ? std::min<WallClock::duration>(longest_sleep, 1ms) : std::min(longest_sleep, to_wall(ahead - near / 2)));
+}
+
+void ElasticPace::run_near_events(Time limit) {
+  const Time reach = std::min({limit, allowance_, scheduler_.now() + near});
+  if (emulation_.run_due(reach, events_per_stretch) && reach == limit) scheduler_.run_until(limit);
+  // Time that the engine could not keep up with is not made up for later.
+  allowance_ = std::min(allowance_, scheduler_.now() + 20 * near);
+}
+
+// Returns false if a process is in the middle of something, so that the lull may be its own doing.
+bool ElasticPace::leap(Time limit, WallClock::time_point now) {
+  if (any_process([now](Presence& process) { return process.forbids_leap(now); })) {
+    allowance_ = scheduler_.now();
+    return false;
+  }
+  const Time next = scheduler_.next_time();
+  if (next < emulation_.world().last_rdma_loss + recovery && any_process([](Presence& process) { return process.parked(); })) {
+    allowance_ = std::max(allowance_, next);
+  }
+  scheduler_.run_until(std::min({limit, allowance_, next - Time(1)}));
+  return true;
+}
+
+void ElasticPace::sleep(WallClock::duration limit) {
+  // A process that changes its page after this sees the flag, and one that did so before is seen here.
+  if (!any_process([](Presence& process) { return !process.prepare_to_sleep(); })) reactor_.wait(limit);
+  for (Presence* process : processes_) process->page().engine_asleep = 0;
+  next_poll_ = WallClock::now() + poll_interval;
+}
+
+}  // namespace weft

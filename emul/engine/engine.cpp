@@ -1,0 +1,128 @@
+#include "emul/engine/engine.hpp"
+
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "control/lab/quantity.hpp"
+#include "control/topology/names.hpp"
+#include "emul/report/results.hpp"
+
+namespace weft {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t events_between_polls = 100'000;
+
+/// Each host, program and capture takes a few descriptors.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+double seconds(const timeval& time) { return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6; }
+
+}  // namespace
+
+Engine::Engine(const Lab& lab, EngineOptions options)
+    : lab_(lab),
+      options_(std::move(options)),
+      next_progress_(isatty(STDERR_FILENO) != 0 && !options_.stay_up ? started_ + 1s : WallClock::time_point::max()),
+      registration_(sanitised_name(lab.name), options_.stay_up ? Registration::IfTaken::fail : Registration::IfTaken::add_number) {
+  raise_descriptor_limit();
+  signal(SIGPIPE, SIG_IGN);
+  if (!options_.out.empty()) recorders_.push_back(std::make_unique<Recorder>(options_.out, lab, options_.captures));
+  if (has_hosts()) {
+    isolation_.emplace();
+    dpdk_.emplace();
+  }
+  signals_ = reactor_.on_signals({SIGINT, SIGTERM, SIGHUP}, [this](int) { ending_ = Ending::interrupted; });
+  emulation_.emplace(lab, dpdk_ ? *dpdk_ : heap_buffers());
+  if (!recorders_.empty()) recorders_.front()->start_captures(emulation_->fabric());
+  if (has_hosts()) {
+    hosts_.emplace(emulation_->fabric(), *isolation_, *dpdk_, reactor_, registration_);
+    programs_.emplace(lab, *hosts_, reactor_);
+    pace_.emplace(*emulation_, *hosts_, reactor_);
+  }
+  control_ = reactor_.serve(RunningLab{name(), registration_.folder()}.control_socket(),
+                            [this](const std::string& line) { return answer(line); });
+  spdlog::info("{} is ready: {} hosts, {} switches", name(), lab.topology.host_count(), lab.topology.node_count() - lab.topology.host_count());
+}
+
+Engine::~Engine() = default;
+
+void Engine::start() {
+  while (ending_ == Ending::running && programs_ && !programs_->all_started()) step();
+}
+
+Json Engine::run() {
+  while (ending_ == Ending::running) step();
+  if (next_progress_ != WallClock::time_point::max()) std::fputs("\r\033[K", stderr);
+  if (programs_) programs_->kill_all();
+  spdlog::info("ended at {} of fabric time: {}", format_time(emulation_->now()), to_string(ending_));
+  return results();
+}
+
+void Engine::step() {
+  has_hosts() ? step_with_hosts() : step_freely();
+  const WallClock::time_point now = WallClock::now();
+  if (ending_ == Ending::running && options_.timeout && now - started_ > *options_.timeout) ending_ = Ending::timeout;
+  if (now >= next_progress_) show_progress(now);
+}
+
+void Engine::step_freely() {
+  ending_ = emulation_->run_freely(events_between_polls);
+  if (ending_ == Ending::running) reactor_.poll();
+}
+
+void Engine::step_with_hosts() {
+  pace_->listen();
+  const WallClock::time_point now = WallClock::now();
+  programs_->advance(now);
+  if (!emulation_->begun() && programs_->underway()) emulation_->begin();
+  const Time deadline = options_.stay_up ? never : emulation_->deadline();
+  if (ending_ != Ending::running) return;
+  if (emulation_->now() >= deadline) {
+    ending_ = Ending::duration;
+  } else if (!options_.stay_up && programs_->clients_ended() && emulation_->traffic_ending() != Ending::running && programs_->wind_up(now)) {
+    ending_ = emulation_->traffic_ending();
+  } else {
+    pace_->step(deadline, programs_->needs_polling() ? 2ms : 100ms);
+  }
+}
+
+void Engine::show_progress(WallClock::time_point now) {
+  next_progress_ = now + 250ms;
+  fmt::print(stderr, "\r\033[K{}: {} of fabric time in {:.0f} s", name(), format_time(emulation_->now() - emulation_->origin()),
+             std::chrono::duration<double>(now - started_).count());
+}
+
+Json Engine::results() {
+  if (hosts_) {
+    hosts_->deliver_frames();
+    hosts_->count_overruns();
+  }
+  return make_results(*emulation_, ending_, programs_ ? programs_->results() : std::vector<ProgramResult>{});
+}
+
+void Engine::save(const Json& results) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const Json run{{"weft", WEFT_VERSION},
+                 {"dpdk", Dpdk::version()},
+                 {"pace", has_hosts() ? "elastic" : "free"},
+                 {"partitions", 1},
+                 {"wall_s", std::chrono::duration<double>(WallClock::now() - started_).count()},
+                 {"cpu_s", seconds(usage.ru_utime) + seconds(usage.ru_stime)},
+                 {"peak_memory_bytes", usage.ru_maxrss * 1024},
+                 {"events", emulation_->world().scheduler.events_run()}};
+  for (const std::unique_ptr<Recorder>& recorder : recorders_) {
+    recorder->finish(results, run, programs_ ? programs_->results() : std::vector<ProgramResult>{});
+  }
+}
+
+}  // namespace weft

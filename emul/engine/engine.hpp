@@ -1,0 +1,64 @@
+#pragma once
+
+#include "emul/engine/elastic_pace.hpp"
+#include "emul/engine/programs.hpp"
+#include "emul/engine/recorder.hpp"
+
+namespace weft {
+
+struct EngineOptions {
+  /// Keep running when the lab's work is done, with every host ready for commands.
+  bool stay_up = false;
+  std::string out;
+  std::vector<std::string> captures;
+  std::optional<WallClock::duration> timeout;
+};
+
+/// A running lab: its emulation, joined to hosts, programs, files and the control socket.
+class Engine : Pinned {
+ public:
+  Engine(const Lab& lab, EngineOptions options);
+  ~Engine();
+
+  const std::string& name() const { return registration_.name(); }
+
+  /// Runs until the lab's programs have all started.
+  void start();
+  /// Runs to the end, and returns the results.
+  Json run();
+  /// Writes the results into the output folders, if there are any.
+  void save(const Json& results);
+
+ private:
+  bool has_hosts() const { return options_.stay_up || !lab_.programs.empty(); }
+  void step();
+  void step_with_hosts();
+  void step_freely();
+  void show_progress(WallClock::time_point now);
+  Json results();
+
+  // control.cpp
+  std::string answer(const std::string& line);
+  Json serve(const Json& request);
+
+  const Lab& lab_;
+  EngineOptions options_;
+  WallClock::time_point started_ = WallClock::now();
+  WallClock::time_point next_progress_;
+  Ending ending_ = Ending::running;
+
+  // In the order in which they must be made.
+  std::vector<std::unique_ptr<Recorder>> recorders_;
+  Registration registration_;
+  std::optional<Isolation> isolation_;
+  std::optional<Dpdk> dpdk_;
+  std::optional<Emulation> emulation_;
+  Reactor reactor_;
+  std::optional<Hosts> hosts_;
+  std::optional<Programs> programs_;
+  std::optional<ElasticPace> pace_;
+  Reactor::Subscription signals_;
+  Reactor::Subscription control_;
+};
+
+}  // namespace weft

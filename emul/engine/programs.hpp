@@ -1,0 +1,53 @@
+#pragma once
+
+#include "emul/host/hosts.hpp"
+#include "emul/host/program.hpp"
+#include "emul/verbs/thread_probe.hpp"
+
+namespace weft {
+
+/// Runs a lab's programs: in order, each server listening before the next starts, and servers
+/// stopped once the clients have ended.
+class Programs : Pinned {
+ public:
+  Programs(const Lab& lab, Hosts& hosts, Reactor& reactor);
+
+  /// Starts what is due, and notices what has ended.
+  void advance(WallClock::time_point now);
+  /// Whether advance() waits for something that wakes nobody.
+  bool needs_polling() const { return awaiting_listener_ || !underway_ || winding_up_since_; }
+
+  bool all_started() const { return running_.size() == lab_.programs.size() && !awaiting_listener_; }
+  /// Whether the lab's own times count yet: a program has sent RDMA, or none is going to.
+  bool underway() const { return underway_; }
+  bool clients_ended() const;
+  /// Gives servers their grace, and then stops them. Returns whether all have ended.
+  bool wind_up(WallClock::time_point now);
+  void kill_all();
+
+  const std::vector<ProgramResult>& results() const { return results_; }
+  /// A slot for a command that is not one of the lab's programs.
+  std::uint32_t next_slot(NodeId host) { return slots_used_[host]++; }
+
+ private:
+  bool last_is_listening(WallClock::time_point now);
+  bool ready_to_send(WallClock::time_point now);
+
+  const Lab& lab_;
+  Hosts& hosts_;
+  Reactor& reactor_;
+  std::vector<ProgramResult> results_;
+  std::vector<std::unique_ptr<Program>> running_;
+  std::vector<std::uint32_t> slots_;
+  std::map<NodeId, std::uint32_t> slots_used_;
+  std::set<std::uint64_t> known_listeners_;
+  bool awaiting_listener_ = false;
+  bool underway_ = false;
+  WallClock::time_point last_start_{};
+  WallClock::time_point next_look_{};
+  std::optional<WallClock::time_point> first_ready_;
+  std::optional<WallClock::time_point> winding_up_since_;
+  Reactor::Subscription child_ended_;
+};
+
+}  // namespace weft

@@ -1,0 +1,74 @@
+#include "emul/engine/recorder.hpp"
+
+#include <spdlog/sinks/basic_file_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include "control/lab/document.hpp"
+#include "control/topology/names.hpp"
+
+namespace weft {
+namespace {
+
+std::map<PortId, std::string> name_captures(const Topology& topology, const std::vector<std::string>& wanted) {
+  std::set<PortId> ports;
+  for (const std::string& text : wanted) {
+    if (text == "all") {
+      // A capture has both directions, so one end of each link is enough: the one nearer the hosts.
+      for (const LinkSpec& link : topology.links()) ports.insert(std::min(link.ends[0], link.ends[1]));
+    } else {
+      for (const PortId port : Value::scalar(text, "--capture").here([&] { return topology.find_ports(text); })) ports.insert(port);
+    }
+  }
+  std::map<PortId, std::string> names;
+  std::set<std::string> taken;
+  for (const PortId port : ports) {
+    std::string stem = topology.name(port.node) + "-" + sanitised_name(topology.port(port).name);
+    while (!taken.insert(stem).second) stem += "_";
+    names[port] = stem + ".pcap";
+  }
+  return names;
+}
+
+}  // namespace
+
+void start_logging() {
+  auto terminal = std::make_shared<spdlog::sinks::stderr_sink_st>();
+  terminal->set_level(spdlog::level::warn);
+  terminal->set_pattern("weft: %v");
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>("weft", std::move(terminal)));
+  spdlog::set_level(spdlog::level::debug);
+  spdlog::flush_on(spdlog::level::debug);
+}
+
+Recorder::Recorder(const std::string& folder, const Lab& lab, const std::vector<std::string>& captures)
+    : lab_(lab), capture_names_(name_captures(lab.topology, captures)), folder_(folder, file_names()) {
+  folder_.write("lab.yaml", to_yaml(lab.document));
+  spdlog::default_logger()->sinks().push_back(std::make_shared<spdlog::sinks::basic_file_sink_st>(folder_.path_of("weft.log")));
+}
+
+std::vector<std::string> Recorder::file_names() const {
+  std::vector<std::string> names{"results.json", "run.json", "lab.yaml", "weft.log"};
+  for (const auto& [port, name] : capture_names_) names.push_back(name);
+  for (const ProgramSpec& program : lab_.programs) names.insert(names.end(), {program.name + ".stdout", program.name + ".stderr"});
+  return names;
+}
+
+void Recorder::start_captures(Fabric& fabric) {
+  for (const auto& [port, name] : capture_names_) {
+    Capture& capture = captures_.emplace_back(folder_.path_of(name));
+    fabric.port(port).set_tap([&capture](Time at, const Packet& packet) { capture.write(at, packet); });
+  }
+}
+
+void Recorder::finish(const Json& results, const Json& run, const std::vector<ProgramResult>& programs) {
+  folder_.write("results.json", to_text(results));
+  folder_.write("run.json", to_text(run));
+  for (std::size_t i = 0; i < programs.size(); ++i) {
+    folder_.write(lab_.programs[i].name + ".stdout", programs[i].output);
+    folder_.write(lab_.programs[i].name + ".stderr", programs[i].errors);
+  }
+  for (Capture& capture : captures_) capture.flush();
+}
+
+}  // namespace weft

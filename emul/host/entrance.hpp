@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace weft {
+
+/// What a process needs to move onto a host. Namespaces are given as paths under /proc.
+struct Entrance {
+  std::string host;
+  std::string user_namespace;
+  std::string pid_namespace;  // empty if the lab has none
+  std::string network_namespace;
+  std::string hosts_file;
+  std::string preload;
+  std::map<std::string, std::string> environment;
+};
+
+struct Launch {
+  std::vector<std::string> words;
+  /// Where its output goes. Without these it keeps the caller's terminal and input.
+  int output = -1;
+  int errors = -1;
+};
+
+/// Starts a command on a host, as a child of the caller. A command that cannot be started ends with
+/// a message and the shell's codes, 126 or 127.
+pid_t launch_on_host(const Entrance& entrance, const Launch& launch);
+
+/// A shell's way of giving a wait status as one number.
+int exit_code_of(int wait_status);
+
+}  // namespace weft

@@ -1,0 +1,126 @@
+#include "emul/host/network.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <netlink/route/addr.h>
+#include <netlink/route/link/veth.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+// After libnl's headers, which bring in the socket types that it needs.
+#include <linux/if.h>
+
+#include <memory>
+
+#include "dataplane/core/error.hpp"
+
+namespace weft {
+namespace {
+
+template <typename Object>
+using Owned = std::unique_ptr<Object, void (*)(Object*)>;
+
+void check(int result, const std::string& action) {
+  if (result < 0) throw MachineError(fmt::format("cannot {}: {}", action, nl_geterror(result)));
+}
+
+Owned<nl_addr> parse_address(const std::string& text, int family) {
+  nl_addr* address = nullptr;
+  check(nl_addr_parse(text.c_str(), family, &address), "use the address " + text);
+  return {address, nl_addr_put};
+}
+
+/// A routing socket in the namespace that the thread is in when this is made.
+class Netlink {
+ public:
+  Netlink() { check(nl_connect(socket_.get(), NETLINK_ROUTE), "open a netlink socket"); }
+
+  void add_veth(const HostNetwork& network, int peer_namespace) {
+    const Owned<rtnl_link> link(rtnl_link_veth_alloc(), rtnl_link_veth_release);
+    rtnl_link* peer = rtnl_link_veth_get_peer(link.get());
+    rtnl_link_put(peer);
+    rtnl_link_set_name(link.get(), "eth0");
+    rtnl_link_set_addr(link.get(), parse_address(to_string(network.mac), AF_LLC).get());
+    rtnl_link_set_name(peer, network.fabric_interface.c_str());
+    rtnl_link_set_ns_fd(peer, peer_namespace);
+    for (rtnl_link* end : {link.get(), peer}) rtnl_link_set_mtu(end, static_cast<unsigned>(network.mtu));
+    check(rtnl_link_add(socket_.get(), link.get(), NLM_F_CREATE | NLM_F_EXCL), "make a veth pair (is the veth module loaded?)");
+  }
+
+  void bring_up(const std::string& name) {
+    const Owned<rtnl_link> change(rtnl_link_alloc(), rtnl_link_put);
+    rtnl_link_set_flags(change.get(), IFF_UP);
+    check(rtnl_link_change(socket_.get(), find(name).get(), change.get(), 0), "bring up " + name);
+  }
+
+  void add_address(const std::string& name, const std::string& text) {
+    const Owned<rtnl_addr> address(rtnl_addr_alloc(), rtnl_addr_put);
+    rtnl_addr_set_ifindex(address.get(), rtnl_link_get_ifindex(find(name).get()));
+    rtnl_addr_set_local(address.get(), parse_address(text, AF_INET).get());
+    check(rtnl_addr_add(socket_.get(), address.get(), 0), "give a host its address");
+  }
+
+  /// A packet socket would otherwise get frames without checksums, and larger than the MTU.
+  void disable_offloads(const std::string& name) {
+    for (const unsigned command : {ETHTOOL_STXCSUM, ETHTOOL_STSO, ETHTOOL_SGSO}) {
+      ethtool_value off{command, 0};
+      ifreq request{};
+      name.copy(request.ifr_name, IFNAMSIZ - 1);
+      request.ifr_data = &off;
+      checked(ioctl(nl_socket_get_fd(socket_.get()), SIOCETHTOOL, &request), "turn off the offloads of " + name);
+    }
+  }
+
+ private:
+  Owned<rtnl_link> find(const std::string& name) {
+    rtnl_link* link = nullptr;
+    check(rtnl_link_get_kernel(socket_.get(), 0, name.c_str(), &link), "find " + name);
+    return {link, rtnl_link_put};
+  }
+
+  Owned<nl_sock> socket_{nl_socket_alloc(), nl_socket_free};
+};
+
+/// Keeps the thread in a new network namespace for its lifetime.
+class Excursion {
+ public:
+  explicit Excursion(int home) : home_(home) { checked(unshare(CLONE_NEWNET), "make a network namespace"); }
+  Excursion(const Excursion&) = delete;
+  Excursion& operator=(const Excursion&) = delete;
+  ~Excursion() { setns(home_, CLONE_NEWNET); }
+
+ private:
+  int home_;
+};
+
+Descriptor make_inside(const HostNetwork& network, int home) {
+  const Excursion excursion(home);
+  disable_ipv6();
+  write_setting("/proc/sys/net/ipv4/ping_group_range", "0 0");
+  Netlink inside;
+  inside.add_veth(network, home);
+  inside.disable_offloads("eth0");
+  inside.add_address("eth0", fmt::format("{}/{}", to_string(network.address), network.prefix_length));
+  inside.bring_up("lo");
+  inside.bring_up("eth0");
+  return Descriptor(checked(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC), "open a network namespace"));
+}
+
+}  // namespace
+
+bool write_setting(const std::string& path, const std::string& text) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  return file && write(file.get(), text.data(), text.size()) >= 0;
+}
+
+void disable_ipv6() { write_setting("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1"); }
+
+Descriptor make_host_network(const HostNetwork& network, int home) {
+  Descriptor made = make_inside(network, home);
+  Netlink().bring_up(network.fabric_interface);
+  return made;
+}
+
+}  // namespace weft

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "dataplane/core/units.hpp"
+#include "dataplane/port/descriptor.hpp"
+#include "dataplane/wire/address.hpp"
+
+namespace weft {
+
+struct HostNetwork {
+  /// The name of the veth's other end, in the engine's namespace.
+  std::string fabric_interface;
+  Mac mac{};
+  Ipv4 address{};
+  int prefix_length = 0;
+  Bytes mtu = 0;
+};
+
+/// Makes a network namespace whose eth0 is one end of a veth pair, and returns it. `home` is the
+/// namespace that the calling thread is in, and where the other end stays.
+Descriptor make_host_network(const HostNetwork& network, int home);
+
+/// For the present namespace. The fabric does not route IPv6, and its chatter would count as drops.
+void disable_ipv6();
+
+/// Writes to a file of /proc. Returns whether the kernel took it.
+bool write_setting(const std::string& path, const std::string& text);
+
+}  // namespace weft

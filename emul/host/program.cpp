@@ -1,0 +1,92 @@
+#include "emul/host/program.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <fstream>
+#include <sstream>
+
+#include "dataplane/core/error.hpp"
+
+namespace weft {
+namespace {
+
+/// Of longer output, the start and the end are kept.
+constexpr std::size_t most_output = 4 << 20;
+
+}  // namespace
+
+Program::Program(const std::string& command, const Entrance& entrance, Reactor& reactor, ProgramResult& result) : result_(result) {
+  const Descriptor output = collect(output_, reactor, result.output);
+  const Descriptor errors = collect(errors_, reactor, result.errors);
+  process_ = launch_on_host(entrance, {{"/bin/sh", "-c", command}, output.get(), errors.get()});
+  result.started = true;
+}
+
+Program::~Program() { kill(); }
+
+Descriptor Program::collect(Stream& stream, Reactor& reactor, std::string& text) {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+  stream.pipe = Descriptor(ends[0]);
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  stream.watch = reactor.watch(ends[0], [&stream, &text] { read_some(stream, text); });
+  return Descriptor(ends[1]);
+}
+
+bool Program::read_some(Stream& stream, std::string& text) {
+  std::array<char, 65536> block;
+  const ssize_t size = read(stream.pipe.get(), block.data(), block.size());
+  if (size == 0) stream.watch.reset();
+  if (size <= 0) return false;
+  text.append(block.data(), size);
+  if (text.size() > most_output) text.replace(most_output / 4, most_output / 2, "\n[output left out]\n");
+  return true;
+}
+
+void Program::finish(int wait_status) {
+  process_ = 0;
+  result_.exit_code = exit_code_of(wait_status);
+  // A pipe holds one block. What it left in the background is read as it comes.
+  read_some(output_, result_.output);
+  read_some(errors_, result_.errors);
+}
+
+void Program::reap() {
+  if (int status = 0; running() && waitpid(process_, &status, WNOHANG) == process_) finish(status);
+}
+
+void Program::stop() {
+  if (!running()) return;
+  result_.stopped = true;
+  ::kill(-process_, SIGTERM);
+}
+
+void Program::kill() {
+  reap();
+  if (!running()) return;
+  result_.stopped = true;
+  ::kill(-process_, SIGKILL);
+  ::kill(process_, SIGKILL);  // it may not lead its group yet
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(process_, &status, 0));
+  finish(status);
+}
+
+std::set<std::uint64_t> Program::listeners() const {
+  std::set<std::uint64_t> inodes;
+  for (const char* table : {"tcp", "tcp6"}) {
+    std::ifstream file(fmt::format("/proc/{}/net/{}", process_, table));
+    for (std::string line; std::getline(file, line);) {
+      std::istringstream fields(line);
+      const std::vector<std::string> columns(std::istream_iterator<std::string>(fields), {});
+      if (columns.size() > 9 && columns[3] == "0A") inodes.insert(std::stoull(columns[9]));
+    }
+  }
+  return inodes;
+}
+
+}  // namespace weft

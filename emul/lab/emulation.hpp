@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+
+#include "emul/lab/fabric.hpp"
+#include "emul/traffic/flow.hpp"
+
+namespace weft {
+
+enum class Ending : std::uint8_t { running, finished, duration, stalled, timeout, interrupted, stopped };
+
+const char* to_string(Ending ending);
+
+/// A lab in fabric time: its fabric, built-in traffic and timed events. It knows nothing of
+/// processes or the wall clock; whoever owns it decides how fast it goes.
+class Emulation : Pinned {
+ public:
+  explicit Emulation(const Lab& lab, BufferSource& buffers = heap_buffers());
+
+  /// Starts the lab's traffic, events and duration, counting their times from now.
+  void begin();
+  bool begun() const { return origin_.has_value(); }
+
+  /// Runs events up to `limit`, at most about `budget` of them, and stops early when the scheduler
+  /// is interrupted or the traffic ends. Returns whether it got to the limit; time stays at the
+  /// last event.
+  bool run_due(Time limit, std::uint64_t budget);
+  /// Runs a lab that has only built-in traffic, for about `budget` events or to its end.
+  Ending run_freely(std::uint64_t budget = UINT32_MAX);
+
+  /// Why built-in traffic has no more to do, or Ending::running.
+  Ending traffic_ending() const { return traffic_ending_; }
+  /// When the lab's duration is over, or `never`.
+  Time deadline() const { return origin_ && lab_.duration ? *origin_ + *lab_.duration : never; }
+
+  const Lab& lab() const { return lab_; }
+  World& world() { return world_; }
+  Time now() const { return world_.scheduler.now(); }
+  /// When begin() was called.
+  Time origin() const { return origin_.value_or(Time{}); }
+  Fabric& fabric() { return fabric_; }
+  const Fabric& fabric() const { return fabric_; }
+  const std::deque<Flow>& flows() const { return flows_; }
+
+ private:
+  void apply_due_events();
+  void end_epoch();
+  bool stalled();
+
+  const Lab& lab_;
+  World world_;
+  Fabric fabric_;
+  std::deque<Flow> flows_;
+  std::optional<Time> origin_;
+  Ending traffic_ending_ = Ending::running;
+
+  Clock clock_;
+  std::size_t next_event_ = 0;
+  Timer event_timer_;
+  Timer reroute_timer_;
+
+  Time epoch_end_{};
+  std::size_t flows_completed_ = 0;  // all before this one have
+  Time patience_{};
+  Time next_stall_check_ = never;
+  Bytes delivered_at_check_ = -1;
+};
+
+}  // namespace weft

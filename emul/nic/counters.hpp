@@ -1,0 +1,36 @@
+#pragma once
+
+#include "dataplane/core/counters.hpp"
+
+namespace weft {
+
+/// Where mlx5 has the counter, the name is the one that its users know.
+struct NicCounters {
+  Count retransmits = 0;
+  Count out_of_sequence = 0;
+  Count packet_seq_err = 0;
+  Count implied_nak_seq_err = 0;
+  Count duplicate_request = 0;
+  Count local_ack_timeout_err = 0;
+  Count rnr_nak_retry_err = 0;
+  Count out_of_buffer = 0;
+  Count rx_write_requests = 0;
+  Count rx_read_requests = 0;
+  Count rx_atomic_requests = 0;
+};
+
+inline constexpr auto nic_counter_fields = std::to_array<CounterField<NicCounters>>({
+    {"retransmits", &NicCounters::retransmits, "Request packets sent again"},
+    {"out_of_sequence", &NicCounters::out_of_sequence, "Gaps seen in arriving requests"},
+    {"packet_seq_err", &NicCounters::packet_seq_err, "Sequence-error NAKs received"},
+    {"implied_nak_seq_err", &NicCounters::implied_nak_seq_err, "Gaps seen in read and atomic responses"},
+    {"duplicate_request", &NicCounters::duplicate_request, "Request packets received again"},
+    {"local_ack_timeout_err", &NicCounters::local_ack_timeout_err, "Acknowledgement timeouts"},
+    {"rnr_nak_retry_err", &NicCounters::rnr_nak_retry_err, "Receiver-not-ready NAKs received"},
+    {"out_of_buffer", &NicCounters::out_of_buffer, "Messages that found no receive request"},
+    {"rx_write_requests", &NicCounters::rx_write_requests, "Writes received"},
+    {"rx_read_requests", &NicCounters::rx_read_requests, "Reads received"},
+    {"rx_atomic_requests", &NicCounters::rx_atomic_requests, "Atomics received"},
+});
+
+}  // namespace weft

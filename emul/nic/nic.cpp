@@ -1,0 +1,127 @@
+#include "emul/nic/nic.hpp"
+
+namespace weft {
+namespace {
+
+/// Like a kernel's transmit queue, this bounds what a host can pile up in front of a slow link.
+constexpr Bytes host_queue_bytes = 4 << 20;
+constexpr std::size_t failures_kept = 32;
+
+}  // namespace
+
+Nic::Nic(World& world, NodeIdentity identity, const NicConfig& config, const LinkConfig& link)
+    : Node(world, std::move(identity)), config_(config) {
+  add_port(link);
+}
+
+void Nic::configure(const NicConfig& config, const LinkConfig& link, const SwitchConfig& neighbour) {
+  config_ = config;
+  classifier_ = {.trust = config.pcp ? Trust::pcp : Trust::dscp, .by_dscp = neighbour.classifier.by_dscp};
+  PauseConfig pause = config.pause;
+  pause.per_priority = neighbour.pause.per_priority;
+  pause.quanta = UINT16_MAX;
+  port(0).configure(link);
+  port(0).set_scheduling(neighbour.scheduling);
+  port(0).pause().configure(pause);
+}
+
+std::uint32_t Nic::free_qp_number(std::uint32_t start) const {
+  while (queue_pairs_.contains(start)) ++start;
+  return start;
+}
+
+void Nic::detach(const QueuePair& qp) {
+  queue_pairs_.erase(qp.number());
+  for (const std::unique_ptr<Lane>& used : lanes_) {
+    if (used) std::erase(used->rota, &qp);
+  }
+}
+
+void Nic::report_failure(const QueuePair& qp, Status cause) {
+  if (failures_.size() < failures_kept) failures_.push_back({now(), qp.number(), qp.attributes().path.address, cause});
+}
+
+std::uint8_t Nic::tos_for(const Path& path) const {
+  const int dscp = path.traffic_class != 0 ? path.traffic_class >> 2 : config_.dscp;
+  return static_cast<std::uint8_t>(dscp << 2 | static_cast<int>(Ecn::capable_0));
+}
+
+Priority Nic::priority_for(std::uint8_t tos) const { return config_.pcp.value_or(classifier_.by_dscp[tos >> 2]); }
+
+PacketPtr Nic::make_roce_packet(const Path& path) {
+  PacketPtr packet = packets().make();
+  packet->kind = PacketKind::roce;
+  packet->source_mac = mac();
+  packet->destination_mac = gateway_;
+  packet->ip = {.source = address(),
+                .destination = path.address,
+                .id = next_ip_id_++,
+                .fragment = Ipv4Header::dont_fragment,
+                .tos = tos_for(path),
+                .ttl = path.hop_limit,
+                .protocol = IpProtocol::udp};
+  packet->destination_port = roce_udp_port;
+  packet->priority = priority_for(packet->ip.tos);
+  packet->tagged = config_.pcp.has_value();
+  packet->vlan_tag = static_cast<std::uint16_t>(packet->priority << 13);
+  return packet;
+}
+
+void Nic::add_to_rota(QueuePair& qp) {
+  const Priority priority = priority_for(tos_for(qp.attributes().path));
+  lane(priority).rota.push_back(&qp);
+  port(0).offer_soon(priority);
+}
+
+void Nic::send(PacketPtr packet) {
+  const Priority priority = packet->priority;
+  lane(priority).frames.push(std::move(packet));
+  port(0).offer_soon(priority);
+}
+
+void Nic::send_for_host(PacketPtr packet) {
+  packet->priority = classifier_(*packet);
+  if (lane(packet->priority).frames.bytes() >= host_queue_bytes) return port(0).drop(std::move(packet), DropReason::host_queue_full);
+  send(std::move(packet));
+}
+
+PacketPtr Nic::dequeue(Port& port, Priority priority) {
+  Lane& ready = lane(priority);
+  while (ready.frames.empty() && !ready.rota.empty()) {
+    QueuePair* qp = ready.rota.front();
+    ready.rota.pop_front();
+    if (PacketPtr packet = qp->next_packet()) {
+      ready.rota.push_back(qp);
+      return packet;
+    }
+  }
+  PacketPtr packet = ready.frames.empty() ? nullptr : ready.frames.pop();
+  if (ready.frames.empty() && ready.rota.empty()) port.withdraw(priority);
+  return packet;
+}
+
+Priority Nic::classify(const Port& /*port*/, const Packet& packet) const { return classifier_(packet); }
+
+void Nic::receive(Port& port, PacketPtr packet) {
+  if (packet->destination_mac != mac() && !is_group(packet->destination_mac)) return port.drop(std::move(packet), DropReason::wrong_mac);
+  if (packet->kind == PacketKind::roce) return receive_roce(port, std::move(packet));
+  if (!host_stack_) return port.drop(std::move(packet), DropReason::no_host_stack);
+  if (!host_stack_(*packet)) return port.drop(std::move(packet), DropReason::host_queue_full);
+  consume(std::move(packet));
+}
+
+void Nic::receive_roce(Port& port, PacketPtr packet) {
+  if (packet->ip.destination != address()) return port.drop(std::move(packet), DropReason::no_route);
+  const auto found = queue_pairs_.find(packet->transport.destination_qp);
+  if (found == queue_pairs_.end() || !found->second->accepts(*packet)) return port.drop(std::move(packet), DropReason::unknown_qp);
+  found->second->receive(*packet);
+  consume(std::move(packet));
+}
+
+Count Nic::packets_held() const {
+  Count held = 0;
+  for (const std::unique_ptr<Lane>& used : lanes_) held += used ? used->frames.count() : 0;
+  return held;
+}
+
+}  // namespace weft

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "control/lab/lab.hpp"
+#include "dataplane/link/node.hpp"
+#include "emul/nic/counters.hpp"
+#include "emul/nic/queue_pair.hpp"
+
+namespace weft {
+
+/// Why a queue pair went into its error state.
+struct QpFailure {
+  Time at;
+  std::uint32_t qp;
+  Ipv4 peer;
+  Status cause;
+};
+
+/// A host's adapter. For each priority it sends finished frames first (acknowledgements, and the
+/// host's IP traffic), then takes one packet from each ready queue pair in turn. Queue pairs make a
+/// packet only when the wire is free for it, so a pause holds their data in the host's memory.
+class Nic final : public Node {
+ public:
+  /// Returns false if the host cannot take the frame.
+  using HostStack = std::function<bool(const Packet&)>;
+
+  Nic(World& world, NodeIdentity identity, const NicConfig& config, const LinkConfig& link);
+
+  /// The NIC takes its priorities and kind of pause from its switch, as DCBX would have it.
+  void configure(const NicConfig& config, const LinkConfig& link, const SwitchConfig& neighbour);
+  /// The MAC address that RDMA frames are sent to.
+  void set_gateway(Mac gateway) { gateway_ = gateway; }
+
+  void set_host_stack(HostStack stack) { host_stack_ = std::move(stack); }
+  /// Takes a frame from the host's kernel.
+  void send_for_host(PacketPtr packet);
+
+  const NicConfig& config() const { return config_; }
+  NicCounters& counters() { return counters_; }
+  const NicCounters& counters() const { return counters_; }
+  const std::unordered_map<std::uint32_t, QueuePair*>& queue_pairs() const { return queue_pairs_; }
+  /// The first few.
+  const std::vector<QpFailure>& failures() const { return failures_; }
+  /// The lowest unused queue pair number from `start` on.
+  std::uint32_t free_qp_number(std::uint32_t start) const;
+
+  Priority classify(const Port& port, const Packet& packet) const override;
+  void receive(Port& port, PacketPtr packet) override;
+  PacketPtr dequeue(Port& port, Priority priority) override;
+  Count packets_held() const override;
+
+  // For queue pairs.
+
+  void attach(QueuePair& qp) { queue_pairs_[qp.number()] = &qp; }
+  void detach(const QueuePair& qp);
+  void add_to_rota(QueuePair& qp);
+  /// A packet with its Ethernet, IP and UDP headers, but for the source port.
+  PacketPtr make_roce_packet(const Path& path);
+  void send(PacketPtr packet);
+  void report_failure(const QueuePair& qp, Status cause);
+
+ private:
+  struct Lane {
+    PacketQueue frames;
+    std::deque<QueuePair*> rota;
+  };
+
+  std::uint8_t tos_for(const Path& path) const;
+  Priority priority_for(std::uint8_t tos) const;
+  void receive_roce(Port& port, PacketPtr packet);
+
+  NicConfig config_;
+  Classifier classifier_;
+  Mac gateway_{};
+  std::uint16_t next_ip_id_ = 0;
+  std::array<std::unique_ptr<Lane>, priority_count> lanes_;  // made when first used
+  std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
+  HostStack host_stack_;
+  NicCounters counters_;
+  std::vector<QpFailure> failures_;
+
+  Lane& lane(Priority priority) { return *(lanes_[priority] ? lanes_[priority] : lanes_[priority] = std::make_unique<Lane>()); }
+};
+
+}  // namespace weft

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "emul/nic/requester.hpp"
+#include "emul/nic/responder.hpp"
+
+namespace weft {
+
+class Nic;
+
+/// Numbered as in the verbs ABI.
+enum class QpState : std::uint8_t { reset, init, ready_to_receive, ready_to_send, draining, send_error, error };
+
+struct QpAttributes {
+  static constexpr std::uint32_t unlimited = UINT32_MAX;
+  static constexpr std::uint32_t max_reads = 128;
+
+  Path path;
+  std::uint32_t remote_qp = 0;
+  std::uint32_t mtu = 0;
+  Psn send_psn;
+  std::uint32_t queue_key = 0;
+  std::uint32_t access = 0;  // a set of Access
+  std::uint32_t max_outstanding_reads = 1;
+  Time ack_timeout = never;
+  std::uint32_t retry_limit = unlimited;
+  std::uint32_t rnr_retry_limit = unlimited;
+  std::uint8_t rnr_timer_code = 0;
+  std::optional<Rate> rate_limit;  // on the wire
+};
+
+/// One end of an RDMA connection, or a datagram endpoint. Programs and built-in traffic both send
+/// through these.
+class QueuePair : Pinned {
+ public:
+  QueuePair(Nic& nic, std::uint32_t number, Service service, QpUser& user);
+  ~QueuePair();
+
+  std::uint32_t number() const { return number_; }
+  Service service() const { return service_; }
+  QpState state() const { return state_; }
+  const QpAttributes& attributes() const { return attributes_; }
+  /// The UDP source port, which switches hash.
+  std::uint16_t source_port() const { return source_port_; }
+
+  void configure(const QpAttributes& attributes);
+  void set_state(QpState state);
+  /// The user has queued work, or whatever held the queue pair back has passed.
+  void wake();
+
+  Nic& nic() const { return nic_; }
+  QpUser& user() const { return user_; }
+  Requester& requester() { return requester_; }
+  Responder& responder() { return responder_; }
+
+  // For the two halves.
+
+  PacketPtr make_packet(Op op) const { return make_packet(op, attributes_.path, attributes_.remote_qp); }
+  PacketPtr make_packet(Op op, const Path& path, std::uint32_t remote_qp) const;
+  /// Completes a packet's size. Returns where its payload goes, or null if it has no bytes.
+  std::uint8_t* add_payload(Packet& packet, std::uint32_t size) const;
+  std::uint32_t packets_for(std::uint32_t length) const { return length == 0 ? 1 : (length - 1) / attributes_.mtu + 1; }
+  void fail(Status cause);
+
+  // For the NIC.
+
+  bool accepts(const Packet& packet) const;
+  void receive(const Packet& packet);
+  /// Null when the queue pair has to wait. It then leaves the NIC's rota until it wakes.
+  PacketPtr next_packet();
+
+ private:
+  std::uint16_t source_port_for(const Path& path, std::uint32_t remote_qp) const;
+  void pace(const Packet& packet);
+
+  Nic& nic_;
+  QpUser& user_;
+  std::uint32_t number_;
+  Service service_;
+  QpState state_ = QpState::reset;
+  bool on_rota_ = false;
+  bool responder_turn_ = false;
+  bool established_ = false;
+  std::uint16_t source_port_ = 0;
+  Time next_send_{};
+  QpAttributes attributes_;
+  Timer pacer_;
+  Requester requester_;
+  Responder responder_;
+};
+
+}  // namespace weft

@@ -1,0 +1,275 @@
+#include "emul/nic/requester.hpp"
+
+#include <algorithm>
+
+#include "emul/nic/nic.hpp"
+
+namespace weft {
+namespace {
+
+/// A receiver tells a duplicate from a gap by which half of the PSN space it lies in.
+constexpr std::uint64_t max_outstanding = Psn::modulus / 2;
+constexpr std::uint32_t max_message_bytes = 1U << 31;
+
+/// The wait that a receiver-not-ready NAK's five-bit code asks for: 10 us at 1, then doubling
+/// every second step from 20 us, with 0 as the longest.
+Time rnr_delay(unsigned code) {
+  const unsigned step = code == 0 ? 32 : code;
+  return std::chrono::microseconds(step == 1 ? 10 : (step % 2 == 0 ? 10 : 15) << (step / 2));
+}
+
+Op request_op(Operation operation, bool first, bool last) {
+  const auto pick = [first, last](Op start, Op middle, Op end, Op whole) { return last ? (first ? whole : end) : (first ? start : middle); };
+  switch (operation) {
+    case Operation::write:
+      return pick(Op::write_first, Op::write_middle, Op::write_last, Op::write_only);
+    case Operation::write_immediate:
+      return pick(Op::write_first, Op::write_middle, Op::write_last_immediate, Op::write_only_immediate);
+    case Operation::send_immediate:
+      return pick(Op::send_first, Op::send_middle, Op::send_last_immediate, Op::send_only_immediate);
+    case Operation::send_invalidate:
+      return pick(Op::send_first, Op::send_middle, Op::send_last_invalidate, Op::send_only_invalidate);
+    case Operation::read:
+      return Op::read_request;
+    case Operation::compare_swap:
+      return Op::compare_swap;
+    case Operation::fetch_add:
+      return Op::fetch_add;
+    default:
+      return pick(Op::send_first, Op::send_middle, Op::send_last, Op::send_only);
+  }
+}
+
+}  // namespace
+
+Requester::Requester(QueuePair& qp)
+    : qp_(qp),
+      timeout_(qp.nic().clock(),
+               [this] {
+                 ++qp_.nic().counters().local_ack_timeout_err;
+                 retry();
+               }),
+      rnr_wait_(qp.nic().clock(), [this] { qp_.wake(); }) {}
+
+Status Requester::validate(const SendRequest& request) const {
+  if (request.error != Status::success) return request.error;
+  if (opcode_table[opcode(qp_.service(), request_op(request.operation, true, true))].family == Family::unknown) {
+    return Status::local_operation_error;
+  }
+  if (request.length > (qp_.service() == Service::ud ? qp_.attributes().mtu : max_message_bytes)) return Status::local_length_error;
+  if (request.is_atomic() && request.length < sizeof(std::uint64_t)) return Status::local_length_error;
+  const Access access = request.awaits_data() ? Access::local_write : Access::local_read;
+  for (const Segment& segment : request.segments) {
+    if (segment.length > 0 && !qp_.user().permits(segment, access)) return Status::local_protection_error;
+  }
+  return Status::success;
+}
+
+bool Requester::fetch() {
+  SendRequest request;
+  if (qp_.state() != QpState::ready_to_send || !qp_.user().next_send(request)) return false;
+  request.error = validate(request);
+  const Sequence first = assigned_;
+  assigned_ += request.is_atomic() ? 1 : qp_.packets_for(request.length);
+  work_.push_back({std::move(request), first, assigned_});
+  return true;
+}
+
+bool Requester::may_send(const Work& work) const {
+  const SendRequest& request = work.request;
+  if (request.error != Status::success || (request.fence && awaiting_data_ > 0)) return false;
+  if (request.awaits_data() && awaiting_data_ >= std::max(1U, qp_.attributes().max_outstanding_reads)) return false;
+  return (request.awaits_data() ? work.end : next_ + 1) - unacknowledged_ <= max_outstanding;
+}
+
+PacketPtr Requester::next_packet() {
+  if (rnr_wait_.armed() || (cursor_ == work_.size() && !fetch())) return nullptr;
+  Work& work = work_[cursor_];
+  if (may_send(work)) {
+    if (PacketPtr packet = build(work)) {
+      note_sent(work);
+      return packet;
+    }
+    work.request.error = Status::local_protection_error;
+  }
+  if (cursor_ == 0 && work.request.error != Status::success) fail(work.request.error);
+  return nullptr;
+}
+
+PacketPtr Requester::build(const Work& work) {
+  const SendRequest& request = work.request;
+  const std::uint32_t mtu = qp_.attributes().mtu;
+  const auto offset = static_cast<std::uint32_t>((next_ - work.first) * mtu);
+  const bool last = next_ + 1 == work.end || request.awaits_data();
+  const Op op = request_op(request.operation, next_ == work.first, last);
+  PacketPtr packet = qp_.service() == Service::ud ? qp_.make_packet(op, request.path, request.remote_qp) : qp_.make_packet(op);
+
+  TransportHeader& header = packet->transport;
+  header.psn = qp_.attributes().send_psn + static_cast<std::int64_t>(next_);
+  header.address = request.remote_address + offset;
+  header.key = request.remote_key;
+  header.length = request.length - offset;
+  header.immediate = request.immediate;
+  header.operand = request.operand;
+  header.compare = request.compare;
+  if (last && request.solicited) header.flags |= TransportHeader::solicited_flag;
+  if (qp_.service() == Service::rc && (last || ++since_ack_request_ >= qp_.nic().config().ack_every)) {
+    header.ack_flags = TransportHeader::ack_request_flag;
+    since_ack_request_ = 0;
+  }
+
+  const std::uint32_t size = request.awaits_data() ? 0 : std::min(mtu, request.length - offset);
+  std::uint8_t* body = qp_.add_payload(*packet, size);
+  if (body == nullptr) return packet;
+  if (!request.inline_data.empty()) {
+    std::copy_n(request.inline_data.begin() + offset, size, body);
+  } else if (!gather(qp_.user(), request.segments, offset, size, body)) {
+    qp_.nic().consume(std::move(packet));
+    return nullptr;
+  }
+  return packet;
+}
+
+void Requester::note_sent(const Work& work) {
+  if (next_ < highest_) ++qp_.nic().counters().retransmits;
+  next_ = work.request.awaits_data() ? work.end : next_ + 1;
+  highest_ = std::max(highest_, next_);
+  if (next_ == work.end) {
+    ++cursor_;
+    awaiting_data_ += work.request.awaits_data() ? 1 : 0;
+  }
+  if (qp_.service() != Service::rc) {
+    advance(next_);
+  } else if (!timeout_.armed() || next_ - unacknowledged_ <= since_ack_request_) {
+    restart_timeout();  // until an acknowledgement has been asked for, none is late
+  }
+}
+
+void Requester::receive(const Packet& packet) {
+  const TransportHeader& header = packet.transport;
+  const std::int32_t ahead = header.psn - (qp_.attributes().send_psn + static_cast<std::int64_t>(unacknowledged_));
+  const Sequence sequence = unacknowledged_ + ahead;
+  if (ahead < 0 || sequence >= highest_) return;  // stale
+  if (header.info().family != Family::ack) return receive_data(sequence, packet);
+  if ((header.syndrome & syndrome::kind_mask) != 0) return receive_nak(sequence, header.syndrome);
+  if (!acknowledge(sequence + 1)) retry_for_missing_response();
+}
+
+void Requester::receive_nak(Sequence sequence, std::uint8_t code) {
+  if (!acknowledge(sequence)) return retry_for_missing_response();
+  NicCounters& counters = qp_.nic().counters();
+  if ((code & syndrome::kind_mask) == syndrome::rnr) {
+    ++counters.rnr_nak_retry_err;
+    if (rnr_retries_++ >= qp_.attributes().rnr_retry_limit) return fail(Status::rnr_retry_exceeded);
+    retries_ = 0;
+    timeout_.cancel();
+    rnr_wait_.arm(qp_.nic().now() + rnr_delay(code & 0x1F));
+    go_back();
+  } else if (code == syndrome::sequence_error) {
+    ++counters.packet_seq_err;
+    retry();
+  } else if (code == syndrome::remote_access_error) {
+    fail(Status::remote_access_error);
+  } else {
+    fail(code == syndrome::invalid_request ? Status::remote_invalid_request : Status::remote_operation_error);
+  }
+}
+
+void Requester::receive_data(Sequence sequence, const Packet& packet) {
+  if (!acknowledge(sequence)) return retry_for_missing_response();
+  const Work& work = work_.front();
+  const SendRequest& request = work.request;
+  const std::uint64_t offset = (sequence - work.first) * qp_.attributes().mtu;
+  bool stored = false;
+  if (packet.transport.info().family == Family::atomic_ack) {
+    if (!request.is_atomic()) return fail(Status::bad_response);
+    const std::uint64_t original = packet.transport.operand;
+    stored = scatter(qp_.user(), request.segments, 0, sizeof original, reinterpret_cast<const std::uint8_t*>(&original));
+  } else {
+    const std::uint64_t size = std::min<std::uint64_t>(qp_.attributes().mtu, request.length - offset);
+    if (request.operation != Operation::read || packet.body_bytes != size) return fail(Status::bad_response);
+    stored = scatter(qp_.user(), request.segments, offset, packet.body_bytes, packet.body);
+  }
+  if (!stored) return fail(Status::local_protection_error);
+  advance(sequence + 1);
+}
+
+// Acknowledges everything before `end`. A read or atomic is acknowledged only by its own response,
+// so passing one means that the response was lost.
+bool Requester::acknowledge(Sequence end) {
+  while (unacknowledged_ < end) {
+    if (work_.front().request.awaits_data()) return false;
+    advance(std::min(end, work_.front().end));
+  }
+  return true;
+}
+
+void Requester::advance(Sequence end) {
+  unacknowledged_ = end;
+  next_ = std::max(next_, end);
+  retries_ = rnr_retries_ = 0;
+  recovering_ = false;
+  restart_timeout();
+  if (end == work_.front().end) retire(Status::success);
+  qp_.wake();
+}
+
+void Requester::retire(Status status) {
+  const Work work = std::move(work_.front());
+  work_.pop_front();
+  if (cursor_ > 0) {
+    --cursor_;
+    awaiting_data_ -= work.request.awaits_data() ? 1 : 0;
+  }
+  qp_.user().send_done(work.request, status);
+  if (work_.empty() && qp_.state() == QpState::draining) qp_.user().on_event(QpEvent::drained);
+}
+
+void Requester::fail(Status status) {
+  retire(status);
+  qp_.fail(status);
+}
+
+void Requester::go_back() {
+  next_ = unacknowledged_;
+  cursor_ = 0;
+  awaiting_data_ = 0;
+  since_ack_request_ = 0;
+  qp_.wake();
+}
+
+void Requester::retry() {
+  if (retries_++ >= qp_.attributes().retry_limit) return fail(Status::retry_exceeded);
+  restart_timeout();
+  go_back();
+}
+
+// Every later response shows the same gap, and one retry answers them all.
+void Requester::retry_for_missing_response() {
+  if (recovering_) return;
+  recovering_ = true;
+  ++qp_.nic().counters().implied_nak_seq_err;
+  retry();
+}
+
+void Requester::restart_timeout() {
+  const Time timeout = qp_.attributes().ack_timeout;
+  timeout_.arm(unacknowledged_ < highest_ && timeout != never ? qp_.nic().now() + timeout : never);
+}
+
+void Requester::flush() {
+  while (!work_.empty()) retire(Status::flushed);
+  reset();
+  for (SendRequest request; qp_.user().next_send(request); request = {}) qp_.user().send_done(request, Status::flushed);
+}
+
+void Requester::reset() {
+  work_.clear();
+  cursor_ = unacknowledged_ = next_ = highest_ = assigned_ = 0;
+  awaiting_data_ = since_ack_request_ = retries_ = rnr_retries_ = 0;
+  recovering_ = false;
+  timeout_.cancel();
+  rnr_wait_.cancel();
+}
+
+}  // namespace weft

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+
+#include "dataplane/core/clock.hpp"
+#include "emul/nic/work.hpp"
+
+namespace weft {
+
+class QueuePair;
+
+/// The sending half of a queue pair: it cuts requests into packets, matches acknowledgements and
+/// responses to them, and recovers from loss by going back to the first unacknowledged packet.
+///
+/// Packets are counted from 0 in 64 bits here; only the wire has the 24-bit PSN.
+class Requester : Pinned {
+ public:
+  explicit Requester(QueuePair& qp);
+
+  /// Null if there is nothing that may be sent now.
+  PacketPtr next_packet();
+  void receive(const Packet& packet);
+
+  /// Fails all that is outstanding, and all that the user has queued, as flushed.
+  void flush();
+  void reset();
+  bool idle() const { return work_.empty(); }
+  
+
+ private:
+  using Sequence = std::uint64_t;
+
+  struct Work {
+    SendRequest request;
+    Sequence first = 0;
+    Sequence end = 0;  // a read has a number for each packet of its response
+  };
+
+  bool fetch();
+  Status validate(const SendRequest& request) const;
+  bool may_send(const Work& work) const;
+  PacketPtr build(const Work& work);
+  void note_sent(const Work& work);
+
+  void receive_nak(Sequence sequence, std::uint8_t code);
+  void receive_data(Sequence sequence, const Packet& packet);
+  bool acknowledge(Sequence end);
+  void advance(Sequence end);
+  void retire(Status status);
+  void fail(Status status);
+
+  void go_back();
+  void retry();
+  void retry_for_missing_response();
+  void restart_timeout();
+
+  QueuePair& qp_;
+  std::deque<Work> work_;
+  std::size_t cursor_ = 0;  // the work that `next_` lies in
+  Sequence unacknowledged_ = 0;
+  Sequence next_ = 0;
+  Sequence highest_ = 0;   // one past the furthest ever sent
+  Sequence assigned_ = 0;  // the end of the last work
+  std::uint32_t awaiting_data_ = 0;  // reads and atomics before the cursor
+  std::uint32_t since_ack_request_ = 0;
+  std::uint32_t retries_ = 0;  // both since the last progress
+  std::uint32_t rnr_retries_ = 0;
+  bool recovering_ = false;
+  Timer timeout_;
+  Timer rnr_wait_;
+};
+
+}  // namespace weft

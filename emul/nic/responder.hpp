@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+
+#include "dataplane/core/pinned.hpp"
+#include "emul/nic/work.hpp"
+
+namespace weft {
+
+class QueuePair;
+
+/// The receiving half of a queue pair: it checks requests' order and rights, carries them out, and
+/// answers in order.
+class Responder : Pinned {
+ public:
+  explicit Responder(QueuePair& qp) : qp_(qp) {}
+
+  void receive(const Packet& packet);
+
+  bool has_response() const { return !responses_.empty(); }
+  /// The next packet of a read's response, or of what waits behind one.
+  PacketPtr next_packet();
+
+  void expect(Psn psn) { expected_ = psn; }
+  Psn expected() const { return expected_; }
+  /// Fails the receive in progress, and all that the user has queued, as flushed.
+  void flush();
+  void reset();
+
+ private:
+  enum class Outcome : std::uint8_t { done, not_ready, invalid_request, access_error, length_error, local_error };
+
+  struct Response {
+    Family family = Family::ack;
+    Psn psn;
+    std::uint8_t syndrome = syndrome::ack;
+    std::uint32_t message_number = 0;
+    Segment source;  // what is left of a read
+    bool started = false;
+    std::uint64_t original = 0;  // an atomic's result
+  };
+
+  void receive_reliable(const Packet& packet);
+  void receive_unreliable(const Packet& packet);
+  void receive_datagram(const Packet& packet);
+  void receive_duplicate(const Packet& packet);
+
+  Outcome execute(const Packet& packet);
+  Outcome execute_send(const Packet& packet);
+  Outcome execute_write(const Packet& packet);
+  Outcome execute_read(const TransportHeader& header);
+  Outcome execute_atomic(const TransportHeader& header);
+  bool permits(const Segment& target, Access access) const;
+  bool take_receive();
+  void finish_receive(ReceiveResult result, const TransportHeader* header = nullptr);
+  void reject(Psn psn, Outcome outcome);
+
+  void acknowledge(Psn psn, std::uint8_t code = syndrome::ack);
+  void respond(const Response& response);
+  PacketPtr build(Response& response);
+
+  QueuePair& qp_;
+  Psn expected_;
+  std::uint32_t message_number_ = 0;
+  bool nak_sent_ = false;
+  Family in_progress_ = Family::unknown;
+  std::uint32_t received_ = 0;  // bytes of the message so far
+  Segment target_;              // of the write in progress
+  std::optional<ReceiveRequest> receive_;
+  std::deque<Response> responses_;
+  std::vector<Response> recent_atomics_;  // to answer duplicates, which must not run again
+};
+
+}  // namespace weft

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "dataplane/wire/packet.hpp"
+
+// What a queue pair and its user say to each other. Numbers are those of the verbs ABI.
+
+namespace weft {
+
+enum class Operation : std::uint8_t {
+  write,
+  write_immediate,
+  send,
+  send_immediate,
+  read,
+  compare_swap,
+  fetch_add,
+  local_invalidate,
+  bind_window,
+  send_invalidate,
+};
+
+enum class Status : std::uint8_t {
+  success = 0,
+  local_length_error = 1,
+  local_operation_error = 2,
+  local_protection_error = 4,
+  flushed = 5,
+  window_bind_error = 6,
+  bad_response = 7,
+  local_access_error = 8,
+  remote_invalid_request = 9,
+  remote_access_error = 10,
+  remote_operation_error = 11,
+  retry_exceeded = 12,
+  rnr_retry_exceeded = 13,
+};
+
+const char* describe(Status status);
+
+enum class Access : std::uint8_t { local_read = 0, local_write = 1, remote_write = 2, remote_read = 4, remote_atomic = 8 };
+
+constexpr bool grants(std::uint32_t rights, Access access) {
+  return (rights & static_cast<std::uint32_t>(access)) == static_cast<std::uint32_t>(access);
+}
+
+/// A piece of registered memory.
+struct Segment {
+  std::uint64_t address = 0;
+  std::uint32_t length = 0;
+  std::uint32_t key = 0;
+};
+
+/// Where packets go, and how they are marked.
+struct Path {
+  Ipv4 address{};
+  std::uint8_t traffic_class = 0;  // 0 leaves the DSCP to the NIC
+  std::uint8_t hop_limit = 64;
+  std::uint32_t flow_label = 0;  // if not 0, it decides the UDP source port
+};
+
+struct SendRequest {
+  std::uint64_t id = 0;
+  Operation operation = Operation::write;
+  bool signaled = false;
+  bool solicited = false;
+  bool fence = false;
+  /// Set by the user for a request that it found to be invalid. It fails in its turn.
+  Status error = Status::success;
+  std::uint32_t length = 0;
+  std::vector<Segment> segments;
+  std::vector<std::uint8_t> inline_data;  // instead of segments
+
+  std::uint64_t remote_address = 0;
+  std::uint32_t remote_key = 0;  // or a datagram's queue key
+  std::uint32_t immediate = 0;   // or the key to invalidate
+  std::uint64_t operand = 0;
+  std::uint64_t compare = 0;
+
+  Path path;  // of a datagram
+  std::uint32_t remote_qp = 0;
+
+  bool is_atomic() const { return operation == Operation::compare_swap || operation == Operation::fetch_add; }
+  bool awaits_data() const { return operation == Operation::read || is_atomic(); }
+};
+
+struct ReceiveRequest {
+  std::uint64_t id = 0;
+  std::uint64_t length = 0;
+  std::vector<Segment> segments;
+};
+
+struct ReceiveResult {
+  Status status = Status::success;
+  std::uint32_t length = 0;
+  bool by_write = false;
+  bool solicited = false;
+  std::optional<std::uint32_t> immediate;
+  std::optional<std::uint32_t> source_qp;  // of a datagram, whose data follows 40 bytes of header
+};
+
+/// What happens to a queue pair apart from completions.
+enum class QpEvent : std::uint8_t { fatal = 1, request_error = 2, access_error = 3, established = 4, drained = 5, last_request_reached = 16 };
+
+/// The owner of a queue pair's work and memory: a program, or built-in traffic.
+class QpUser {
+ public:
+  virtual bool next_send(SendRequest& request) = 0;
+  /// Called for every request, in order, signaled or not.
+  virtual void send_done(const SendRequest& request, Status status) = 0;
+  virtual bool next_receive(ReceiveRequest& request) = 0;
+  virtual void receive_done(const ReceiveRequest& request, const ReceiveResult& result) = 0;
+  /// A remote write or atomic has finished changing memory.
+  virtual void memory_written() = 0;
+  virtual void on_event(QpEvent event) = 0;
+
+  /// Without bytes, packets have sizes only, and store() gets a null pointer.
+  virtual bool has_bytes() const = 0;
+  virtual bool permits(const Segment& segment, Access access) = 0;
+  /// These check the key again, since memory can be deregistered at any time.
+  virtual bool load(const Segment& segment, Access access, std::uint8_t* into) = 0;
+  virtual bool store(const Segment& segment, Access access, const std::uint8_t* from) = 0;
+
+ protected:
+  ~QpUser() = default;
+};
+
+/// Copies `size` bytes from or to a list of segments, starting `offset` bytes into the list.
+bool gather(QpUser& user, const std::vector<Segment>& segments, std::uint64_t offset, std::uint32_t size, std::uint8_t* into);
+bool scatter(QpUser& user, const std::vector<Segment>& segments, std::uint64_t offset, std::uint32_t size, const std::uint8_t* from);
+
+}  // namespace weft

@@ -1,0 +1,143 @@
+#include "emul/report/evaluate.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "control/topology/names.hpp"
+#include "dataplane/core/counters.hpp"
+#include "dataplane/core/error.hpp"
+
+namespace weft {
+namespace {
+
+using Kind = Expression::Kind;
+/// A path with a wildcard stands for several values.
+using Values = std::vector<Json>;
+
+/// What an item of a list answers to, besides its index.
+std::vector<std::string> names_of(const Json& item) {
+  if (item.contains("name")) return {item["name"]};
+  if (!item.contains("node") || !item.contains("port")) return {};
+  const std::string node = item["node"];
+  return {node + ":" + item["port"].get<std::string>(), node};
+}
+
+void step_into(const Json& parent, const std::string& step, std::vector<const Json*>& found, std::vector<std::string>& others) {
+  if (!parent.is_structured()) return;
+  for (const auto& [key, child] : parent.items()) {
+    std::vector<std::string> names = parent.is_array() ? names_of(child) : std::vector<std::string>{};
+    names.push_back(key);
+    if (step == "*" || std::find(names.begin(), names.end(), step) != names.end()) {
+      found.push_back(&child);
+    } else {
+      others.push_back(names.front());
+    }
+  }
+}
+
+Values follow(const std::vector<std::string>& steps, const Json& results, bool may_be_empty) {
+  static const Json zero = 0;
+  std::vector<const Json*> current{&results};
+  for (std::size_t i = 0; i < steps.size() && !current.empty(); ++i) {
+    const std::string& step = steps[i];
+    std::vector<const Json*> next;
+    std::vector<std::string> others;
+    // A port lists only the drop reasons that occurred.
+    const bool is_reason = i > 0 && steps[i - 1] == "drops" && is_drop_reason(step);
+    for (const Json* parent : current) {
+      const std::size_t before = next.size();
+      step_into(*parent, step, next, others);
+      if (next.size() == before && is_reason) next.push_back(&zero);
+    }
+    if (next.empty() && !(may_be_empty && step == "*")) {
+      throw InputError(fmt::format("nothing matches {}{}", fmt::join(steps.begin(), steps.begin() + static_cast<std::ptrdiff_t>(i) + 1, "."), suggestion(step, others)));
+    }
+    current = std::move(next);
+  }
+  Values values;
+  for (const Json* value : current) values.push_back(*value);
+  return values;
+}
+
+double number_of(const Json& value) {
+  if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
+  if (!value.is_number()) throw InputError(value.is_null() ? "it has no value" : fmt::format("{} is not a number", value.is_string() ? "text" : "a list or group"));
+  return value.get<double>();
+}
+
+/// Pairs the values of two sides, repeating a side that has one.
+template <typename Combine>
+Values pairwise(const Values& left, const Values& right, Combine combine) {
+  if (left.size() != right.size() && left.size() != 1 && right.size() != 1) {
+    throw InputError(fmt::format("one side has {} values and the other {}", left.size(), right.size()));
+  }
+  Values combined;
+  for (std::size_t i = 0; i < std::max(left.size(), right.size()); ++i) combined.push_back(combine(left[i % left.size()], right[i % right.size()]));
+  return combined;
+}
+
+double calculate(char operation, double a, double b) {
+  if (operation == '/' && b == 0) throw InputError("it divides by zero");
+  return operation == '+' ? a + b : operation == '-' ? a - b : operation == '*' ? a * b : a / b;
+}
+
+Values apply_function(const std::string& name, const Values& values) {
+  if (name == "count") return {Json(values.size() == 1 && values[0].is_array() ? values[0].size() : values.size())};
+  std::vector<double> numbers;
+  for (const Json& value : values) numbers.push_back(name == "abs" ? std::abs(number_of(value)) : number_of(value));
+  if (name == "abs") return {numbers.begin(), numbers.end()};
+  if (name == "min") return {Json(*std::min_element(numbers.begin(), numbers.end()))};
+  if (name == "max") return {Json(*std::max_element(numbers.begin(), numbers.end()))};
+  const double sum = std::accumulate(numbers.begin(), numbers.end(), 0.0);
+  return {Json(name == "sum" ? sum : sum / static_cast<double>(numbers.size()))};
+}
+
+Values value_of(const Expression& term, const Json& results, bool may_be_empty = false) {
+  switch (term.kind) {
+    case Kind::number:
+      return {Json(term.number)};
+    case Kind::boolean:
+      return {Json(term.number != 0)};
+    case Kind::text:
+      return {Json(term.text)};
+    case Kind::path:
+      return follow(term.steps, results, may_be_empty);
+    case Kind::function:
+      return apply_function(term.text, value_of(term.operands[0], results, term.text == "count"));
+    default:
+      return pairwise(value_of(term.operands[0], results), value_of(term.operands[1], results),
+                      [&term](const Json& a, const Json& b) { return calculate(term.text[0], number_of(a), number_of(b)); });
+  }
+}
+
+bool compare(const std::string& comparison, const Json& left, const Json& right) {
+  if (comparison == "contains") {
+    if (left.is_array()) return std::find(left.begin(), left.end(), right) != left.end();
+    if (!left.is_string() || !right.is_string()) throw InputError("'contains' needs text or a list on its left");
+    return left.get<std::string>().find(right.get<std::string>()) != std::string::npos;
+  }
+  const bool texts = left.is_string() && right.is_string();
+  const bool less = texts ? left < right : number_of(left) < number_of(right);
+  const bool equal = texts ? left == right : number_of(left) == number_of(right);
+  if (comparison == "!=") return !equal;
+  return equal ? comparison.back() == '=' : comparison[0] == (less ? '<' : '>');
+}
+
+}  // namespace
+
+Json evaluate(const Expectation& expectation, const Json& results) {
+  Json verdict{{"expression", expectation.source}, {"value", nullptr}, {"passed", false}};
+  try {
+    const Values left = value_of(expectation.left, results);
+    verdict["value"] = left.size() == 1 ? left[0] : Json(left);
+    const Values outcomes = pairwise(left, value_of(expectation.right, results),
+                                     [&](const Json& a, const Json& b) { return compare(expectation.comparison, a, b); });
+    verdict["passed"] = std::all_of(outcomes.begin(), outcomes.end(), [](const Json& outcome) { return outcome.get<bool>(); });
+  } catch (const InputError& error) {
+    verdict["error"] = error.what();
+  }
+  return verdict;
+}
+
+}  // namespace weft

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "control/lab/expression.hpp"
+#include "emul/report/json.hpp"
+
+namespace weft {
+
+/// Judges an expectation against results. Gives its `expression`, the `value` of its left side, and
+/// whether it `passed`; and an `error` where it could not be worked out.
+Json evaluate(const Expectation& expectation, const Json& results);
+
+}  // namespace weft

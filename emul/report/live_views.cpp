@@ -1,0 +1,75 @@
+#include "emul/report/live_views.hpp"
+
+#include "control/topology/names.hpp"
+
+namespace weft {
+namespace {
+
+Json routes(const Fabric& fabric) {
+  const Topology& topology = fabric.topology();
+  Json rows = Json::array();
+  for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
+    for (const Route& route : fabric.switch_at(node).routes().routes()) {
+      std::vector<std::string> peers;
+      for (const NextHop& hop : route.hops) peers.push_back(topology.name(topology.port({node, hop.port}).peer.node));
+      rows.push_back({{"node", topology.name(node)}, {"first", to_string(route.first)}, {"last", to_string(route.last)}, {"via", peers}});
+    }
+  }
+  return rows;
+}
+
+/// Those that hold something, or take part in a pause.
+Json queues(const Fabric& fabric) {
+  const Topology& topology = fabric.topology();
+  Json rows = Json::array();
+  for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
+    const Switch& device = fabric.switch_at(node);
+    for (const PortId id : topology.ports(node)) {
+      for (Priority priority = 0; priority < priority_count; ++priority) {
+        const SharedBuffer::Account& account = device.buffer().account(id.port, priority);
+        const Bytes queued = device.queue(id.port, priority).bytes();
+        const PauseControl& pause = fabric.port(id).pause();
+        if (queued == 0 && account.total() == 0 && !contains(pause.paused(), priority)) continue;
+        rows.push_back({{"node", topology.name(node)},
+                        {"port", topology.port(id).name},
+                        {"priority", priority},
+                        {"egress_bytes", queued},
+                        {"paused", contains(pause.paused(), priority)},
+                        {"ingress_bytes", account.total()},
+                        {"headroom_bytes", account.headroom},
+                        {"pausing_peer", contains(pause.holding(), priority)}});
+      }
+    }
+  }
+  return rows;
+}
+
+Json queue_pairs(const Fabric& fabric) {
+  constexpr std::array states{"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
+  Json rows = Json::array();
+  for (NodeId host = 0; host < fabric.topology().host_count(); ++host) {
+    const Nic& nic = fabric.nic(host);
+    for (const auto& [qp_number, qp] : std::map(nic.queue_pairs().begin(), nic.queue_pairs().end())) {
+      rows.push_back({{"node", nic.name()},
+                      {"qp", qp_number},
+                      {"type", qp->service() == Service::rc ? "RC" : qp->service() == Service::uc ? "UC" : "UD"},
+                      {"state", states.at(static_cast<std::size_t>(qp->state()))},
+                      {"peer", to_string(qp->attributes().path.address)},
+                      {"peer_qp", qp->attributes().remote_qp},
+                      {"udp_port", qp->source_port()},
+                      {"mtu", qp->attributes().mtu}});
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+Json live_view(const Emulation& emulation, const std::string& name) {
+  if (name == "routes") return routes(emulation.fabric());
+  if (name == "queues") return queues(emulation.fabric());
+  if (name == "qps") return queue_pairs(emulation.fabric());
+  throw InputError("there is no view '" + name + "'");
+}
+
+}  // namespace weft

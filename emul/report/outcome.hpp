@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace weft {
+
+/// What became of one of a lab's programs.
+struct ProgramResult {
+  bool started = false;
+  /// The lab ended it.
+  bool stopped = false;
+  std::optional<int> exit_code;
+  std::string output;
+  std::string errors;
+};
+
+}  // namespace weft

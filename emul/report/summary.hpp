@@ -1,0 +1,13 @@
+#pragma once
+
+#include "emul/report/json.hpp"
+
+namespace weft {
+
+/// What a run did, for a person to read.
+std::string summarise(const Json& results);
+
+/// A counter summed over a port's priorities.
+double port_total(const Json& port, const char* counter);
+
+}  // namespace weft

@@ -1,0 +1,42 @@
+#include "emul/report/table.hpp"
+
+#include <fmt/core.h>
+
+namespace weft {
+
+std::string cell_text(const Json& value) {
+  if (value.is_string()) return value;
+  if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
+  if (value.is_number_float()) {
+    const double number = value;
+    return number != 0 && std::abs(number) < 0.1 ? fmt::format("{:.2g}", number) : fmt::format("{:.2f}", number);
+  }
+  if (value.is_number()) return value.dump();
+  std::string text;
+  for (const auto& [key, item] : value.items()) {
+    text += (text.empty() ? "" : ", ") + (value.is_object() ? key + " " : "") + cell_text(item);
+  }
+  return text.empty() ? "-" : text;
+}
+
+std::string format_table(const Json& rows, const std::string& indent) {
+  if (rows.empty()) return {};
+  std::vector<std::string> lines(rows.size() + 1, indent);
+  for (const auto& [key, first] : rows.front().items()) {
+    std::vector<std::string> cells{key};
+    bool numeric = false;
+    for (const Json& row : rows) {
+      const Json value = row.value(key, Json());
+      cells.push_back(value.is_null() ? "-" : cell_text(value));
+      numeric = numeric || value.is_number() || (value.is_string() && cells.back().ends_with('B') && std::isdigit(cells.back()[0]) != 0);
+    }
+    std::size_t width = 0;
+    for (const std::string& cell : cells) width = std::max(width, cell.size());
+    for (std::size_t i = 0; i < cells.size(); ++i) lines[i] += numeric ? fmt::format("{:>{}}  ", cells[i], width) : fmt::format("{:<{}}  ", cells[i], width);
+  }
+  std::string text;
+  for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  return text;
+}
+
+}  // namespace weft

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "emul/report/json.hpp"
+
+namespace weft {
+
+/// A value as a person would read it in a table.
+std::string cell_text(const Json& value);
+
+/// A list of objects as aligned text, under the keys of the first. Numbers are set to the right.
+std::string format_table(const Json& rows, const std::string& indent = {});
+
+}  // namespace weft

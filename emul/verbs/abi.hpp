@@ -1,0 +1,39 @@
+#pragma once
+
+// The kernel's verbs ABI, and the constants that only libibverbs's header names.
+
+#include <netinet/in.h>
+
+// After netinet/in.h, so that the kernel's headers leave its definitions alone.
+#include <infiniband/verbs.h>
+#include <rdma/ib_user_verbs.h>
+
+// rdma_user_rxe.h wraps flexible arrays with a macro whose empty struct takes a byte in C++.
+#pragma push_macro("__DECLARE_FLEX_ARRAY")
+#undef __DECLARE_FLEX_ARRAY
+#define __DECLARE_FLEX_ARRAY(type, name) type name[0]  // NOLINT
+#include <rdma/rdma_user_rxe.h>
+#pragma pop_macro("__DECLARE_FLEX_ARRAY")
+
+namespace weft {
+
+/// A command is refused with this errno value.
+struct Refusal {
+  int error;
+};
+
+inline void require(bool condition, int error = EINVAL) {
+  if (!condition) throw Refusal{error};
+}
+
+/// What the device can do.
+namespace limits {
+inline constexpr std::uint32_t work_requests = 1 << 20;
+inline constexpr std::uint32_t segments = 32;
+inline constexpr std::uint32_t inline_bytes = 1024;
+inline constexpr std::uint32_t completions = (1 << 22) - 1;
+inline constexpr std::uint32_t objects = 1 << 20;  // of each kind, in a process
+inline constexpr std::uint32_t gids = 8;
+}  // namespace limits
+
+}  // namespace weft

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+// How the preload library in a program talks to the engine: a socket for commands, and a shared
+// page for what is too frequent for a socket. The engine trusts nothing that it reads from either.
+
+namespace weft::channel {
+
+/// The host's folder: its stand-ins for /sys and /dev, and the socket.
+inline constexpr const char* root_variable = "WEFT_HOST_ROOT";
+/// Which of the host's programs this is. Each has its own range of queue pair numbers.
+inline constexpr const char* slot_variable = "WEFT_PROGRAM_SLOT";
+inline constexpr const char* socket_name = "/verbs";
+
+inline constexpr unsigned device_major = 231;
+inline constexpr unsigned uverbs_minor = 192;
+inline constexpr std::size_t max_message = 4096;
+inline constexpr std::uint32_t max_queue_pairs = 16384;
+
+struct Request {
+  enum class Kind : std::uint32_t {
+    hello,    // number: the slot. The reply carries the shared page.
+    open,     // The reply carries the file that holds a device context's rings.
+    adopt,    // number: what the descriptor of the last reply is called in the program. No reply.
+    command,  // number: a device's descriptor. What the program wrote to it follows.
+    close,    // number: an adopted descriptor
+    nudge,    // Look at the page. No reply.
+  };
+
+  Kind kind;
+  std::int32_t number;
+};
+
+/// A command's response follows.
+struct Reply {
+  std::int32_t error;
+};
+
+struct Page {
+  static constexpr std::uint64_t clock_read = 1;
+  static constexpr std::uint64_t parked_on(std::uint32_t news) { return std::uint64_t{1} << 32 | news; }
+
+  /// Twice the picoseconds that the process has lived through since it attached. The process sets
+  /// `clock_read` whenever it looks.
+  std::atomic<std::uint64_t> clock;
+  /// A futex, which the engine raises whenever it gives the process something to react to.
+  std::atomic<std::uint32_t> news;
+  /// Set while the engine sleeps, and so needs a nudge.
+  std::atomic<std::uint32_t> engine_asleep;
+  std::uint64_t tsc_khz;
+  std::atomic<std::uint32_t> completion_queues;  // the most that the process has had
+
+  /// parked_on(n) once the process has found nothing to do since news n; 0 while it works.
+  alignas(64) std::atomic<std::uint64_t> parked;
+  /// The picoseconds at which a parked process wants to run again, or 0.
+  std::atomic<std::uint64_t> wake_at;
+  std::atomic<std::uint32_t> sleepers;  // threads on the futex
+  std::atomic<std::uint32_t> calling;   // a thread awaits a reply
+  std::atomic<std::uint32_t> harvests;  // polls that found something
+
+  std::atomic<std::uint32_t> rung;
+  std::array<std::atomic<std::uint64_t>, max_queue_pairs / 64> doorbells;  // by queue pair handle
+};
+static_assert(sizeof(Page) <= 4096);
+
+}  // namespace weft::channel

@@ -1,0 +1,238 @@
+#include "emul/verbs/commands.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "emul/verbs/process.hpp"
+#include "emul/verbs/qp_settings.hpp"
+
+namespace weft {
+namespace {
+
+/// One command, with its arguments and the room for its response.
+class Call {
+ public:
+  Call(Process& caller, const std::shared_ptr<Context>& opened, ByteView written) : process(caller), context(opened), input_(written) {
+    const auto header = take<ib_uverbs_cmd_hdr>();
+    command = header.command;
+    std::size_t room = std::size_t{4} * header.out_words;
+    if (extended()) {
+      core_room_ = std::size_t{8} * header.out_words;
+      room = core_room_ + std::size_t{8} * take<ib_uverbs_ex_cmd_hdr>().provider_out_words;
+    }
+    require(room <= channel::max_message);
+    outcome.response.resize(room);
+  }
+
+  bool extended() const { return (command & IB_USER_VERBS_CMD_FLAG_EXTENDED) != 0; }
+
+  /// The next `size` bytes of arguments, as the start of a struct.
+  template <typename Arguments>
+  Arguments take(std::size_t size = sizeof(Arguments)) {
+    require(input_.size() >= size, ENOSPC);
+    Arguments arguments{};
+    std::memcpy(&arguments, input_.data(), size);
+    input_ = input_.subspan(size);
+    return arguments;
+  }
+
+  /// An extended command's caller may know only the start of the response.
+  template <typename Core>
+  void respond(const Core& core) {
+    if (!extended()) core_room_ = sizeof core;
+    put(0, &core, std::min(sizeof core, core_room_));
+  }
+  template <typename Core, typename Driver>
+  void respond(const Core& core, const Driver& driver) {
+    respond(core);
+    put(core_room_, &driver, sizeof driver);
+  }
+  /// What an extended response reports as its length.
+  template <typename Core>
+  std::uint32_t response_length() const {
+    return static_cast<std::uint32_t>(std::min(sizeof(Core), core_room_));
+  }
+
+  Process& process;
+  const std::shared_ptr<Context>& context;
+  std::uint32_t command = 0;
+  Outcome outcome;
+
+ private:
+  void put(std::size_t offset, const void* bytes, std::size_t size) {
+    require(offset + size <= outcome.response.size(), ENOSPC);
+    std::memcpy(outcome.response.data() + offset, bytes, size);
+  }
+
+  ByteView input_;
+  std::size_t core_room_ = 0;
+};
+
+void get_context(Call& call) {
+  require(!call.context->events);
+  call.respond(ib_uverbs_get_context_resp{.num_comp_vectors = 1});
+  call.outcome.new_file = call.context->events = std::make_shared<EventFile>(EventFile::Kind::asynchronous);
+}
+
+void query_device(Call& call) {
+  ib_uverbs_ex_query_device_resp response{.base = call.process.device().attributes()};
+  if (!call.extended()) return call.respond(response.base);
+  response.response_length = call.response_length<decltype(response)>();
+  response.device_cap_flags_ex = response.base.device_cap_flags;
+  call.respond(response);
+}
+
+void query_port(Call& call) {
+  require(call.take<ib_uverbs_query_port>().port_num == 1);
+  call.respond(call.process.device().port_attributes());
+}
+
+void allocate_domain(Call& call) {
+  call.respond(ib_uverbs_alloc_pd_resp{call.process.domains.add(std::make_shared<ProtectionDomain>(Object{call.context}))});
+}
+
+void free_domain(Call& call) { call.process.domains.remove(call.take<ib_uverbs_dealloc_pd>().pd_handle, call.context); }
+
+void register_memory(Call& call) {
+  const auto request = call.take<ib_uverbs_reg_mr>();
+  Process& process = call.process;
+  const std::uint32_t access = request.access_flags & ~IB_UVERBS_ACCESS_OPTIONAL_RANGE;
+  require((access & IBV_ACCESS_ON_DEMAND) == 0, EOPNOTSUPP);
+  require(access < 2 * IBV_ACCESS_HUGETLB && request.length > 0 && request.start + request.length > request.start);
+  require((access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) == 0 || (access & IBV_ACCESS_LOCAL_WRITE) != 0);
+  std::array<std::uint8_t, 1> byte{};
+  require(process.memory().read(request.start, byte) && process.memory().read(request.start + request.length - 1, byte), EFAULT);
+  const auto region = std::make_shared<MemoryRegion>(
+      MemoryRegion{{call.context}, process.domains.at(request.pd_handle, call.context), 0, access, request.hca_va, request.length, request.start});
+  const std::uint32_t handle = process.regions.add(region);
+  region->key = (handle + 1) << 8 | process.device().next_key_tag();
+  call.respond(ib_uverbs_reg_mr_resp{handle, region->key, region->key});
+}
+
+void deregister_memory(Call& call) { call.process.regions.remove(call.take<ib_uverbs_dereg_mr>().mr_handle, call.context); }
+
+void create_address_handle(Call& call) {
+  const auto request = call.take<ib_uverbs_create_ah>();
+  const ib_uverbs_global_route& route = request.attr.grh;
+  require(request.attr.port_num == 1);
+  ib_uverbs_qp_dest destination{.flow_label = route.flow_label,
+                                .sgid_index = route.sgid_index,
+                                .hop_limit = route.hop_limit,
+                                .traffic_class = route.traffic_class,
+                                .is_global = request.attr.is_global};
+  std::memcpy(destination.dgid, route.dgid, sizeof route.dgid);
+  const std::uint32_t handle = call.process.address_handles.add(std::make_shared<AddressHandle>(
+      AddressHandle{{call.context}, call.process.domains.at(request.pd_handle, call.context), checked_path(destination)}));
+  call.respond(ib_uverbs_create_ah_resp{handle}, rxe_create_ah_resp{handle + 1});
+}
+
+void destroy_address_handle(Call& call) { call.process.address_handles.remove(call.take<ib_uverbs_destroy_ah>().ah_handle, call.context); }
+
+void create_channel(Call& call) {
+  call.respond(ib_uverbs_create_comp_channel_resp{});
+  call.outcome.new_file = std::make_shared<EventFile>(EventFile::Kind::completion);
+}
+
+void create_completion_queue(Call& call) {
+  ib_uverbs_ex_create_cq request{};
+  if (call.extended()) {
+    request = call.take<ib_uverbs_ex_create_cq>();
+  } else {
+    const auto old = call.take<ib_uverbs_create_cq>();
+    request = {old.user_handle, old.cqe, old.comp_vector, old.comp_channel};
+  }
+  require(request.flags == 0, EOPNOTSUPP);
+  require(request.cqe > 0 && request.cqe <= limits::completions && request.comp_vector == 0);
+  const auto channel = request.comp_channel >= 0 ? call.process.event_file(request.comp_channel) : nullptr;
+  require(!channel || channel->kind() == EventFile::Kind::completion, EBADF);
+  const auto queue = std::make_shared<CompletionQueue>(call.context, request.cqe, request.user_handle, channel);
+  ib_uverbs_ex_create_cq_resp response{.base = {call.process.completion_queues.add(queue), queue->ring().capacity()}};
+  response.response_length = call.response_length<decltype(response)>();
+  call.process.presence().page().completion_queues = call.process.completion_queues.extent();
+  rxe_create_cq_resp ring{};
+  queue->ring().describe(ring.mi);
+  call.extended() ? call.respond(response, ring) : call.respond(response.base, ring);
+}
+
+void request_notification(Call& call) {
+  const auto request = call.take<ib_uverbs_req_notify_cq>();
+  call.process.completion_queues.at(request.cq_handle, call.context)->arm(request.solicited_only != 0);
+}
+
+void destroy_completion_queue(Call& call) {
+  const auto queue = call.process.completion_queues.remove(call.take<ib_uverbs_destroy_cq>().cq_handle, call.context);
+  call.respond(ib_uverbs_destroy_cq_resp{queue->completion_events.close(), queue->asynchronous_events.close()});
+}
+
+void create_queue_pair(Call& call) {
+  ib_uverbs_create_qp request{};
+  if (call.extended()) {
+    const auto newer = call.take<ib_uverbs_ex_create_qp>();
+    require(newer.create_flags == 0 && newer.comp_mask == 0, EOPNOTSUPP);
+    // It starts with the same fields, less the response's address.
+    std::memcpy(&request.user_handle, &newer, sizeof request - sizeof request.response);
+  } else {
+    request = call.take<ib_uverbs_create_qp>();
+  }
+  require(request.is_srq == 0, EOPNOTSUPP);
+  require(std::max(request.max_send_wr, request.max_recv_wr) <= limits::work_requests &&
+          std::max(request.max_send_sge, request.max_recv_sge) <= limits::segments && request.max_inline_data <= limits::inline_bytes);
+  const auto qp = std::make_shared<ProgramQp>(call.process, call.context, request);
+  ib_uverbs_ex_create_qp_resp response{.base = {.qp_handle = call.process.queue_pairs.add(qp)}};
+  response.response_length = call.response_length<decltype(response)>();
+  rxe_create_qp_resp rings{};
+  qp->describe(response.base, rings);
+  call.extended() ? call.respond(response, rings) : call.respond(response.base, rings);
+}
+
+void modify_queue_pair(Call& call) {
+  const auto change = call.take<ib_uverbs_modify_qp>();
+  call.process.queue_pairs.at(change.qp_handle, call.context)->modify(change);
+}
+
+void query_queue_pair(Call& call) {
+  call.respond(call.process.queue_pairs.at(call.take<ib_uverbs_query_qp>().qp_handle, call.context)->query());
+}
+
+void destroy_queue_pair(Call& call) {
+  const auto qp = call.process.queue_pairs.remove(call.take<ib_uverbs_destroy_qp>().qp_handle, call.context);
+  call.respond(ib_uverbs_destroy_qp_resp{qp->events.close()});
+}
+
+constexpr std::uint32_t extended(std::uint32_t command) { return IB_USER_VERBS_CMD_FLAG_EXTENDED | command; }
+
+const std::map<std::uint32_t, void (*)(Call&)> handlers{
+    {IB_USER_VERBS_CMD_GET_CONTEXT, get_context},
+    {IB_USER_VERBS_CMD_QUERY_DEVICE, query_device},
+    {extended(IB_USER_VERBS_EX_CMD_QUERY_DEVICE), query_device},
+    {IB_USER_VERBS_CMD_QUERY_PORT, query_port},
+    {IB_USER_VERBS_CMD_ALLOC_PD, allocate_domain},
+    {IB_USER_VERBS_CMD_DEALLOC_PD, free_domain},
+    {IB_USER_VERBS_CMD_REG_MR, register_memory},
+    {IB_USER_VERBS_CMD_DEREG_MR, deregister_memory},
+    {IB_USER_VERBS_CMD_CREATE_AH, create_address_handle},
+    {IB_USER_VERBS_CMD_DESTROY_AH, destroy_address_handle},
+    {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, create_channel},
+    {IB_USER_VERBS_CMD_CREATE_CQ, create_completion_queue},
+    {extended(IB_USER_VERBS_EX_CMD_CREATE_CQ), create_completion_queue},
+    {IB_USER_VERBS_CMD_REQ_NOTIFY_CQ, request_notification},
+    {IB_USER_VERBS_CMD_DESTROY_CQ, destroy_completion_queue},
+    {IB_USER_VERBS_CMD_CREATE_QP, create_queue_pair},
+    {extended(IB_USER_VERBS_EX_CMD_CREATE_QP), create_queue_pair},
+    {IB_USER_VERBS_CMD_MODIFY_QP, modify_queue_pair},
+    {IB_USER_VERBS_CMD_QUERY_QP, query_queue_pair},
+    {IB_USER_VERBS_CMD_DESTROY_QP, destroy_queue_pair},
+};
+
+}  // namespace
+
+Outcome run_command(Process& process, const std::shared_ptr<Context>& context, ByteView written) {
+  Call call(process, context, written);
+  const auto handler = handlers.find(call.command);
+  require(handler != handlers.end(), EOPNOTSUPP);
+  require(context->events || call.command == IB_USER_VERBS_CMD_GET_CONTEXT);
+  handler->second(call);
+  return std::move(call.outcome);
+}
+
+}  // namespace weft

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "emul/nic/work.hpp"
+#include "emul/verbs/abi.hpp"
+#include "emul/verbs/event_file.hpp"
+#include "emul/verbs/ring.hpp"
+
+// What a program makes through the device. An object holds those that it depends on, so one that
+// has another owner than its table is still in use.
+
+namespace weft {
+
+class Presence;
+
+/// One open of the device.
+struct Context {
+  /// Rings are never reused, so this bounds how many a context can make in its life.
+  static constexpr std::size_t ring_space = std::size_t{1} << 44;
+
+  SharedFile rings{ring_space};
+  std::shared_ptr<EventFile> events;
+};
+
+struct Object {
+  std::shared_ptr<Context> context;
+};
+
+/// Posts one object's events, and counts them: libibverbs waits for all that the program has read
+/// to be acknowledged before it destroys the object.
+class EventSource {
+ public:
+  EventSource(std::shared_ptr<EventFile> file, std::uint64_t user_handle) : file_(std::move(file)), user_handle_(user_handle) {}
+
+  void post(std::uint32_t type = 0) {
+    if (!file_) return;
+    file_->post(user_handle_, type);
+    ++posted_;
+  }
+  /// Returns how many the program has read.
+  std::uint32_t close() { return posted_ > 0 ? posted_ - file_->withdraw(user_handle_) : 0; }
+
+ private:
+  std::shared_ptr<EventFile> file_;
+  std::uint64_t user_handle_;
+  std::uint32_t posted_ = 0;
+};
+
+struct ProtectionDomain : Object {};
+
+struct MemoryRegion : Object {
+  std::shared_ptr<ProtectionDomain> domain;
+  std::uint32_t key = 0;
+  std::uint32_t access = 0;
+  std::uint64_t start = 0;  // as requests name it
+  std::uint64_t length = 0;
+  std::uint64_t program_address = 0;
+};
+
+struct AddressHandle : Object {
+  std::shared_ptr<ProtectionDomain> domain;
+  Path path;
+};
+
+class CompletionQueue : public Object {
+ public:
+  CompletionQueue(const std::shared_ptr<Context>& owner, std::uint32_t entries, std::uint64_t user_handle, std::shared_ptr<EventFile> channel);
+
+  const Ring& ring() const { return *ring_; }
+  void push(const ib_uverbs_wc& completion, bool solicited);
+  void arm(bool solicited_only);
+
+  EventSource completion_events;
+  EventSource asynchronous_events;
+
+ private:
+  enum class Armed : std::uint8_t { no, for_solicited, for_any };
+
+  std::unique_ptr<Ring> ring_;
+  Armed armed_ = Armed::no;
+  bool overflowed_ = false;
+};
+
+/// A process's objects of one kind, by handle.
+template <typename Kind>
+class Table {
+ public:
+  explicit Table(std::uint32_t limit = limits::objects) : limit_(limit) {}
+
+  std::uint32_t add(std::shared_ptr<Kind> object) {
+    if (vacant_.empty()) {
+      require(slots_.size() < limit_, ENOMEM);
+      vacant_.push_back(static_cast<std::uint32_t>(slots_.size()));
+      slots_.emplace_back();
+    }
+    const std::uint32_t handle = vacant_.back();
+    vacant_.pop_back();
+    slots_[handle] = std::move(object);
+    return handle;
+  }
+
+  Kind* find(std::uint32_t handle) const { return handle < slots_.size() ? slots_[handle].get() : nullptr; }
+  const std::shared_ptr<Kind>& at(std::uint32_t handle, const std::shared_ptr<Context>& context) const {
+    require(find(handle) != nullptr && slots_[handle]->context == context);
+    return slots_[handle];
+  }
+
+  std::shared_ptr<Kind> remove(std::uint32_t handle, const std::shared_ptr<Context>& context) {
+    require(at(handle, context).use_count() == 1, EBUSY);
+    return take(handle);
+  }
+  void remove_all(const std::shared_ptr<Context>& context) {
+    for (std::uint32_t handle = 0; handle < slots_.size(); ++handle) {
+      if (slots_[handle] && slots_[handle]->context == context) take(handle);
+    }
+  }
+
+  /// One more than the highest handle so far.
+  std::uint32_t extent() const { return static_cast<std::uint32_t>(slots_.size()); }
+
+ private:
+  std::shared_ptr<Kind> take(std::uint32_t handle) {
+    vacant_.push_back(handle);
+    return std::move(slots_[handle]);
+  }
+
+  std::uint32_t limit_;
+  std::vector<std::shared_ptr<Kind>> slots_;
+  std::vector<std::uint32_t> vacant_;
+};
+
+}  // namespace weft

@@ -1,0 +1,130 @@
+// Shows fabric time on the clocks of a process that has opened the device.
+
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "emul/verbs/preload/preload.hpp"
+
+namespace weft::preload {
+namespace {
+
+constexpr std::int64_t ns_per_s = 1'000'000'000;
+
+/// A thread that reads the same clock this many times in quick succession, and does nothing with
+/// the device in between, is waiting for time to pass, as a calibration loop does.
+constexpr unsigned reads_before_skipping = 64;
+constexpr std::int64_t quick_succession_ns = 20'000;
+
+constexpr std::array followed_clocks{CLOCK_REALTIME,         CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_REALTIME_COARSE,
+                                     CLOCK_MONOTONIC_COARSE, CLOCK_BOOTTIME,  CLOCK_TAI};
+
+/// By clock, in nanoseconds: its reading when the process attached; and, once it has detached, how
+/// far it is ahead of the real one.
+std::array<std::int64_t, CLOCK_TAI + 1> origins;
+std::array<std::int64_t, CLOCK_TAI + 1> leads;
+/// Picoseconds by which this process has been fast-forwarded. The fabric knows nothing of them.
+std::atomic<std::uint64_t> skipped;
+
+struct Spin {
+  Reader reader;
+  unsigned reads;
+  std::int64_t last_read_ns;
+  std::uint64_t skipped;
+};
+PER_THREAD Spin spin;
+PER_THREAD bool clock_interest;
+
+std::int64_t to_ns(const timespec& time) { return time.tv_sec * ns_per_s + time.tv_nsec; }
+timespec from_ns(std::int64_t ns) { return {ns / ns_per_s, ns % ns_per_s}; }
+
+bool is_followed(clockid_t clock) { return std::find(followed_clocks.begin(), followed_clocks.end(), clock) != followed_clocks.end(); }
+
+void skip_if_spinning(Reader reader) {
+  if (spin.reader != reader) spin = {.reader = reader};
+  if (++spin.reads < reads_before_skipping) return;
+  const std::int64_t now = to_ns(real_time(CLOCK_MONOTONIC));
+  if (now - spin.last_read_ns < quick_succession_ns) {
+    const std::uint64_t step = std::clamp<std::uint64_t>(spin.skipped / 16, 100'000, 1'000'000'000);
+    spin.skipped += step;
+    skipped += step;
+  } else if (spin.reads > reads_before_skipping) {
+    spin = {.reader = reader};
+  }
+  spin.last_read_ns = now;
+}
+
+std::uint64_t elapsed() {
+  std::atomic<std::uint64_t>& clock = page()->clock;
+  std::uint64_t word = clock;
+  if ((word & channel::Page::clock_read) == 0) word = clock.fetch_or(channel::Page::clock_read);
+  return word / 2 + skipped;
+}
+
+std::int64_t own_ns(clockid_t clock, std::uint64_t picoseconds) { return origins[clock] + static_cast<std::int64_t>(picoseconds / 1000); }
+
+std::int64_t lead_of(clockid_t clock) {
+  if (!is_followed(clock)) return 0;
+  return page() != nullptr ? own_ns(clock, elapsed()) - to_ns(real_time(clock)) : leads[clock];
+}
+
+}  // namespace
+
+// Not through the vDSO, whose read of the cycle counter would trap.
+timespec real_time(clockid_t clock) {
+  timespec now{};
+  syscall(SYS_clock_gettime, clock, &now);
+  return now;
+}
+
+timespec real_deadline(clockid_t clock, const timespec& deadline) {
+  const bool distant = deadline.tv_sec < 0 || deadline.tv_sec > INT64_MAX / ns_per_s / 2;
+  const std::int64_t lead = distant || deadline.tv_nsec < 0 || deadline.tv_nsec >= ns_per_s ? 0 : lead_of(clock);
+  return lead == 0 ? deadline : from_ns(std::max<std::int64_t>(1, to_ns(deadline) - lead));
+}
+
+void start_clocks() {
+  skipped = 0;
+  for (const clockid_t clock : followed_clocks) origins[clock] = to_ns(real_time(clock)) + leads[clock];
+}
+
+void stop_clocks() {
+  for (const clockid_t clock : followed_clocks) leads[clock] = lead_of(clock);
+}
+
+std::uint64_t read_clock(Reader reader) {
+  clock_interest = true;
+  skip_if_spinning(reader);
+  return elapsed();
+}
+
+bool take_clock_interest() {
+  const bool interest = clock_interest;
+  clock_interest = false;
+  return interest;
+}
+
+void end_clock_spin() { spin = {}; }
+
+WEFT_EXPORT int clock_gettime(clockid_t clock, timespec* now) noexcept {
+  if (page() != nullptr && is_followed(clock)) {
+    *now = from_ns(own_ns(clock, read_clock(Reader::system_call)));
+    return 0;
+  }
+  const int result = NEXT(clock_gettime)(clock, now);
+  if (const std::int64_t lead = lead_of(clock); result == 0 && lead != 0) *now = from_ns(to_ns(*now) + lead);
+  return result;
+}
+
+WEFT_EXPORT int gettimeofday(timeval* now, void* zone) noexcept {
+  if (zone != nullptr) syscall(SYS_gettimeofday, nullptr, zone);
+  timespec exact{};
+  clock_gettime(CLOCK_REALTIME, &exact);
+  timeval* volatile target = now;  // the declaration promises more than callers keep to
+  if (target != nullptr) *target = {exact.tv_sec, exact.tv_nsec / 1000};
+  return 0;
+}
+
+}  // namespace weft::preload

@@ -1,0 +1,113 @@
+// The device file: commands written to it go to the engine, and doorbells into the shared page.
+
+#include <linux/netlink.h>
+#include <rdma/ib_user_verbs.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "emul/verbs/preload/preload.hpp"
+
+namespace weft::preload {
+namespace {
+
+using channel::Request;
+
+enum class Role : std::uint8_t { other, device, events };
+
+std::array<std::atomic<Role>, 1 << 20> roles;
+
+Role role_of(int descriptor) {
+  return static_cast<unsigned>(descriptor) < roles.size() ? roles[descriptor].load(std::memory_order_relaxed) : Role::other;
+}
+
+void set_role(int descriptor, Role role) {
+  if (static_cast<unsigned>(descriptor) < roles.size()) roles[descriptor] = role;
+}
+
+int fail_with(int error) {
+  errno = error;
+  return -1;
+}
+
+template <typename Field>
+Field field_at(const void* bytes, std::size_t offset) {
+  Field field;
+  std::memcpy(&field, static_cast<const char*>(bytes) + offset, sizeof field);
+  return field;
+}
+
+int ring_doorbell(std::uint32_t handle) {
+  if (page() == nullptr) return EACCES;
+  if (handle >= channel::max_queue_pairs) return EINVAL;
+  note_work();
+  page()->doorbells[handle / 64] |= 1ULL << (handle % 64);
+  page()->rung = 1;
+  nudge();
+  return 0;
+}
+
+int run_command(int device, const void* command, std::size_t size) {
+  constexpr std::size_t after_header = sizeof(ib_uverbs_cmd_hdr);
+  if (size < after_header + sizeof(std::uint32_t) || size > channel::max_message) return EINVAL;
+  const auto header = field_at<ib_uverbs_cmd_hdr>(command, 0);
+  if (header.command == IB_USER_VERBS_CMD_POST_SEND && size >= after_header + sizeof(ib_uverbs_post_send)) {
+    return ring_doorbell(field_at<ib_uverbs_post_send>(command, after_header).qp_handle);
+  }
+
+  Exchange exchange{.input = command, .input_size = size};
+  if ((header.command & IB_USER_VERBS_CMD_FLAG_EXTENDED) != 0) {
+    if (size < after_header + sizeof(ib_uverbs_ex_cmd_hdr)) return EINVAL;
+    exchange.output_size = std::size_t{8} * (header.out_words + field_at<ib_uverbs_ex_cmd_hdr>(command, after_header).provider_out_words);
+  } else if (size >= after_header + sizeof(void*)) {
+    exchange.output_size = std::size_t{4} * header.out_words;
+  }
+  // Where a command has a response, its address comes first.
+  if (exchange.output_size > 0) exchange.output = field_at<void*>(command, after_header);
+  const int error = call({Request::Kind::command, device}, exchange);
+  // So does the number of a new descriptor, in the response.
+  if (exchange.descriptor >= 0 && exchange.output != nullptr) {
+    std::memcpy(exchange.output, &exchange.descriptor, sizeof exchange.descriptor);
+    set_role(exchange.descriptor, Role::events);
+  }
+  return error;
+}
+
+}  // namespace
+
+bool is_device_path(const char* path) { return path != nullptr && std::strcmp(path, "/dev/infiniband/uverbs0") == 0; }
+
+bool is_device(int descriptor) { return role_of(descriptor) == Role::device; }
+
+int open_device() {
+  Exchange exchange;
+  int error = attach();
+  if (error == 0) error = call({Request::Kind::open, 0}, exchange);
+  if (error != 0 || exchange.descriptor < 0) return fail_with(error != 0 ? error : EMFILE);
+  set_role(exchange.descriptor, Role::device);
+  return exchange.descriptor;
+}
+
+WEFT_EXPORT ssize_t write(int descriptor, const void* bytes, size_t size) {
+  if (!is_device(descriptor)) return NEXT(write)(descriptor, bytes, size);
+  const int error = run_command(descriptor, bytes, size);
+  return error == 0 ? static_cast<ssize_t>(size) : fail_with(error);
+}
+
+WEFT_EXPORT int close(int descriptor) {
+  if (role_of(descriptor) != Role::other) {
+    set_role(descriptor, Role::other);
+    Exchange exchange;
+    call({Request::Kind::close, descriptor}, exchange);
+  }
+  return NEXT(close)(descriptor);
+}
+
+// On a kernel with RDMA, libibverbs would list that kernel's devices instead of reading sysfs.
+WEFT_EXPORT int socket(int domain, int type, int protocol) noexcept {
+  return domain == AF_NETLINK && protocol == NETLINK_RDMA ? fail_with(EPROTONOSUPPORT) : NEXT(socket)(domain, type, protocol);
+}
+
+}  // namespace weft::preload

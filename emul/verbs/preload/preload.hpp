@@ -1,0 +1,95 @@
+#pragma once
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <climits>
+#include <ctime>
+
+#include "emul/verbs/channel.hpp"
+
+// The library that plays the kernel's side of the verbs device inside a program. It is loaded into
+// every process on a host, and uses libc alone.
+
+#define WEFT_EXPORT extern "C" __attribute__((visibility("default")))
+
+/// The definition that this library's own hides.
+#define NEXT(function)                                            \
+  ([] {                                                           \
+    static std::atomic<void*> found;                              \
+    if (found == nullptr) found = dlsym(RTLD_NEXT, #function);    \
+    return reinterpret_cast<decltype(&(function))>(found.load()); \
+  }())
+
+/// Thread-local storage that is safe to touch in a signal handler.
+#define PER_THREAD thread_local __attribute__((tls_model("initial-exec")))
+
+namespace weft::preload {
+
+// engine.cpp
+
+/// Null until the process has opened the device, and in a child that it forks.
+channel::Page* page();
+/// Connects, unless it has. Returns an errno value, as do the calls below.
+int attach();
+struct Exchange {
+  const void* input = nullptr;
+  std::size_t input_size = 0;
+  void* output = nullptr;
+  std::size_t output_size = 0;
+  int descriptor = -1;  // if the reply carried one
+};
+int call(channel::Request request, Exchange& exchange);
+/// Wakes the engine, if it sleeps, to look at the page.
+void nudge();
+bool engine_gone();
+
+// paths.cpp
+
+/// A path, moved into the host's folder if it is one of the RDMA device's.
+class Path {
+ public:
+  explicit Path(const char* path);
+  operator const char*() const { return path_; }  // NOLINT(google-explicit-constructor)
+
+ private:
+  const char* path_;
+  std::array<char, PATH_MAX> moved_;
+};
+
+// device.cpp
+
+bool is_device_path(const char* path);
+bool is_device(int descriptor);
+int open_device();
+
+// polling.cpp
+
+/// The calling thread has posted work or found completions.
+void note_work();
+
+// clocks.cpp
+
+void start_clocks();
+/// Goes back to real time, without a step.
+void stop_clocks();
+enum class Reader : std::uint8_t { system_call, counter };
+/// Picoseconds of the process's own time since it attached.
+std::uint64_t read_clock(Reader reader);
+/// Whether the calling thread has read a clock since it last asked.
+bool take_clock_interest();
+/// Tells the clocks that the calling thread does more than watch them.
+void end_clock_spin();
+timespec real_time(clockid_t clock);
+/// The real time that is as far ahead as a deadline is in the process's own.
+timespec real_deadline(clockid_t clock, const timespec& deadline);
+
+// counter.cpp
+
+/// Makes the calling thread's reads of the processor's cycle counter show the process's own time.
+void trap_counter();
+/// Returns whether the calling thread's reads were trapped.
+bool free_counter();
+
+}  // namespace weft::preload

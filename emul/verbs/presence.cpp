@@ -1,0 +1,128 @@
+#include "emul/verbs/presence.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <climits>
+
+namespace weft {
+namespace {
+
+using namespace std::chrono_literals;
+using channel::Page;
+
+/// Processor time without a call, after which packets may move, and after which a lull may pass.
+constexpr auto reaction_grace = 60us;
+constexpr auto computing_grace = 5ms;
+constexpr auto probe_interval = 25us;
+/// How long one probe that found a process asleep is believed.
+constexpr auto sleep_trusted = 1ms;
+/// Whatever a program does with the shared page, it cannot stop the lab.
+constexpr auto longest_hold = 2s;
+/// After this many writes that drew no reaction, a process is evidently not watching for them.
+constexpr unsigned writes_to_watch = 16;
+
+}  // namespace
+
+Presence::Presence(Node& host, pid_t process, std::uint64_t tsc_khz)
+    : host_(host), file_(sizeof(Page)), memory_(file_, sizeof(Page)), probe_(process), origin_(host.now()), alarm_(host.clock(), [this] {
+        publish_time();
+        wake();
+        await();
+      }) {
+  page().tsc_khz = tsc_khz;
+}
+
+void Presence::publish_time() {
+  const Time own = host_.now() - origin_;
+  if (own == published_) return;
+  std::uint64_t unread = 2 * published_.count();
+  if (!std::exchange(leaping_, false)) {
+    page().clock.store(2 * own.count(), std::memory_order_release);
+  } else if (!page().clock.compare_exchange_strong(unread, 2 * own.count())) {
+    // It woke and read its clock just now, perhaps to start a measurement. It sits this leap out.
+    origin_ = host_.now() - published_;
+    return;
+  }
+  published_ = own;
+}
+
+void Presence::wake() {
+  page().news = ++news_;
+  if (page().sleepers != 0) syscall(SYS_futex, &page().news, FUTEX_WAKE, INT_MAX);
+}
+
+void Presence::await() {
+  if (!awaited_) awaited_since_ = WallClock::now();
+  awaited_ = fresh_ = true;
+  asleep_ = false;
+  host_.world().scheduler.interrupt();
+}
+
+
+
+void Presence::on_remote_write() {
+  if (parked()) {
+    wake();
+    return await();
+  }
+  if (asleep_) {
+    const WallClock::time_point now = WallClock::now();
+    if (now > next_probe_ + sleep_trusted) probe(now);
+  }
+  if (asleep_) return;
+  wake();
+  if (ignored_writes_++ < writes_to_watch) await();
+}
+
+void Presence::note_progress() {
+  fresh_ = true;
+  asleep_ = leaping_ = false;
+  ignored_writes_ = 0;
+}
+
+void Presence::take_harvests() {
+  if (std::exchange(harvests_, page().harvests.load()) != harvests_) note_progress();
+}
+
+void Presence::probe(WallClock::time_point now) {
+  const ThreadProbe::Sample sample = probe_.sample(now);
+  // A thread that waits for the engine's reply is not asleep by choice.
+  asleep_ = !sample.runnable && page().calling == 0 && !parked();
+  quiet_ = std::exchange(fresh_, false) || !sample.runnable ? 0s : quiet_ + sample.ran;
+  next_probe_ = now + probe_interval;
+}
+
+bool Presence::holds_time(WallClock::time_point now) {
+  if (!awaited_) return false;
+  take_harvests();
+  if (!parked() && now >= std::max(next_probe_, awaited_since_ + probe_interval)) probe(now);
+  awaited_ = !parked() && !asleep_ && (fresh_ || quiet_ < reaction_grace) && now - awaited_since_ < longest_hold;
+  return awaited_;
+}
+
+bool Presence::forbids_leap(WallClock::time_point now) {
+  if (parked()) return false;
+  take_harvests();
+  page().clock &= ~Page::clock_read;
+  probe(now);
+  leaping_ = asleep_;
+  return !asleep_ && quiet_ < computing_grace;
+}
+
+bool Presence::prepare_to_sleep() {
+  page().engine_asleep = 1;
+  return page().rung == 0 && !(awaited_ && parked());
+}
+
+void Presence::track_alarm() {
+  const std::uint64_t wake_at = parked() ? page().wake_at.load() : 0;
+  const Time delay = Time(wake_at) - published_;
+  if (wake_at == 0 || delay > 1h || delay < -1h) {
+    alarm_.cancel();
+  } else if (!alarm_.armed()) {
+    alarm_.arm(origin_ + Time(wake_at));
+  }
+}
+
+}  // namespace weft

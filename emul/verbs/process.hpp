@@ -1,0 +1,64 @@
+#pragma once
+
+#include <variant>
+
+#include "emul/verbs/device.hpp"
+#include "emul/verbs/presence.hpp"
+#include "emul/verbs/program_memory.hpp"
+#include "emul/verbs/program_qp.hpp"
+
+namespace weft {
+
+/// A process that has opened the device, and all that it has made. Everything goes when its
+/// connection closes.
+class Process : Pinned {
+ public:
+  Process(Device& device, Descriptor connection, pid_t id);
+
+  Device& device() const { return device_; }
+  Nic& nic() const { return device_.nic(); }
+  Presence& presence() { return presence_; }
+  const ProgramMemory& memory() const { return memory_; }
+  
+  bool ended() const { return !watch_; }
+
+  /// Acts on what the process has written into the shared page.
+  void serve_page();
+  /// Looks at every send queue, as if each had rung.
+  void ring_all();
+
+  std::uint32_t new_qp_number() { return device_.new_qp_number(slot_); }
+  /// The program's address of registered memory, if the key, range and rights allow the access.
+  std::optional<std::uint64_t> translate(const ProtectionDomain& domain, const Segment& segment, Access access) const;
+  /// The event file that the program knows by this descriptor.
+  std::shared_ptr<EventFile> event_file(int descriptor) const;
+
+ private:
+  using File = std::variant<std::shared_ptr<Context>, std::shared_ptr<EventFile>>;
+
+  void serve_socket();
+  void handle(channel::Request request, ByteView body);
+  void reply(int error, ByteView body = {}, int descriptor = -1);
+  void close_file(int descriptor);
+
+  Device& device_;
+  Descriptor connection_;
+  std::uint32_t slot_ = 0;
+  Presence presence_;
+  ProgramMemory memory_;
+  std::map<int, File> files_;
+  std::optional<File> last_issued_;
+  WallClock::time_point next_sweep_{};
+
+ public:
+  Table<ProtectionDomain> domains;
+  Table<MemoryRegion> regions;
+  Table<AddressHandle> address_handles;
+  Table<CompletionQueue> completion_queues;
+  Table<ProgramQp> queue_pairs{channel::max_queue_pairs};
+
+ private:
+  Reactor::Subscription watch_;
+};
+
+}  // namespace weft

@@ -1,0 +1,149 @@
+#include "emul/verbs/program_qp.hpp"
+
+#include "emul/verbs/process.hpp"
+#include "emul/verbs/qp_settings.hpp"
+#include "emul/verbs/work_entries.hpp"
+
+namespace weft {
+namespace {
+
+/// With this many requests still to send, and few completions unread, the fabric need not wait for
+/// a program. It then runs beside the engine instead of in turn with it.
+constexpr std::uint32_t ample_requests = 8;
+constexpr std::uint32_t few_completions = 16;
+
+Service service_for(std::uint8_t type) {
+  require(type == IBV_QPT_RC || type == IBV_QPT_UC || type == IBV_QPT_UD, EOPNOTSUPP);
+  return type == IBV_QPT_RC ? Service::rc : type == IBV_QPT_UC ? Service::uc : Service::ud;
+}
+
+}  // namespace
+
+ProgramQp::ProgramQp(Process& process, const std::shared_ptr<Context>& owner, const ib_uverbs_create_qp& request)
+    : Object{owner},
+      events(owner->events, request.user_handle),
+      process_(process),
+      domain_(process.domains.at(request.pd_handle, owner)),
+      send_completions_(process.completion_queues.at(request.send_cq_handle, owner)),
+      receive_completions_(process.completion_queues.at(request.recv_cq_handle, owner)),
+      sends_(owner->rings, request.max_send_wr, send_entry_bytes(request.max_send_sge, request.max_inline_data)),
+      receives_(owner->rings, request.max_recv_wr, receive_entry_bytes(request.max_recv_sge)),
+      qp_(process.nic(), process.new_qp_number(), service_for(request.qp_type), *this) {
+  settings_->max_send_wr = sends_.capacity();
+  settings_->max_recv_wr = receives_.capacity();
+  settings_->max_inline_data = std::max<std::uint32_t>(request.max_inline_data, request.max_send_sge * sizeof(rxe_sge));
+  settings_->max_send_sge = request.max_send_sge;
+  settings_->max_recv_sge = request.max_recv_sge;
+  settings_->sq_sig_all = request.sq_sig_all;
+  settings_->path_mtu = process.device().active_mtu();
+}
+
+void ProgramQp::describe(ib_uverbs_create_qp_resp& response, rxe_create_qp_resp& rings) const {
+  response.qpn = qp_.number();
+  response.max_send_wr = settings_->max_send_wr;
+  response.max_recv_wr = settings_->max_recv_wr;
+  response.max_send_sge = settings_->max_send_sge;
+  response.max_recv_sge = settings_->max_recv_sge;
+  response.max_inline_data = settings_->max_inline_data;
+  sends_.describe(rings.sq_mi);
+  receives_.describe(rings.rq_mi);
+}
+
+void ProgramQp::modify(const ib_uverbs_modify_qp& change) {
+  const QpState next = checked_transition(qp_.service(), qp_.state(), change);
+  const ib_uverbs_query_qp_resp changed = with_change(*settings_, change, process_.device().active_mtu());
+  qp_.configure(attributes_for(changed));
+  *settings_ = changed;
+  if ((change.attr_mask & IBV_QP_RQ_PSN) != 0) qp_.responder().expect(Psn(change.rq_psn));
+  if (next == QpState::reset) {
+    sends_.clear();
+    receives_.clear();
+  }
+  if (next != qp_.state()) qp_.set_state(next);
+}
+
+ib_uverbs_query_qp_resp ProgramQp::query() const {
+  ib_uverbs_query_qp_resp answer = *settings_;
+  answer.qp_state = answer.cur_qp_state = static_cast<std::uint8_t>(qp_.state());
+  return answer;
+}
+
+bool ProgramQp::ring() {
+  qp_.wake();
+  return std::exchange(last_posted_, sends_.posted()) != last_posted_;
+}
+
+bool ProgramQp::running_low() const { return sends_.waiting() < ample_requests; }
+
+void ProgramQp::address_datagram(std::uint32_t handle_number, SendRequest& request) const {
+  const AddressHandle* handle = process_.address_handles.find(handle_number - 1);
+  if (handle != nullptr && handle->domain == domain_) {
+    request.path = handle->path;
+  } else if (request.error == Status::success) {
+    request.error = Status::local_operation_error;
+  }
+  constexpr std::uint32_t use_own_key = 1U << 31;
+  if ((request.remote_key & use_own_key) != 0) request.remote_key = settings_->qkey;
+}
+
+bool ProgramQp::next_send(SendRequest& request) {
+  if (process_.device().sends_held()) return false;
+  const std::span<const std::uint8_t> entry = sends_.fetch();
+  if (entry.empty()) return false;
+  const std::uint32_t handle_number = read_send_entry(entry, qp_.service(), request);
+  if (qp_.service() == Service::ud) address_datagram(handle_number, request);
+  if (running_low() && std::exchange(unanswered_, false) && !process_.presence().parked()) process_.presence().await();
+  return true;
+}
+
+void ProgramQp::complete(CompletionQueue& queue, ib_uverbs_wc completion, bool solicited) {
+  completion.qp_num = qp_.number();
+  completion.port_num = 1;
+  process_.presence().publish_time();
+  queue.push(completion, solicited);
+  process_.presence().wake();
+}
+
+void ProgramQp::send_done(const SendRequest& request, Status status) {
+  sends_.release();
+  if (status == Status::success && !request.signaled && settings_->sq_sig_all == 0) return;
+  complete(*send_completions_, send_completion(request, status), false);
+  unanswered_ = !running_low() && send_completions_->ring().unread() < few_completions;
+  if (!unanswered_) process_.presence().await();
+}
+
+bool ProgramQp::next_receive(ReceiveRequest& request) {
+  const std::span<const std::uint8_t> entry = receives_.fetch();
+  if (entry.empty()) return false;
+  read_receive_entry(entry, request);
+  receives_.release();
+  return true;
+}
+
+void ProgramQp::receive_done(const ReceiveRequest& request, const ReceiveResult& result) {
+  complete(*receive_completions_, receive_completion(request, result), result.solicited);
+  process_.presence().await();
+}
+
+void ProgramQp::memory_written() { process_.presence().on_remote_write(); }
+
+void ProgramQp::on_event(QpEvent event) {
+  process_.presence().publish_time();
+  events.post(static_cast<std::uint32_t>(event));
+  process_.presence().wake();
+}
+
+bool ProgramQp::permits(const Segment& segment, Access access) { return process_.translate(*domain_, segment, access).has_value(); }
+
+bool ProgramQp::load(const Segment& segment, Access access, std::uint8_t* into) {
+  const std::optional<std::uint64_t> address = process_.translate(*domain_, segment, access);
+  return address && process_.memory().read(*address, {into, segment.length});
+}
+
+bool ProgramQp::store(const Segment& segment, Access access, const std::uint8_t* from) {
+  const std::optional<std::uint64_t> address = process_.translate(*domain_, segment, access);
+  process_.presence().publish_time();
+  return address && process_.memory().write(*address, {from, segment.length});
+}
+
+}  // namespace weft

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "emul/nic/queue_pair.hpp"
+#include "emul/verbs/objects.hpp"
+
+namespace weft {
+
+class Process;
+
+/// A program's queue pair: the transport's user, working from the provider's rings and the
+/// program's registered memory.
+class ProgramQp final : public Object, QpUser {
+ public:
+  ProgramQp(Process& process, const std::shared_ptr<Context>& owner, const ib_uverbs_create_qp& request);
+
+  /// The sizes that it really has.
+  void describe(ib_uverbs_create_qp_resp& response, rxe_create_qp_resp& rings) const;
+  void modify(const ib_uverbs_modify_qp& change);
+  ib_uverbs_query_qp_resp query() const;
+
+  /// Acts on a doorbell. Returns whether there was new work behind it.
+  bool ring();
+  /// Whether the wire could run dry before the program has had a turn.
+  bool running_low() const;
+  bool failed() const { return qp_.state() == QpState::error; }
+  void flush() { qp_.wake(); }
+
+  EventSource events;
+
+ private:
+  bool next_send(SendRequest& request) override;
+  void send_done(const SendRequest& request, Status status) override;
+  bool next_receive(ReceiveRequest& request) override;
+  void receive_done(const ReceiveRequest& request, const ReceiveResult& result) override;
+  void memory_written() override;
+  void on_event(QpEvent event) override;
+  bool has_bytes() const override { return true; }
+  bool permits(const Segment& segment, Access access) override;
+  bool load(const Segment& segment, Access access, std::uint8_t* into) override;
+  bool store(const Segment& segment, Access access, const std::uint8_t* from) override;
+
+  void complete(CompletionQueue& queue, ib_uverbs_wc completion, bool solicited);
+  void address_datagram(std::uint32_t handle_number, SendRequest& request) const;
+
+  Process& process_;
+  std::shared_ptr<ProtectionDomain> domain_;
+  std::shared_ptr<CompletionQueue> send_completions_;
+  std::shared_ptr<CompletionQueue> receive_completions_;
+  Ring sends_;
+  Ring receives_;
+  std::uint32_t last_posted_ = 0;
+  bool unanswered_ = false;  // the program was told of a completion, and not waited for
+  /// What the program has set, as it will ask for it. Its flexible array keeps it from being a member.
+  std::unique_ptr<ib_uverbs_query_qp_resp> settings_ = std::make_unique<ib_uverbs_query_qp_resp>();
+  QueuePair qp_;
+};
+
+}  // namespace weft

@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs)
+
+add_library(weft_test_support STATIC support/labs.cpp)
+target_include_directories(weft_test_support PUBLIC support)
+target_compile_definitions(weft_test_support PUBLIC WEFT_SOURCE="${PROJECT_SOURCE_DIR}")
+target_link_libraries(weft_test_support PUBLIC weft_model PkgConfig::pcap GTest::gtest_main ${RAPIDCHECK})
+target_compile_options(weft_test_support PUBLIC -O0)
+
+foreach(layer dataplane control emul)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  add_executable(${layer}_tests ${sources})
+  target_link_libraries(${layer}_tests PRIVATE weft_test_support)
+  set_target_properties(${layer}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME ${layer} COMMAND ${layer}_tests --gtest_brief=1)
+  set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=60")
+endforeach()
+
+# Programs that the end-to-end tests run on hosts.
+file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE PkgConfig::verbs)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+endforeach()

@@ -1,0 +1,48 @@
+"""The hosts' own IP traffic crosses the fabric too."""
+
+import json
+
+import pytest
+from conftest import port
+
+
+def test_ping_is_routed_and_counted_on_every_hop(anyone):
+    results = anyone.run(programs=[{"host": "h1", "run": "ping -c 5 -i 0.01 -s 1000 h3"}])
+    assert "5 received" in results["programs"][0]["stdout"]
+    assert "ttl=61" in results["programs"][0]["stdout"]
+    pings = 5 * (1000 + 8 + 20 + 14 + 4)
+    arp = 64
+    assert port(results, "leaf1:1")["rx_bytes"] == pings + arp
+    assert port(results, "spine1:2")["tx_bytes"] + port(results, "spine2:2")["tx_bytes"] == pings
+    assert port(results, "leaf2:1")["tx_bytes"] == pings + arp
+    assert results["totals"]["drops"] == 0
+
+
+def test_iperf_bytes_are_accounted_for_along_the_path(anyone):
+    results = anyone.run(programs=[{"host": "h3", "run": "iperf3 -s -1", "server": True},
+                                   {"host": "h1", "run": "iperf3 -c h3 -n 100M -J"}])
+    received = json.loads(results["programs"][1]["stdout"])["end"]["sum_received"]["bytes"]
+    sent = port(results, "leaf1:1")["rx_bytes"]
+    across = port(results, "spine1:2")["tx_bytes"] + port(results, "spine2:2")["tx_bytes"]
+    assert across == pytest.approx(sent, abs=200)
+    assert port(results, "h3:1")["rx_bytes"] == pytest.approx(sent, abs=200)
+    assert 50e6 < received < sent < 1.25 * (100 << 20)
+
+
+def test_switches_answer_ping_and_report_an_expired_ttl(weft):
+    results = weft.run(programs=[{"host": "h1", "run": "ping -c 1 spine2"},
+                                 {"host": "h1", "run": "ping -c 1 -t 3 h3", "expect_exit": 1}])
+    assert "leaf2 (10.255.0.2) icmp_seq=1 Time to live exceeded" in results["programs"][1]["stdout"]
+
+
+def test_ip_traffic_sees_a_long_link_in_real_time(weft):
+    results = weft.run(link={"delay": "5ms"}, programs=[{"host": "h1", "run": "ping -c 3 -i 0.1 h3"}])
+    fastest = float(results["programs"][0]["stdout"].split(" = ")[-1].split("/")[0])
+    assert fastest > 39
+
+
+def test_hosts_beyond_dpdks_32_ports_work_too(weft):
+    results = weft.run(topology={"star": {"hosts": 40}},
+                       programs=[{"host": "h39", "run": "ib_write_bw -n 100", "server": True},
+                                 {"host": "h40", "run": "ping -c 1 h1 && ib_write_bw -n 100 h39"}])
+    assert results["programs"][1]["bandwidth_gbps"] > 90

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "control/lab/loader.hpp"
+#include "emul/report/json.hpp"
+
+namespace weft {
+
+using namespace std::chrono_literals;
+using Overrides = std::vector<std::string>;
+
+/// Runs a lab of built-in traffic to its end, and checks that no packet went missing.
+Json run(const std::string& yaml, const Overrides& overrides = {});
+
+/// The message with which the loader refuses a lab called lab.yaml, or "accepted".
+std::string refusal(const std::string& yaml, const Overrides& overrides = {});
+
+/// The results of "node:port".
+const Json& port_of(const Json& results, const std::string& name);
+/// All ports' drops for one reason.
+std::uint64_t drops_of(const Json& results, const std::string& reason);
+
+inline double real(const Json& value) { return value.get<double>(); }
+
+}  // namespace weft

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "dataplane/link/node.hpp"
+
+namespace weft {
+
+/// A node with one port, which sends what a test gives it and notes what arrives.
+class Station final : public Node {
+ public:
+  struct Arrival {
+    Time at;
+    Packet packet;  // without its body
+  };
+
+  Station(World& world, std::uint32_t id, const LinkConfig& link) : Node(world, {"station" + std::to_string(id), id, Mac{id}, Ipv4{id}}) {
+    add_port(link).set_scheduling({.weights = {1, 1, 1, 1, 1, 1, 1, 1}});
+  }
+
+  /// An IP packet whose frame has this size.
+  PacketPtr frame(Bytes size, Priority priority) {
+    PacketPtr packet = packets().make();
+    packet->kind = PacketKind::ipv4;
+    packet->priority = priority;
+    packet->ip = {.source = address(), .tos = static_cast<std::uint8_t>(priority << 5), .ttl = 64};
+    packet->body_bytes = static_cast<std::uint16_t>(size - ethernet_header_bytes - ipv4_header_bytes - fcs_bytes);
+    packet->set_frame_size();
+    return packet;
+  }
+  void send(PacketPtr packet) {
+    const Priority priority = packet->priority;
+    queues_[priority].push(std::move(packet));
+    port(0).offer_soon(priority);
+  }
+  void send(int count, Bytes size, Priority priority) {
+    for (int i = 0; i < count; ++i) send(frame(size, priority));
+  }
+
+  Priority classify(const Port& /*port*/, const Packet& packet) const override { return packet.ip.tos >> 5; }
+  void receive(Port& /*port*/, PacketPtr packet) override { arrivals.push_back({now(), *packet}); }
+  PacketPtr dequeue(Port& port, Priority priority) override {
+    PacketPtr packet = queues_[priority].pop();
+    if (queues_[priority].empty()) port.withdraw(priority);
+    return packet;
+  }
+  Count packets_held() const override { return 0; }
+
+  std::vector<Arrival> arrivals;
+
+ private:
+  std::array<PacketQueue, priority_count> queues_;
+};
+
+}  // namespace weft
