@@ -30,7 +30,6 @@ enum class DropReason : std::uint8_t {
   malformed,
   oversized,
   bad_icrc,
-  unknown_qp,
   host_queue_full,
   no_host_stack,
 };
@@ -53,7 +52,7 @@ inline constexpr auto drop_reasons = std::to_array<DropReasonInfo>({
     {"malformed", "truncated, or with a bad header"},
     {"oversized", "larger than the link's MTU"},
     {"bad_icrc", "the RoCE invariant CRC was wrong"},
-    {"unknown_qp", "no such queue pair is ready to receive it"},
+    
     {"host_queue_full", "the queue between the host's kernel and its NIC was full"},
     {"no_host_stack", "IP traffic for a host that has no namespace"},
 });

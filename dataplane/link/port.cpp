@@ -112,7 +112,7 @@ void Port::on_event(void* data) {
 void Port::drop(PacketPtr packet, DropReason reason) {
   ++counters_.drops[reason];
   if (packet->kind != PacketKind::pause) ++counters_.priorities[packet->priority].drops;
-  if (packet->kind == PacketKind::roce && reason != DropReason::unknown_qp) node_.world().last_rdma_loss = node_.now();
+  if (packet->kind == PacketKind::roce) node_.world().last_rdma_loss = node_.now();
 }
 
 }  // namespace weft

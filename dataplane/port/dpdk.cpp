@@ -7,6 +7,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "dataplane/core/error.hpp"
 
@@ -18,9 +19,31 @@ constexpr const char* heap_megabytes = "4096";
 
 [[noreturn]] void fail(const std::string& action) { throw MachineError("DPDK cannot " + action + ": " + rte_strerror(rte_errno)); }
 
+/// DPDK makes a folder for itself even when it writes no files, and under /var/run if it takes
+/// itself for root. This lends it one while it starts.
+class ScratchFolder : Pinned {
+ public:
+  ScratchFolder() {
+    if (const char* value = std::getenv(variable)) before_ = value;
+    if (mkdtemp(path_.data()) == nullptr) throw_errno("make a folder in /tmp");
+    setenv(variable, path_.c_str(), 1);
+  }
+  ~ScratchFolder() {
+    before_.empty() ? unsetenv(variable) : setenv(variable, before_.c_str(), 1);
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+ private:
+  static constexpr const char* variable = "RUNTIME_DIRECTORY";
+  std::string path_ = "/tmp/weft-dpdk-XXXXXX";
+  std::string before_;
+};
+
 }  // namespace
 
 Dpdk::Dpdk() {
+  const ScratchFolder scratch;
   cpu_set_t allowed;
   checked(sched_getaffinity(0, sizeof allowed, &allowed), "read the CPU affinity");
   std::vector<std::string> words{"weft", "--no-huge", "--no-pci", "--no-shconf", "--no-telemetry", "--iova-mode=va",

@@ -90,7 +90,13 @@ std::vector<std::string> show_topics() {
 int show(const Arguments& arguments) {
   if (arguments.what == "labs") {
     Json rows = Json::array();
-    for (const RunningLab& lab : running_labs()) rows.push_back(request_view(lab, "status"));
+    for (const RunningLab& lab : running_labs()) {
+      try {
+        rows.push_back(request_view(lab, "status"));
+      } catch (const MachineError&) {
+        // It is just starting, or just ending.
+      }
+    }
     print_rows(rows, {}, arguments.json);
     return exit_code::passed;
   }

@@ -33,6 +33,9 @@ Engine::Engine(const Lab& lab, EngineOptions options)
       options_(std::move(options)),
       next_progress_(isatty(STDERR_FILENO) != 0 && !options_.stay_up ? started_ + 1s : WallClock::time_point::max()),
       registration_(sanitised_name(lab.name), options_.stay_up ? Registration::IfTaken::fail : Registration::IfTaken::add_number) {
+  // First, so that whoever finds the lab while it starts waits for an answer.
+  control_ = reactor_.serve(RunningLab{name(), registration_.folder()}.control_socket(),
+                            [this](const std::string& line) { return answer(line); });
   raise_descriptor_limit();
   signal(SIGPIPE, SIG_IGN);
   if (!options_.out.empty()) recorders_.push_back(std::make_unique<Recorder>(options_.out, lab, options_.captures));
@@ -48,8 +51,7 @@ Engine::Engine(const Lab& lab, EngineOptions options)
     programs_.emplace(lab, *hosts_, reactor_);
     pace_.emplace(*emulation_, *hosts_, reactor_);
   }
-  control_ = reactor_.serve(RunningLab{name(), registration_.folder()}.control_socket(),
-                            [this](const std::string& line) { return answer(line); });
+  
   spdlog::info("{} is ready: {} hosts, {} switches", name(), lab.topology.host_count(), lab.topology.node_count() - lab.topology.host_count());
 }
 

@@ -113,8 +113,11 @@ void Nic::receive(Port& port, PacketPtr packet) {
 void Nic::receive_roce(Port& port, PacketPtr packet) {
   if (packet->ip.destination != address()) return port.drop(std::move(packet), DropReason::no_route);
   const auto found = queue_pairs_.find(packet->transport.destination_qp);
-  if (found == queue_pairs_.end() || !found->second->accepts(*packet)) return port.drop(std::move(packet), DropReason::unknown_qp);
-  found->second->receive(*packet);
+  if (found != queue_pairs_.end() && found->second->accepts(*packet)) {
+    found->second->receive(*packet);
+  } else {
+    ++counters_.rx_unknown_qp;  // no loss of the fabric's: programs often exit with packets in flight
+  }
   consume(std::move(packet));
 }
 

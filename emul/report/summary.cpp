@@ -143,11 +143,16 @@ std::string faults_section(const Json& results) {
       section.add(0, {{"host", host["name"]}, {"qp", error["qp"]}, {"peer", error["peer"]}, {"at", time_of(error["at_us"])}, {"cause", error["cause"]}});
     }
   }
+  Section strays("Packets that arrived for no ready queue pair");
+  for (const Json& host : results["hosts"]) {
+    if (host["rx_unknown_qp"] > 0) strays.add(0, {{"host", host["name"]}, {"packets", host["rx_unknown_qp"]}});
+  }
   Section down("Ports that are down");
   for (const Json& port : results["ports"]) {
     if (port["up"] == false) down.add(0, {{"port", port_name(port)}, {"peer", port["peer"]}});
   }
-  return section.text() + down.text();
+  const std::string failed = section.text();
+  return failed + (failed.empty() ? "" : strays.text()) + down.text();
 }
 
 std::string expectations_section(const Json& expectations) {

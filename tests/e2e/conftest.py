@@ -16,7 +16,7 @@ NOBODY = 65534
 LEAF_SPINE = {"leaf_spine": {"leaves": 2, "spines": 2, "hosts_per_leaf": 2}}
 
 
-def wait_for(condition, what, seconds=60):
+def wait_for(condition, what, seconds=30):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
@@ -45,6 +45,14 @@ def wire_gbps(link_gbps, mtu, message=65536, extra=16):
     return link_gbps * message / (message + 82 * -(-message // mtu) + extra)
 
 
+class Process(subprocess.Popen):
+    """Ends with its `with` block, so that a failed test does not wait for it."""
+
+    def __exit__(self, *failure):
+        self.kill()
+        super().__exit__(*failure)
+
+
 class Weft:
     def __init__(self, prefix, user):
         self.prefix = prefix
@@ -64,15 +72,12 @@ class Weft:
     def start(self, *words, **options):
         identity = {} if self.user is None else {"user": self.user, "group": self.user, "extra_groups": []}
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(["weft", *map(str, words)], cwd=self.folder, env=self.env, text=True,
-                                **identity, **{**streams, **options})
+        return Process(["weft", *map(str, words)], cwd=self.folder, env=self.env, text=True,
+                       **identity, **{**streams, **options})
 
     def __call__(self, *words, code=0, seconds=300):
         with self.start(*words) as process:
-            try:
-                process.out, process.err = process.communicate(timeout=seconds)
-            finally:
-                process.kill()
+            process.out, process.err = process.communicate(timeout=seconds)
         assert code is None or process.returncode == code, process.out[-5000:] + process.err
         return process
 

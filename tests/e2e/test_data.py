@@ -1,5 +1,7 @@
 """Payload crosses the fabric intact, and failures reach the program."""
 
+import re
+
 import pytest
 from conftest import named, pair
 
@@ -28,4 +30,5 @@ def test_a_dead_path_exceeds_retries_and_the_summary_says_where(anyone):
                        events=[{"at": "1ms", "link_down": ["leaf2", "h3"]}])
     summary = anyone("run", lab, code=1).out
     assert "transport retry counter exceeded" in summary
-    assert any("leaf2:1" in line and "the link was down" in line for line in summary.splitlines())
+    assert re.search(r"(leaf2:1 +h3|h3:1 +leaf2) +\d+ +link_down", summary)
+    assert re.search(r"Ports that are down\n.*\n +h3:1 +leaf2\n +leaf2:1 +h3", summary)

@@ -1,5 +1,6 @@
 // Shows fabric time on the clocks of a process that has opened the device.
 
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -37,6 +38,21 @@ struct Spin {
 PER_THREAD Spin spin;
 PER_THREAD bool clock_interest;
 
+/// A calibration loop reads one clock straight after the other, and takes the two for the same
+/// instant. They are given the same instant, even if the thread is preempted in between.
+struct Calibration {
+  unsigned changes_left;  // of clock, for which this holds after a spin
+  long sleeps;            // the thread's count of them, at that spin
+  std::uint64_t last_reading;
+};
+PER_THREAD Calibration calibration;
+
+long sleeps_so_far() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
 std::int64_t to_ns(const timespec& time) { return time.tv_sec * ns_per_s + time.tv_nsec; }
 timespec from_ns(std::int64_t ns) { return {ns / ns_per_s, ns % ns_per_s}; }
 
@@ -48,6 +64,7 @@ void skip_if_spinning(Reader reader) {
   const std::int64_t now = to_ns(real_time(CLOCK_MONOTONIC));
   if (now - spin.last_read_ns < quick_succession_ns) {
     const std::uint64_t step = std::clamp<std::uint64_t>(spin.skipped / 16, 100'000, 1'000'000'000);
+    if (spin.skipped == 0) calibration = {.changes_left = 4, .sleeps = sleeps_so_far()};
     spin.skipped += step;
     skipped += step;
   } else if (spin.reads > reads_before_skipping) {
@@ -96,8 +113,11 @@ void stop_clocks() {
 
 std::uint64_t read_clock(Reader reader) {
   clock_interest = true;
+  const bool same_instant = reader != spin.reader && calibration.changes_left > 0 && sleeps_so_far() == calibration.sleeps;
+  if (reader != spin.reader) calibration.changes_left = same_instant ? calibration.changes_left - 1 : 0;
   skip_if_spinning(reader);
-  return elapsed();
+  if (!same_instant) calibration.last_reading = elapsed();
+  return calibration.last_reading;
 }
 
 bool take_clock_interest() {
@@ -106,7 +126,10 @@ bool take_clock_interest() {
   return interest;
 }
 
-void end_clock_spin() { spin = {}; }
+void end_clock_spin() {
+  spin = {};
+  calibration.changes_left = 0;
+}
 
 WEFT_EXPORT int clock_gettime(clockid_t clock, timespec* now) noexcept {
   if (page() != nullptr && is_followed(clock)) {
