@@ -24,7 +24,8 @@ constexpr std::size_t max_request_bytes = 1 << 20;
 template <typename Owner, typename Step>
 auto repeating(const std::shared_ptr<Owner>& owner, Step step) {
   return [weak = std::weak_ptr(owner), step](const error_code& error, auto... results) {
-    if (const std::shared_ptr<Owner> alive = weak.lock(); alive && !error) step(*alive, std::move(results)...);
+    if (const std::shared_ptr<Owner> alive = weak.lock(); alive && !error)
+      step(*alive, std::move(results)...);
     if (const std::shared_ptr<Owner> alive = weak.lock()) Owner::wait(alive);
   };
 }
@@ -32,10 +33,12 @@ auto repeating(const std::shared_ptr<Owner>& owner, Step step) {
 struct Watch {
   Watch(asio::io_context& io, int fd, std::function<void()> callback)
       // A copy, because a callback may close the original while this object finishes its turn.
-      : descriptor(io, checked(fcntl(fd, F_DUPFD_CLOEXEC, 3), "watch a descriptor")), ready(std::move(callback)) {}
+      : descriptor(io, checked(fcntl(fd, F_DUPFD_CLOEXEC, 3), "watch a descriptor")),
+        ready(std::move(callback)) {}
 
   static void wait(const std::shared_ptr<Watch>& self) {
-    self->descriptor.async_wait(asio::posix::descriptor_base::wait_read, repeating(self, [](Watch& watch) { watch.ready(); }));
+    self->descriptor.async_wait(asio::posix::descriptor_base::wait_read,
+                                repeating(self, [](Watch& watch) { watch.ready(); }));
   }
 
   asio::posix::stream_descriptor descriptor;
@@ -59,11 +62,13 @@ struct Server : std::enable_shared_from_this<Server> {
     std::string text;
   };
 
-  Server(asio::io_context& io, const std::string& path, std::function<std::string(const std::string&)> callback)
+  Server(asio::io_context& io, const std::string& path,
+         std::function<std::string(const std::string&)> callback)
       : acceptor(io, Local::endpoint(path)), answer(std::move(callback)) {}
 
   static void wait(const std::shared_ptr<Server>& self) {
-    self->acceptor.async_accept(repeating(self, [](Server& server, Local::socket socket) { server.converse(std::move(socket)); }));
+    self->acceptor.async_accept(
+        repeating(self, [](Server& server, Local::socket socket) { server.converse(std::move(socket)); }));
   }
 
   void converse(Local::socket socket) {
@@ -73,8 +78,9 @@ struct Server : std::enable_shared_from_this<Server> {
                              const std::shared_ptr<Server> self = weak.lock();
                              if (error || !self) return;
                              exchange->text = self->answer(exchange->text.substr(0, size - 1)) + "\n";
-                             asio::async_write(exchange->socket, asio::buffer(exchange->text),
-                                               [exchange](const error_code& /*error*/, std::size_t /*size*/) {});
+                             asio::async_write(
+                                 exchange->socket, asio::buffer(exchange->text),
+                                 [exchange](const error_code& /*error*/, std::size_t /*size*/) {});
                            });
   }
 
@@ -106,7 +112,8 @@ Reactor::Subscription Reactor::on_signals(const std::vector<int>& signals, std::
   return handler;
 }
 
-Reactor::Subscription Reactor::serve(const std::string& path, std::function<std::string(const std::string&)> answer) {
+Reactor::Subscription Reactor::serve(const std::string& path,
+                                     std::function<std::string(const std::string&)> answer) {
   try {
     auto server = std::make_shared<Server>(state_->io, path, std::move(answer));
     Server::wait(server);

@@ -24,7 +24,8 @@ class Reactor : Pinned {
   [[nodiscard]] Subscription watch(int descriptor, std::function<void()> ready);
   [[nodiscard]] Subscription on_signals(const std::vector<int>& signals, std::function<void(int)> caught);
   /// Listens on a Unix socket, and answers each connection's one line with one line.
-  [[nodiscard]] Subscription serve(const std::string& path, std::function<std::string(const std::string&)> answer);
+  [[nodiscard]] Subscription serve(const std::string& path,
+                                   std::function<std::string(const std::string&)> answer);
 
   /// Runs the callbacks that are due, without waiting.
   void poll();

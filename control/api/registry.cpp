@@ -21,12 +21,14 @@ namespace fs = std::filesystem;
 
 std::string runtime_root() {
   const char* chosen = std::getenv("WEFT_RUNTIME_DIR");
-  std::string root = chosen != nullptr && *chosen != '\0' ? fs::absolute(chosen).string() : fmt::format("/tmp/weft-{}", geteuid());
+  std::string root = chosen != nullptr && *chosen != '\0' ? fs::absolute(chosen).string()
+                                                          : fmt::format("/tmp/weft-{}", geteuid());
   if (mkdir(root.c_str(), 0700) != 0 && errno != EEXIST) throw_errno("make " + root);
   struct stat status {};
   checked(lstat(root.c_str(), &status), "examine " + root);
   if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 0022) != 0) {
-    throw MachineError(root + " must be a folder that only you can change; remove it, or set WEFT_RUNTIME_DIR to another");
+    throw MachineError(
+        root + " must be a folder that only you can change; remove it, or set WEFT_RUNTIME_DIR to another");
   }
   return root;
 }
@@ -40,7 +42,8 @@ std::string folder_for(const std::string& root, const std::string& name) {
 class FolderLock : Pinned {
  public:
   FolderLock(const std::string& folder, int operation)
-      : fd_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)), refused_(fd_ >= 0 && flock(fd_, operation) != 0) {}
+      : fd_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
+        refused_(fd_ >= 0 && flock(fd_, operation) != 0) {}
   ~FolderLock() { close(fd_); }
   bool refused() const { return refused_; }
 
@@ -54,7 +57,9 @@ std::vector<RunningLab> survey(const std::string& root) {
   std::vector<RunningLab> labs;
   for (const fs::directory_entry& entry : fs::directory_iterator(root)) {
     RunningLab lab{.folder = entry.path()};
-    if (!std::getline(std::ifstream(lab.folder + "/name"), lab.name) || folder_for(root, lab.name) != lab.folder) continue;
+    if (!std::getline(std::ifstream(lab.folder + "/name"), lab.name) ||
+        folder_for(root, lab.name) != lab.folder)
+      continue;
     std::error_code ignored;
     if (FolderLock(lab.folder, LOCK_SH | LOCK_NB).refused()) {
       labs.push_back(std::move(lab));
@@ -62,7 +67,8 @@ std::vector<RunningLab> survey(const std::string& root) {
       fs::remove_all(lab.folder, ignored);
     }
   }
-  std::sort(labs.begin(), labs.end(), [](const RunningLab& a, const RunningLab& b) { return a.name < b.name; });
+  std::sort(labs.begin(), labs.end(),
+            [](const RunningLab& a, const RunningLab& b) { return a.name < b.name; });
   return labs;
 }
 
@@ -75,7 +81,9 @@ Registration::Registration(const std::string& name, IfTaken if_taken) : name_(na
   const auto has_our_name = [this](const RunningLab& lab) { return lab.name == name_; };
   for (int number = 2; std::any_of(labs.begin(), labs.end(), has_our_name); ++number) {
     if (if_taken == IfTaken::fail) {
-      throw InputError(fmt::format("a lab named '{0}' is already running; stop it with 'weft down {0}', or add --set name=OTHER", name));
+      throw InputError(fmt::format(
+          "a lab named '{0}' is already running; stop it with 'weft down {0}', or add --set name=OTHER",
+          name));
     }
     name_ = fmt::format("{}-{}", name, number);
   }
@@ -111,8 +119,9 @@ RunningLab find_running_lab(const std::string& name) {
     if (wanted.empty() ? labs.size() == 1 : lab.name == sanitised_name(wanted)) return lab;
     names.push_back(lab.name);
   }
-  throw InputError(wanted.empty() ? "several labs are running, so name one: " + listing(names)
-                                  : fmt::format("no lab named '{}' is running; these are: {}", wanted, listing(names)));
+  throw InputError(wanted.empty()
+                       ? "several labs are running, so name one: " + listing(names)
+                       : fmt::format("no lab named '{}' is running; these are: {}", wanted, listing(names)));
 }
 
 }  // namespace weft

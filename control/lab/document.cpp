@@ -20,7 +20,9 @@ constexpr int max_depth = 32;
 class Converter {
  public:
   Converter(std::string source, bool with_lines, std::size_t text_bytes)
-      : source_(std::move(source)), with_lines_(with_lines), values_left_(std::min(max_values, 100'000 + 10 * text_bytes)) {}
+      : source_(std::move(source)),
+        with_lines_(with_lines),
+        values_left_(std::min(max_values, 100'000 + 10 * text_bytes)) {}
 
   std::string place(const YAML::Mark& mark) const {
     return with_lines_ ? fmt::format("{}:{}", source_, std::max(mark.line, 0) + 1) : source_;
@@ -85,7 +87,8 @@ Value parse(const std::string& text, const std::string& source, bool with_lines)
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(with_plain_line_ends(text));
     while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
-    if (documents.size() > 1) throw YAML::Exception(documents[1].Mark(), "a second document starts here, and a lab is one");
+    if (documents.size() > 1)
+      throw YAML::Exception(documents[1].Mark(), "a second document starts here, and a lab is one");
     return converter.convert(documents.empty() ? YAML::Node() : documents[0], {}, 0);
   } catch (const YAML::Exception& error) {
     throw PlacedError(fmt::format("{}: not valid YAML: {}", converter.place(error.mark), error.msg));
@@ -108,7 +111,8 @@ void emit(YAML::Emitter& out, const Value& value) {
     out << value.text;
   } else {
     const bool map = value.kind == Value::Kind::map;
-    if (value.items.size() <= 8 && std::all_of(value.items.begin(), value.items.end(), is_leaf)) out << YAML::Flow;
+    if (value.items.size() <= 8 && std::all_of(value.items.begin(), value.items.end(), is_leaf))
+      out << YAML::Flow;
     out << (map ? YAML::BeginMap : YAML::BeginSeq);
     for (const Value& item : value.items) {
       if (map) out << item.key;
@@ -126,7 +130,8 @@ std::string read_text_file(const std::string& path) {
   std::array<char, 65536> block{};
   while (file.read(block.data(), block.size()).gcount() > 0) {
     text.append(block.data(), file.gcount());
-    if (text.size() > max_file_bytes) throw InputError(fmt::format("{} is larger than {} MiB", path, max_file_bytes >> 20));
+    if (text.size() > max_file_bytes)
+      throw InputError(fmt::format("{} is larger than {} MiB", path, max_file_bytes >> 20));
   }
   if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
   return text;
@@ -146,7 +151,8 @@ void set_at_path(Value& root, std::string_view path, Value value) {
     }
     target->kind = Value::Kind::map;
     Value* member = target->find(step);
-    target = member != nullptr ? member : &target->items.emplace_back(Value{.place = value.place, .key = step});
+    target =
+        member != nullptr ? member : &target->items.emplace_back(Value{.place = value.place, .key = step});
   }
   value.key = target->key;
   *target = std::move(value);
@@ -157,7 +163,8 @@ void apply_override(Value& root, const std::string& assignment) {
   if (equals == std::string::npos || equals == 0) {
     throw InputError(fmt::format("--set {}: write it as KEY=VALUE, like link.rate=400Gbps", assignment));
   }
-  set_at_path(root, assignment.substr(0, equals), parse(assignment.substr(equals + 1), "--set " + assignment, false));
+  set_at_path(root, assignment.substr(0, equals),
+              parse(assignment.substr(equals + 1), "--set " + assignment, false));
 }
 
 std::string to_yaml(const Value& root) {

@@ -54,7 +54,8 @@ class Parser {
     Expression result = (this->*operand)();
     while (peek() != '\0' && operators.find(peek()) != std::string_view::npos) {
       const std::string symbol(1, source_[next_++]);
-      result = {.kind = Kind::arithmetic, .text = symbol, .operands = {std::move(result), (this->*operand)()}};
+      result = {
+          .kind = Kind::arithmetic, .text = symbol, .operands = {std::move(result), (this->*operand)()}};
     }
     return result;
   }
@@ -68,7 +69,8 @@ class Parser {
     if (std::isdigit(static_cast<unsigned char>(peek())) != 0 || peek() == '.') return number();
     if (!is_word_character(peek())) fail("a number or a path into the results");
     const std::string name = word(false);
-    if (name == "true" || name == "false") return {.kind = Kind::boolean, .number = name == "true" ? 1.0 : 0.0};
+    if (name == "true" || name == "false")
+      return {.kind = Kind::boolean, .number = name == "true" ? 1.0 : 0.0};
     return take("(") ? function(name) : path(name);
   }
 
@@ -80,9 +82,11 @@ class Parser {
 
   Expression number() {
     Expression result;
-    const auto [end, error] = std::from_chars(source_.data() + next_, source_.data() + source_.size(), result.number);
+    const auto [end, error] =
+        std::from_chars(source_.data() + next_, source_.data() + source_.size(), result.number);
     next_ = end - source_.data();
-    if (error != std::errc{} || is_word_character(*end)) fail("a number without a unit (a result's name gives its unit)");
+    if (error != std::errc{} || is_word_character(*end))
+      fail("a number without a unit (a result's name gives its unit)");
     return result;
   }
 
@@ -134,7 +138,8 @@ class Parser {
 }  // namespace
 
 Expectation parse_expectation(const std::string& source) {
-  if (source.size() > max_length) throw InputError(fmt::format("an expectation can be at most {} characters long", max_length));
+  if (source.size() > max_length)
+    throw InputError(fmt::format("an expectation can be at most {} characters long", max_length));
   return Parser(source).expectation();
 }
 

@@ -11,10 +11,49 @@ const Config& exception_or(const std::map<Key, Config>& exceptions, const Key& k
 
 }  // namespace
 
-const SwitchConfig& Lab::switch_config(NodeId node) const { return exception_or(switch_exceptions, node, switch_defaults); }
+const SwitchConfig& Lab::switch_config(NodeId node) const {
+  return exception_or(switch_exceptions, node, switch_defaults);
+}
+
+const SwitchConfig& Lab::settings_at(PortId port) const {
+  return exception_or(port_exceptions, port, switch_config(port.node));
+}
 
 SwitchPortConfig Lab::port_config(PortId port) const {
-  return {topology.link_at(port), exception_or(port_exceptions, port, switch_config(port.node))};
+  return {topology.link_at(port), settings_at(port), !topology.is_host(topology.port(port).peer.node)};
+}
+
+PauseConfig Lab::pause_at(PortId port) const {
+  if (!topology.is_host(port.node)) return settings_at(port).pause;
+  const NicConfig& nic = nic_config(port.node);
+  const PauseConfig& peer = settings_at(topology.port(port).peer).pause;
+  PauseConfig pause = nic.pause;
+  pause.per_priority = peer.per_priority;
+  pause.quanta = UINT16_MAX;
+  if (nic.follows_switch) {
+    pause.priorities = peer.priorities;
+    pause.enabled = pause.enabled && peer.enabled;
+    pause.send = pause.send && peer.obey;
+  }
+  return pause;
+}
+
+Classifier Lab::classifier_at(PortId port) const {
+  if (!topology.is_host(port.node)) return settings_at(port).classifier;
+  return {nic_config(port.node).pcp ? Trust::pcp : Trust::dscp,
+          settings_at(topology.port(port).peer).classifier.by_dscp};
+}
+
+BridgedLinks Lab::bridged_links() const {
+  BridgedLinks bridged;
+  for (const LinkSpec& link : topology.links()) {
+    const auto& [a, b] = link.ends;
+    const bool a_host = topology.is_host(a.node);
+    const bool b_host = topology.is_host(b.node);
+    bridged.push_back(!(a_host && b_host) && (a_host || settings_at(a).bridged) &&
+                      (b_host || settings_at(b).bridged));
+  }
+  return bridged;
 }
 
 std::vector<SwitchPortConfig> Lab::port_configs(NodeId node) const {
@@ -23,6 +62,8 @@ std::vector<SwitchPortConfig> Lab::port_configs(NodeId node) const {
   return configs;
 }
 
-const NicConfig& Lab::nic_config(NodeId host) const { return exception_or(nic_exceptions, host, nic_defaults); }
+const NicConfig& Lab::nic_config(NodeId host) const {
+  return exception_or(nic_exceptions, host, nic_defaults);
+}
 
 }  // namespace weft

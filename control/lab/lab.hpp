@@ -5,23 +5,14 @@
 #include <set>
 
 #include "control/lab/expression.hpp"
+#include "control/lab/nic_config.hpp"
 #include "control/lab/value.hpp"
-#include "control/routing/routes.hpp"
+#include "control/routing/bridges.hpp"
 #include "dataplane/switch/config.hpp"
 
 // A lab file, checked and with every name resolved. Defaults and help are in settings.cpp.
 
 namespace weft {
-
-struct NicConfig {
-  std::string device;
-  Bytes mtu = 0;
-  std::uint32_t ack_every = 0;
-  Time ack_timeout{};
-  std::uint8_t dscp = 0;
-  std::optional<Priority> pcp;
-  PauseConfig pause;
-};
 
 struct RoutingConfig {
   Time reconverge = {};
@@ -39,6 +30,11 @@ struct FlowSpec {
   std::optional<Rate> rate;
   std::optional<std::uint8_t> dscp;
   std::uint8_t ttl = 0;
+  bool datagrams = false;
+  std::uint32_t qps = 1;
+  /// Egress ports, switch by switch. Empty leaves it to the routes.
+  std::vector<PortId> path;
+  std::vector<PortId> ack_path;
 };
 
 struct ProgramSpec {
@@ -49,12 +45,16 @@ struct ProgramSpec {
   int expect_exit = 0;
 };
 
+struct Lab;
+
 struct EventSpec {
-  enum class Kind : std::uint8_t { link_down, link_up };
+  enum class Kind : std::uint8_t { link_down, link_up, change };
 
   Time at{};
   Kind kind{};
   std::vector<std::uint32_t> links;
+  /// After a change: the topology, settings and static routes.
+  std::shared_ptr<const Lab> settings;
 };
 
 /// What fails a run unless the lab allows it.
@@ -87,9 +87,15 @@ struct Lab {
   Value document;
 
   const SwitchConfig& switch_config(NodeId node) const;
+  const SwitchConfig& settings_at(PortId port) const;
   SwitchPortConfig port_config(PortId port) const;
   std::vector<SwitchPortConfig> port_configs(NodeId node) const;
   const NicConfig& nic_config(NodeId host) const;
+
+  /// These are for a port of either kind. A NIC takes what it does not set from its switch.
+  PauseConfig pause_at(PortId port) const;
+  Classifier classifier_at(PortId port) const;
+  BridgedLinks bridged_links() const;
 };
 
 }  // namespace weft

@@ -21,8 +21,13 @@ void read_port_exception(const Value& entry, Lab& lab) {
   }
   if (const Value* buffer = entry.find("buffer")) {
     for (const Value& item : buffer->as_map()) {
-      if (item.key != "alpha" && item.key != "reserve") item.fail("a port can set only alpha and reserve; the buffer is the switch's");
+      if (item.key != "alpha" && item.key != "reserve")
+        item.fail("a port can set only alpha and reserve; the buffer is the switch's");
     }
+  }
+  for (const char* key : {"mac_ageing", "flooding"}) {
+    if (const Value* item = entry.find(key))
+      item->fail("this is a setting of the whole switch, not of a port");
   }
   lab.port_exceptions[port] = switch_schema().read(&entry, lab.switch_config(port.node));
 }
@@ -48,13 +53,16 @@ void read_static_routes(Lab& lab) {
   for (const Value& entry : lab.routing.static_entries) {
     entry.allow_keys({"at", "to", "via"});
     const Value& at = entry.at("at");
-    at.here([&] { topology.find_switch(at.as_text()); });
+    const NodeId node = at.here([&] { return topology.find_switch(at.as_text()); });
     std::vector<PortId> ports;
     for (const Value& via : entry.at("via").as_one_or_more()) {
-      const std::vector<PortId> found = via.here([&] { return topology.find_ports_between(at.text, via.as_text()); });
+      if (via.is("auto")) continue;
+      const std::vector<PortId> found =
+          via.here([&] { return topology.find_ports_between(at.text, via.as_text()); });
       ports.insert(ports.end(), found.begin(), found.end());
     }
-    for (const Value& to : entry.at("to").as_one_or_more()) lab.static_routes.push_back({read_host(to, topology), ports});
+    for (const Value& to : entry.at("to").as_one_or_more())
+      lab.static_routes.push_back({node, read_host(to, topology), ports});
   }
 }
 
@@ -68,21 +76,10 @@ void check_mtus(const Value& root, const Lab& lab) {
     const Value* link = root.find("link");
     const Value* blamed = link != nullptr && link->find("mtu") != nullptr ? link : root.find("nic");
     (blamed != nullptr ? *blamed : root.at("topology"))
-        .fail(fmt::format("{}'s RDMA packets of {} bytes do not fit its link's MTU of {}: raise link.mtu to {}, or lower nic.mtu",
+        .fail(fmt::format("{}'s RDMA packets of {} bytes do not fit its link's MTU of {}: raise link.mtu to "
+                          "{}, or lower nic.mtu",
                           lab.topology.name(host), payload, room, payload + most_headers));
   }
-}
-
-/// The settings and routes, which can change while a lab runs, and the topology that they fit.
-void read_fabric(const Value& root, Lab& lab) {
-  lab.topology = read_topology(root.at("topology"), link_schema().read(root.find("link")));
-  if (const Value* links = root.find("links")) read_link_exceptions(*links, lab.topology);
-  lab.switch_defaults = switch_schema().read(root.find("switch"));
-  lab.nic_defaults = nic_schema().read(root.find("nic"));
-  if (const Value* nodes = root.find("nodes")) read_node_exceptions(*nodes, lab);
-  lab.routing = routing_schema().read(root.find("routing"));
-  read_static_routes(lab);
-  check_mtus(root, lab);
 }
 
 void read_programs(const Value& section, Lab& lab) {
@@ -90,13 +87,16 @@ void read_programs(const Value& section, Lab& lab) {
   for (const Value& entry : section.as_list()) {
     entry.allow_keys({"name", "host", "run", "server", "expect_exit"});
     ProgramSpec program{.host = read_host(entry.at("host"), lab.topology), .run = entry.at("run").as_text()};
-    if (program.run.find_first_not_of(" \t\n") == std::string::npos) entry.at("run").fail("the command is empty");
+    if (program.run.find_first_not_of(" \t\n") == std::string::npos)
+      entry.at("run").fail("the command is empty");
     const Value* name = entry.find("name");
     program.name = name != nullptr ? name->as_text() : fmt::format("program{}", lab.programs.size() + 1);
     entry.here([&] { check_name(program.name); });
-    if (!names.insert(program.name).second) entry.fail(fmt::format("two programs are named '{}'", program.name));
+    if (!names.insert(program.name).second)
+      entry.fail(fmt::format("two programs are named '{}'", program.name));
     if (const Value* server = entry.find("server")) program.server = server->as_flag();
-    if (const Value* code = entry.find("expect_exit")) program.expect_exit = static_cast<int>(code->as_integer(0, 255));
+    if (const Value* code = entry.find("expect_exit"))
+      program.expect_exit = static_cast<int>(code->as_integer(0, 255));
     lab.programs.push_back(std::move(program));
   }
 }
@@ -108,7 +108,8 @@ void read_verdict(const Value& root, Lab& lab) {
     }
   }
   if (const Value* expect = root.find("expect")) {
-    for (const Value& item : expect->as_one_or_more()) lab.expect.push_back(item.here([&] { return parse_expectation(item.as_text()); }));
+    for (const Value& item : expect->as_one_or_more())
+      lab.expect.push_back(item.here([&] { return parse_expectation(item.as_text()); }));
   }
 }
 
@@ -123,13 +124,24 @@ void fill_defaults(Value& root, const Lab& lab) {
 
 }  // namespace
 
+void read_fabric(const Value& root, Lab& lab) {
+  lab.topology = read_topology(root.at("topology"), link_schema().read(root.find("link")));
+  if (const Value* links = root.find("links")) read_link_exceptions(*links, lab.topology);
+  lab.switch_defaults = switch_schema().read(root.find("switch"));
+  lab.nic_defaults = nic_schema().read(root.find("nic"));
+  if (const Value* nodes = root.find("nodes")) read_node_exceptions(*nodes, lab);
+  lab.routing = routing_schema().read(root.find("routing"));
+  read_static_routes(lab);
+  check_mtus(root, lab);
+}
+
 Lab parse_lab(const std::string& text, const std::string& source, const std::vector<std::string>& overrides) {
   Lab lab;
   Value& root = lab.document = parse_document(text, source);
   root.as_map();
   for (const std::string& assignment : overrides) apply_override(root, assignment);
-  root.allow_keys({"name", "fabric", "seed", "duration", "topology", "link", "links", "switch", "nic", "nodes", "routing",
-                   "traffic", "start_together", "programs", "events", "allow", "expect"});
+  root.allow_keys({"name", "fabric", "seed", "duration", "topology", "link", "links", "switch", "nic",
+                   "nodes", "routing", "traffic", "start_together", "programs", "events", "allow", "expect"});
 
   const Value* name = root.find("name");
   lab.name = name != nullptr ? name->as_text() : std::filesystem::path(source).stem().string();
@@ -140,7 +152,8 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
   if (const Value* together = root.find("start_together")) lab.start_together = together->as_flag();
 
   read_fabric(root, lab);
-  if (const Value* traffic = root.find("traffic")) lab.flows = read_traffic(*traffic, lab);
+  if (Value* traffic = root.find("traffic"))
+    lab.flows = read_traffic(*traffic, lab, std::filesystem::path(source).parent_path());
   if (const Value* programs = root.find("programs")) read_programs(*programs, lab);
   if (const Value* events = root.find("events")) lab.events = read_events(*events, lab);
   read_verdict(root, lab);

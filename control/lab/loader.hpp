@@ -8,6 +8,7 @@ namespace weft {
 Lab load_lab(const std::string& path, const std::vector<std::string>& overrides = {});
 
 /// The same from text, which errors call `source`.
-Lab parse_lab(const std::string& text, const std::string& source, const std::vector<std::string>& overrides = {});
+Lab parse_lab(const std::string& text, const std::string& source,
+              const std::vector<std::string>& overrides = {});
 
 }  // namespace weft

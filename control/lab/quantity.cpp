@@ -42,7 +42,8 @@ std::optional<Number> split(std::string_view text) {
 
 std::optional<double> factor_of(std::string_view spelling, const std::vector<Unit>& units) {
   for (const Unit& unit : units) {
-    if (std::find(unit.spellings.begin(), unit.spellings.end(), spelling) != unit.spellings.end()) return unit.factor;
+    if (std::find(unit.spellings.begin(), unit.spellings.end(), spelling) != unit.spellings.end())
+      return unit.factor;
   }
   return std::nullopt;
 }
@@ -65,8 +66,9 @@ bool take_prefix(Number& number) {
 
 [[noreturn]] void refuse(std::string_view text, std::string_view what, std::string_view examples) {
   const std::optional<Number> number = split(text);
-  throw InputError(number && number->unit.empty() ? fmt::format("'{}' needs a unit: write {} like {}", text, what, examples)
-                                                  : fmt::format("'{}' is not {}: write it like {}", text, what, examples));
+  throw InputError(number && number->unit.empty()
+                       ? fmt::format("'{}' needs a unit: write {} like {}", text, what, examples)
+                       : fmt::format("'{}' is not {}: write it like {}", text, what, examples));
 }
 
 std::int64_t whole(double value, std::string_view text) {
@@ -84,10 +86,12 @@ std::string with_prefix(double value, std::initializer_list<std::string_view> un
 
 Rate parse_rate(std::string_view text) {
   // The data rates of InfiniBand's 4X links.
-  static const std::vector<Unit> generations{{{"sdr"}, 8e9},   {{"ddr"}, 16e9},  {{"qdr"}, 32e9},  {{"fdr"}, 56.25e9 * 64 / 66},
-                                             {{"edr"}, 100e9}, {{"hdr"}, 200e9}, {{"ndr"}, 400e9}, {{"xdr"}, 800e9}};
-  static const std::vector<Unit> units{{{"bps", "b/s", "bit/s", "bits/s", "bit", "bits", "bit/sec", "bits/sec", "b/sec", "be", "b"}, 1},
-                                       {{"byte/s", "bytes/s"}, 8}};
+  static const std::vector<Unit> generations{
+      {{"sdr"}, 8e9},   {{"ddr"}, 16e9},  {{"qdr"}, 32e9},  {{"fdr"}, 56.25e9 * 64 / 66},
+      {{"edr"}, 100e9}, {{"hdr"}, 200e9}, {{"ndr"}, 400e9}, {{"xdr"}, 800e9}};
+  static const std::vector<Unit> units{
+      {{"bps", "b/s", "bit/s", "bits/s", "bit", "bits", "bit/sec", "bits/sec", "b/sec", "be", "b"}, 1},
+      {{"byte/s", "bytes/s"}, 8}};
   if (const std::optional<double> named = factor_of(lower(text), generations)) return {*named};
   if (std::optional<Number> number = split(text)) {
     if (take_prefix(*number) && number->unit.empty()) return {number->value};
@@ -136,12 +140,17 @@ double parse_length(std::string_view text) {
   return *metres;
 }
 
-std::string format_rate(Rate rate) { return with_prefix(rate.bits_per_second, {"b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s"}); }
-
-std::string format_time(Time time) {
-  return time == Time{} ? "0 s" : with_prefix(static_cast<double>(time.count()), {"ps", "ns", "us", "ms", "s"});
+std::string format_rate(Rate rate) {
+  return with_prefix(rate.bits_per_second, {"b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s"});
 }
 
-std::string format_size(Bytes size) { return with_prefix(static_cast<double>(size), {"B", "kB", "MB", "GB", "TB"}); }
+std::string format_time(Time time) {
+  return time == Time{} ? "0 s"
+                        : with_prefix(static_cast<double>(time.count()), {"ps", "ns", "us", "ms", "s"});
+}
+
+std::string format_size(Bytes size) {
+  return with_prefix(static_cast<double>(size), {"B", "kB", "MB", "GB", "TB"});
+}
 
 }  // namespace weft

@@ -30,9 +30,12 @@ void SchemaBase::collect(const Value& map, const std::string& prefix, std::vecto
   map.allow_keys(keys_under(prefix));
   for (const Value& member : map.items) {
     const std::string key = prefix + member.key;
-    const auto own = std::find_if(settings_.begin(), settings_.end(), [&key](const SettingInfo& s) { return s.key == key; });
-    const bool is_group = own == settings_.end() || (member.kind == Value::Kind::map && !keys_under(key + ".").empty());
-    if (own != settings_.end()) found.emplace_back(own - settings_.begin(), is_group ? Value::scalar("on", member.place) : member);
+    const auto own = std::find_if(settings_.begin(), settings_.end(),
+                                  [&key](const SettingInfo& s) { return s.key == key; });
+    const bool is_group =
+        own == settings_.end() || (member.kind == Value::Kind::map && !keys_under(key + ".").empty());
+    if (own != settings_.end())
+      found.emplace_back(own - settings_.begin(), is_group ? Value::scalar("on", member.place) : member);
     if (is_group) collect(member, key + ".", found);
   }
 }
@@ -40,14 +43,16 @@ void SchemaBase::collect(const Value& map, const std::string& prefix, std::vecto
 std::vector<SchemaBase::Assignment> SchemaBase::assignments(const Value& section) const {
   std::vector<Assignment> found;
   collect(section, "", found);
-  std::sort(found.begin(), found.end(), [](const Assignment& a, const Assignment& b) { return a.first < b.first; });
+  std::sort(found.begin(), found.end(),
+            [](const Assignment& a, const Assignment& b) { return a.first < b.first; });
   return found;
 }
 
 std::vector<SchemaBase::Assignment> SchemaBase::default_assignments() const {
   std::vector<Assignment> found;
   for (std::size_t i = 0; i < settings_.size(); ++i) {
-    if (!settings_[i].fallback.empty()) found.emplace_back(i, parse_document(settings_[i].fallback, "default"));
+    if (!settings_[i].fallback.empty())
+      found.emplace_back(i, parse_document(settings_[i].fallback, "default"));
   }
   return found;
 }

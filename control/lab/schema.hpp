@@ -50,8 +50,9 @@ class Schema : public SchemaBase {
   /// Checks what one setting cannot, once a section has been read.
   using Check = void (*)(const Config&, const Value& section);
 
-  Schema(std::initializer_list<Row> rows, Check check = nullptr) : rows_(rows), check_(check) {
-    for (const Row& row : rows) settings_.push_back({row.key, row.fallback, row.help});
+  Schema(std::initializer_list<Row> rows) : Schema(std::vector(rows)) {}
+  explicit Schema(std::vector<Row> rows, Check check = nullptr) : rows_(std::move(rows)), check_(check) {
+    for (const Row& row : rows_) settings_.push_back({row.key, row.fallback, row.help});
     for (const auto& [index, value] : default_assignments()) rows_[index].apply(defaults_, value);
   }
 

@@ -14,7 +14,9 @@ constexpr double ps_per_metre = 5000;
 
 bool is_off(V value) { return value.is("off") || value.is("false") || value.is("no"); }
 
-std::optional<Bytes> size_or_auto(V value) { return value.is("auto") ? std::nullopt : std::optional(value.as_size()); }
+std::optional<Bytes> size_or_auto(V value) {
+  return value.is("auto") ? std::nullopt : std::optional(value.as_size());
+}
 
 Priority priority_of(V value) { return static_cast<Priority>(value.as_integer(0, priority_count - 1)); }
 std::uint8_t dscp_of(V value) { return static_cast<std::uint8_t>(value.as_integer(0, 63)); }
@@ -28,7 +30,69 @@ PrioritySet priorities_of(V value) {
 /// The key of a map's member, as a value to be converted.
 Value key_of(V member) { return Value::scalar(member.key, member.place); }
 
+void apply_buffer_profile(SwitchConfig& config, V name) {
+  constexpr std::array<Bytes, 4> mebibytes{4, 32, 64, 4096};
+  const std::size_t index = name.as_choice({"shallow", "standard", "large", "deep"});
+  config.buffer.shared = mebibytes.at(index) << 20;
+  config.virtual_output_queues = name.is("deep");
+}
+
+void apply_dcqcn_preset(NicConfig& config, V name) {
+  const DcqcnConfig connectx{.cnp_interval = 4us,
+                             .alpha_period = 1us,
+                             .gain = 5.0 / 1024,
+                             .cut_interval = 4us,
+                             .clamp_target = false,
+                             .increase_period = 300us,
+                             .fast_recovery_steps = 1,
+                             .additive_step = {5e6},
+                             .hyper_step = {50e6},
+                             .min_rate = {1e6}};
+  const DcqcnConfig paper{.cnp_interval = 50us,
+                          .alpha_period = 55us,
+                          .gain = 1.0 / 256,
+                          .cut_interval = 0us,
+                          .clamp_target = true,
+                          .increase_period = 55us,
+                          .increase_bytes = 10'000'000,
+                          .fast_recovery_steps = 5,
+                          .additive_step = {40e6},
+                          .hyper_step = {40e6},
+                          .min_rate = {1e6}};
+  const std::uint8_t dscp = config.dcqcn.cnp_dscp;
+  config.dcqcn = name.as_choice({"connectx", "paper"}) == 0 ? connectx : paper;
+  config.dcqcn.cnp_dscp = dscp;
+}
+
+/// The rows that a switch and a NIC share.
+template <typename C>
+std::vector<typename Schema<C>::Row> with_pause_rows(std::vector<typename Schema<C>::Row> rows) {
+  rows.insert(
+      rows.end(),
+      {{"pfc.send", "on", "Whether to pause the peer. If not, what is received is lossy.",
+        [](C& c, V v) { c.pause.send = v.as_flag(); }},
+       {"pfc.obey", "on", "Whether to stop when paused.", [](C& c, V v) { c.pause.obey = v.as_flag(); }},
+       {"pfc.watchdog", "off", "`off`, `on`, or the keys below.",
+        [](C& c, V v) { c.pause.watchdog.enabled = v.as_flag(); }},
+       {"pfc.watchdog.detect", "200ms", "A pause that lasts this long is a storm.",
+        [](C& c, V v) { c.pause.watchdog.detect = v.as_time(1us, 1h); }},
+       {"pfc.watchdog.restore", "200ms", "A storm is over after this long without a pause.",
+        [](C& c, V v) { c.pause.watchdog.restore = v.as_time(1us, 1h); }},
+       {"pfc.watchdog.action", "drop",
+        "In a storm: `drop` the queue's frames, `forward` them despite the pause, or only count an `alert`.",
+        [](C& c, V v) {
+          c.pause.watchdog.action = v.as_enum<WatchdogAction>({"drop", "forward", "alert"});
+        }}});
+  return rows;
+}
+
 void check_switch(const SwitchConfig& config, V section) {
+  for (const auto& [key, profile] : {std::pair{"ecn", &config.ecn}, {"wred", &config.wred}}) {
+    if (profile->min > profile->max) {
+      section.at(key).fail("min (" + format_size(profile->min) + ") must not be above max (" +
+                           format_size(profile->max) + ")");
+    }
+  }
   const AdmissionConfig& admission = config.admission;
   V pfc = section.find("pfc") != nullptr ? section.at("pfc") : section;
   if (admission.xon && !admission.xoff) pfc.fail("xon needs xoff");
@@ -42,7 +106,8 @@ const Schema<LinkConfig>& link_schema() {
   static const Schema<C> schema{
       {"rate", "100Gbps", "Signalling rate less line coding. Also SDR to XDR, for InfiniBand's 4X rates.",
        [](C& c, V v) { c.rate = v.as_rate(); }},
-      {"delay", "1us", "One-way propagation delay, up to 1 s.", [](C& c, V v) { c.delay = v.as_time(0s, 1s); }},
+      {"delay", "1us", "One-way propagation delay, up to 1 s.",
+       [](C& c, V v) { c.delay = v.as_time(0s, 1s); }},
       {"length", "", "The cable's length, like `2km`. It sets `delay` at 5 ns a metre.",
        [](C& c, V v) {
          const double metres = v.here([&] { return parse_length(v.as_text()); });
@@ -53,6 +118,8 @@ const Schema<LinkConfig>& link_schema() {
        [](C& c, V v) { c.loss = v.as_fraction(); }},
       {"mtu", "4200", "The largest IP packet, from 576 to 9216. Also the MTU of a host's `eth0`.",
        [](C& c, V v) { c.mtu = v.as_size(576, 9216); }},
+      {"drop_every", "0", "Loses every n-th RDMA data packet, in each direction. 0 is off.",
+       [](C& c, V v) { c.drop_every = v.as_integer(0, INT32_MAX); }},
   };
   return schema;
 }
@@ -60,90 +127,216 @@ const Schema<LinkConfig>& link_schema() {
 const Schema<SwitchConfig>& switch_schema() {
   using C = SwitchConfig;
   static const Schema<C> schema{
-      {{"latency", "0ns", "Time in the pipeline, added to store-and-forward.", [](C& c, V v) { c.latency = v.as_time(0s, 1s); }},
-       {"buffer.size", "auto", "The whole buffer. `auto` is `buffer.shared` plus the ports' reserve and headroom.",
-        [](C& c, V v) { c.buffer.size = size_or_auto(v); }},
-       {"buffer.shared", "32MiB", "The shared pool, where `buffer.size` is `auto`.", [](C& c, V v) { c.buffer.shared = v.as_size(); }},
-       {"buffer.cell", "256", "Frames occupy whole cells of this size.", [](C& c, V v) { c.buffer.cell = v.as_size(1, 4096); }},
-       {"buffer.alpha", "0.125", "A queue may take this many times the free part of the shared pool.",
-        [](C& c, V v) { c.admission.alpha = v.as_fraction(1e-6, 1024); }},
-       {"buffer.reserve", "4KiB", "Set aside for each port and lossless priority.", [](C& c, V v) { c.admission.reserve = v.as_size(); }},
-       {"buffer.headroom_pool", "auto", "Headroom that all ports share. `auto` sets each port's aside in full.",
-        [](C& c, V v) { c.buffer.headroom_pool = size_or_auto(v); }},
-       {"trust", "dscp", "What gives a frame its priority: `dscp`, `pcp` or `none`.",
-        [](C& c, V v) { c.classifier.trust = v.as_enum<Trust>({"dscp", "pcp", "none"}); }},
-       {"dscp_map", "{}", "Exceptions to priority = DSCP / 8, like `{26: 4}`.",
-        [](C& c, V v) {
-          for (std::size_t dscp = 0; dscp < c.classifier.by_dscp.size(); ++dscp) c.classifier.by_dscp[dscp] = dscp / 8;
-          for (V item : v.as_map()) c.classifier.by_dscp[dscp_of(key_of(item))] = priority_of(item);
-        }},
-       {"scheduling.strict", "[6, 7]", "Priorities that go before all others, the highest first.",
-        [](C& c, V v) { c.scheduling.strict = priorities_of(v); }},
-       {"scheduling.weights", "{}", "Shares of the other priorities, from 1 to 100, like `{0: 10, 3: 90}`. Those left out have 1.",
-        [](C& c, V v) {
-          c.scheduling.weights.fill(1);
-          for (V item : v.as_map()) c.scheduling.weights[priority_of(key_of(item))] = item.as_integer(1, 100);
-        }},
-       {"pfc", "on", "`off`, `on`, or the keys below.", [](C& c, V v) { c.pause.enabled = v.as_flag(); }},
-       {"pfc.mode", "priority", "`priority` for 802.1Qbb, or `link` for 802.3x, which pauses all priorities together.",
-        [](C& c, V v) { c.pause.per_priority = v.as_choice({"priority", "link"}) == 0; }},
-       {"pfc.priorities", "[3]", "The lossless priorities.", [](C& c, V v) { c.pause.priorities = priorities_of(v); }},
-       {"pfc.send", "on", "Whether ports pause their peers. If not, what they receive is lossy.",
-        [](C& c, V v) { c.pause.send = v.as_flag(); }},
-       {"pfc.obey", "on", "Whether ports stop when paused.", [](C& c, V v) { c.pause.obey = v.as_flag(); }},
-       {"pfc.quanta", "65535", "The time that a pause frame asks for, in units of 512 bit times.",
-        [](C& c, V v) { c.pause.quanta = v.as_integer(16, 65535); }},
-       {"pfc.headroom", "auto", "Room for what arrives after a pause is sent, for each port and lossless priority.",
-        [](C& c, V v) { c.admission.headroom = size_or_auto(v); }},
-       {"pfc.xoff", "auto", "Pause when a port holds more than this of a priority. `auto` follows `buffer.alpha`.",
-        [](C& c, V v) { c.admission.xoff = size_or_auto(v); }},
-       {"pfc.xon", "auto", "Resume at this level. `auto` is 3 KiB below XOFF.", [](C& c, V v) { c.admission.xon = size_or_auto(v); }}},
+      with_pause_rows<C>(
+          {{"latency", "0ns", "Time in the pipeline, added to store-and-forward.",
+            [](C& c, V v) { c.latency = v.as_time(0s, 1s); }},
+           {"mode", "routed",
+            "`routed`, or `bridged`: the ports that are form one learning bridge, beside the routing.",
+            [](C& c, V v) {
+              c.bridged = v.as_choice({"routed", "bridged"}) == 1;
+            }},
+           {"mac_ageing", "300s", "How long a MAC entry lasts without a frame from its station.",
+            [](C& c, V v) { c.mac_ageing = v.as_time(); }},
+           {"flooding", "bridged",
+            "Where a frame with no MAC entry goes: to the `bridged` ports; to `all` ports; or, with `lossy`, "
+            "nowhere if it is lossless.",
+            [](C& c, V v) {
+              c.flooding = v.as_enum<Flooding>({"bridged", "all", "lossy"});
+            }},
+           {"retag", "{}",
+            "New DSCPs, like `{26: 34}`, for packets routed between two ports that both have this setting.",
+            [](C& c, V v) {
+              c.retag.clear();
+              for (V item : v.as_map()) c.retag[dscp_of(key_of(item))] = dscp_of(item);
+            }},
+           {"buffer.profile", "standard",
+            "Sets `buffer.shared`: `shallow` 4 MiB, `standard` 32 MiB, `large` 64 MiB, or `deep`, 4 GiB with "
+            "virtual output queues.",
+            apply_buffer_profile},
+           {"buffer.queuing", "",
+            "`output`: one queue for a port and priority. `voq`: one for each ingress port too, served in "
+            "turn.",
+            [](C& c, V v) {
+              c.virtual_output_queues = v.as_choice({"output", "voq"}) == 1;
+            }},
+           {"buffer.size", "auto",
+            "The whole buffer. `auto` is `buffer.shared` plus the ports' reserve and headroom.",
+            [](C& c, V v) { c.buffer.size = size_or_auto(v); }},
+           {"buffer.shared", "", "The shared pool, where `buffer.size` is `auto`.",
+            [](C& c, V v) { c.buffer.shared = v.as_size(); }},
+           {"buffer.cell", "256", "Frames occupy whole cells of this size.",
+            [](C& c, V v) { c.buffer.cell = v.as_size(1, 4096); }},
+           {"buffer.alpha", "0.125", "A queue may take this many times the free part of the shared pool.",
+            [](C& c, V v) { c.admission.alpha = v.as_fraction(1e-6, 1024); }},
+           {"buffer.reserve", "4KiB", "Set aside for each port and lossless priority.",
+            [](C& c, V v) { c.admission.reserve = v.as_size(); }},
+           {"buffer.headroom_pool", "auto",
+            "Headroom that all ports share. `auto` sets each port's aside in full.",
+            [](C& c, V v) { c.buffer.headroom_pool = size_or_auto(v); }},
+           {"trust", "dscp", "What gives a frame its priority: `dscp`, `pcp` or `none`.",
+            [](C& c, V v) {
+              c.classifier.trust = v.as_enum<Trust>({"dscp", "pcp", "none"});
+            }},
+           {"dscp_map", "{}", "Exceptions to priority = DSCP / 8, like `{26: 4}`.",
+            [](C& c, V v) {
+              for (std::size_t dscp = 0; dscp < c.classifier.by_dscp.size(); ++dscp)
+                c.classifier.by_dscp[dscp] = dscp / 8;
+              for (V item : v.as_map()) c.classifier.by_dscp[dscp_of(key_of(item))] = priority_of(item);
+            }},
+           {"scheduling.strict", "[6, 7]", "Priorities that go before all others, the highest first.",
+            [](C& c, V v) { c.scheduling.strict = priorities_of(v); }},
+           {"scheduling.weights", "{}",
+            "Shares of the other priorities, from 1 to 100, like `{0: 10, 3: 90}`. Those left out have 1.",
+            [](C& c, V v) {
+              c.scheduling.weights.fill(1);
+              for (V item : v.as_map())
+                c.scheduling.weights[priority_of(key_of(item))] = item.as_integer(1, 100);
+            }},
+           {"ecn", "on",
+            "`off`, `on`, or the keys below. Packets are marked as they leave, by the queue behind them.",
+            [](C& c, V v) { c.ecn.enabled = v.as_flag(); }},
+           {"ecn.priorities", "[0, 1, 2, 3, 4, 5, 6, 7]",
+            "The priorities whose ECN-capable packets are marked.",
+            [](C& c, V v) { c.ecn.priorities = priorities_of(v); }},
+           {"ecn.min", "400kB", "No marks up to this queue length.",
+            [](C& c, V v) { c.ecn.min = v.as_size(); }},
+           {"ecn.max", "1600kB", "Every packet is marked beyond this length.",
+            [](C& c, V v) { c.ecn.max = v.as_size(); }},
+           {"ecn.probability", "0.2", "The chance of a mark at `ecn.max`.",
+            [](C& c, V v) { c.ecn.probability = v.as_fraction(); }},
+           {"wred", "off",
+            "`off`, `on`, or the keys below. Drops arriving lossy packets that ECN cannot mark.",
+            [](C& c, V v) { c.wred.enabled = v.as_flag(); }},
+           {"wred.priorities", "[0, 1, 2, 3, 4, 5, 6, 7]", "The priorities that it applies to.",
+            [](C& c, V v) { c.wred.priorities = priorities_of(v); }},
+           {"wred.min", "400kB", "No drops up to this queue length.",
+            [](C& c, V v) { c.wred.min = v.as_size(); }},
+           {"wred.max", "1600kB", "Every packet is dropped beyond this length.",
+            [](C& c, V v) { c.wred.max = v.as_size(); }},
+           {"wred.probability", "0.2", "The chance of a drop at `wred.max`.",
+            [](C& c, V v) { c.wred.probability = v.as_fraction(); }},
+           {"pfc", "on", "`off`, `on`, or the keys below.", [](C& c, V v) { c.pause.enabled = v.as_flag(); }},
+           {"pfc.mode", "priority",
+            "`priority` for 802.1Qbb, or `link` for 802.3x, which pauses all priorities together.",
+            [](C& c, V v) {
+              c.pause.per_priority = v.as_choice({"priority", "link"}) == 0;
+            }},
+           {"pfc.priorities", "[3]", "The lossless priorities.",
+            [](C& c, V v) { c.pause.priorities = priorities_of(v); }},
+
+           {"pfc.quanta", "65535", "The time that a pause frame asks for, in units of 512 bit times.",
+            [](C& c, V v) { c.pause.quanta = v.as_integer(16, 65535); }},
+           {"pfc.headroom", "auto",
+            "Room for what arrives after a pause is sent, for each port and lossless priority.",
+            [](C& c, V v) { c.admission.headroom = size_or_auto(v); }},
+           {"pfc.xoff", "auto",
+            "Pause when a port holds more than this of a priority. `auto` follows `buffer.alpha`.",
+            [](C& c, V v) { c.admission.xoff = size_or_auto(v); }},
+           {"pfc.xon", "auto", "Resume at this level. `auto` is 3 KiB below XOFF.",
+            [](C& c, V v) { c.admission.xon = size_or_auto(v); }}}),
       check_switch};
   return schema;
 }
 
 const Schema<NicConfig>& nic_schema() {
   using C = NicConfig;
-  static const Schema<C> schema{
-      {"endpoint", "builtin", "The RDMA device behind the NIC. `builtin` is the only one.",
-       [](C& /*c*/, V v) { v.as_choice({"builtin"}); }},
-      {"device", "rxe0", "The device's name. It must start with `rxe`.",
-       [](C& c, V v) {
-         c.device = v.as_text();
-         v.here([&] { check_name(c.device); });
-         if (!c.device.starts_with("rxe")) v.fail("libibverbs picks its provider by name, so this must start with 'rxe'");
-       }},
-      {"mtu", "4096", "The RDMA path MTU. Built-in traffic takes any size from 64; programs get the next power of two down.",
-       [](C& c, V v) { c.mtu = v.as_size(64, 9000); }},
-      {"ack_every", "16", "Packets for each acknowledgement asked for. A message's last packet always asks.",
-       [](C& c, V v) { c.ack_every = v.as_integer(1, 1'000'000); }},
-      {"ack_timeout", "67ms", "How long built-in traffic waits before it sends again. It never gives up.",
-       [](C& c, V v) { c.ack_timeout = v.as_time(1us, 1h); }},
-      {"dscp", "26", "For built-in traffic, and for programs that leave their traffic class at 0.", [](C& c, V v) { c.dscp = dscp_of(v); }},
-      {"pcp", "off", "A priority, to send RDMA in priority-tagged frames.",
-       [](C& c, V v) { c.pcp = is_off(v) ? std::nullopt : std::optional(priority_of(v)); }},
-      {"pfc", "on", "`off`, `on`, or the keys below.", [](C& c, V v) { c.pause.enabled = v.as_flag(); }},
-      {"pfc.priorities", "[0, 1, 2, 3, 4, 5, 6, 7]", "The priorities on which the NIC obeys pause frames.",
-       [](C& c, V v) { c.pause.priorities = priorities_of(v); }},
-      {"congestion_control", "none", "`none` is the only choice.", [](C& /*c*/, V v) { v.as_choice({"none"}); }},
-  };
+  static const Schema<C> schema{with_pause_rows<C>(
+      {{"endpoint", "builtin", "The RDMA device behind the NIC. `builtin` is the only one.",
+        [](C& /*c*/, V v) { v.as_choice({"builtin"}); }},
+       {"device", "rxe0", "The device's name. It must start with `rxe`.",
+        [](C& c, V v) {
+          c.device = v.as_text();
+          v.here([&] { check_name(c.device); });
+          if (!c.device.starts_with("rxe"))
+            v.fail("libibverbs picks its provider by name, so this must start with 'rxe'");
+        }},
+       {"mtu", "4096",
+        "The RDMA path MTU. Built-in traffic takes any size from 64; programs get the next power of two "
+        "down.",
+        [](C& c, V v) { c.mtu = v.as_size(64, 9000); }},
+       {"ack_every", "16", "Packets for each acknowledgement asked for. A message's last packet always asks.",
+        [](C& c, V v) { c.ack_every = v.as_integer(1, 1'000'000); }},
+       {"ack_timeout", "67ms", "How long built-in traffic waits before it sends again. It never gives up.",
+        [](C& c, V v) { c.ack_timeout = v.as_time(1us, 1h); }},
+       {"recovery", "go_back_n",
+        "After a loss, `go_back_n` resends from the lost packet, `go_back_0` from the start of its message.",
+        [](C& c, V v) {
+          c.recovery = v.as_enum<Recovery>({"go_back_n", "go_back_0"});
+        }},
+
+       {"dscp", "26", "For built-in traffic, and for programs that leave their traffic class at 0.",
+        [](C& c, V v) { c.dscp = dscp_of(v); }},
+       {"pcp", "off", "A priority, to send RDMA in priority-tagged frames.",
+        [](C& c, V v) { c.pcp = is_off(v) ? std::nullopt : std::optional(priority_of(v)); }},
+       {"receive_rate", "off",
+        "The most that the NIC takes from its link, on the wire. `stalled` takes nothing, and pauses for "
+        "ever.",
+        [](C& c, V v) {
+          c.receive_rate = is_off(v) ? std::nullopt : std::optional(v.is("stalled") ? Rate{} : v.as_rate());
+        }},
+       {"receive_buffer", "256kB",
+        "What such a NIC holds of a priority before it pauses its switch. It resumes at half.",
+        [](C& c, V v) { c.receive_buffer = v.as_size(16384); }},
+       {"congestion_control", "dcqcn", "`dcqcn`, or `none`, which neither sends CNPs nor heeds them.",
+        [](C& c, V v) {
+          c.congestion_control = v.as_enum<CongestionControl>({"none", "dcqcn"});
+        }},
+       {"dcqcn.preset", "connectx", "`connectx` or `paper`. It gives the values below, in that order.",
+        apply_dcqcn_preset},
+       {"dcqcn.cnp_interval", "", "The least time between a queue pair's CNPs: 4 us, 50 us.",
+        [](C& c, V v) { c.dcqcn.cnp_interval = v.as_time(); }},
+       {"dcqcn.alpha_period", "", "How often alpha is updated: 1 us, 55 us.",
+        [](C& c, V v) { c.dcqcn.alpha_period = v.as_time(1ns); }},
+       {"dcqcn.gain", "", "The weight g of a period in alpha: 5/1024, 1/256.",
+        [](C& c, V v) { c.dcqcn.gain = v.as_fraction(); }},
+       {"dcqcn.cut_interval", "", "The least time between rate cuts: 4 us, 0.",
+        [](C& c, V v) { c.dcqcn.cut_interval = v.as_time(); }},
+       {"dcqcn.clamp_target", "",
+        "Whether every cut lowers the target rate, or only the first after an increase: off, on.",
+        [](C& c, V v) { c.dcqcn.clamp_target = v.as_flag(); }},
+       {"dcqcn.increase_period", "", "Time between increases: 300 us, 55 us.",
+        [](C& c, V v) { c.dcqcn.increase_period = v.as_time(1us); }},
+       {"dcqcn.increase_bytes", "", "Bytes sent between increases: off, 10 MB.",
+        [](C& c, V v) { c.dcqcn.increase_bytes = is_off(v) ? std::nullopt : std::optional(v.as_size(1)); }},
+       {"dcqcn.fast_recovery_steps", "", "Increases before the target rises: 1, 5.",
+        [](C& c, V v) { c.dcqcn.fast_recovery_steps = v.as_integer(0, 1000); }},
+       {"dcqcn.additive_step", "", "The target's first rises: 5 Mb/s, 40 Mb/s.",
+        [](C& c, V v) { c.dcqcn.additive_step = v.as_rate(); }},
+       {"dcqcn.hyper_step", "", "Its later rises: 50 Mb/s, 40 Mb/s.",
+        [](C& c, V v) { c.dcqcn.hyper_step = v.as_rate(); }},
+       {"dcqcn.min_rate", "", "No cut goes below this: 1 Mb/s in both.",
+        [](C& c, V v) { c.dcqcn.min_rate = v.as_rate(); }},
+       {"dcqcn.cnp_dscp", "48", "For CNPs.", [](C& c, V v) { c.dcqcn.cnp_dscp = dscp_of(v); }},
+       {"pfc", "on", "`off`, `on`, or the keys below.", [](C& c, V v) { c.pause.enabled = v.as_flag(); }},
+       {"pfc.priorities", "auto", "The lossless priorities. `auto` follows the switch port, as with DCBX.",
+        [](C& c, V v) {
+          c.follows_switch = v.is("auto");
+          if (!c.follows_switch) c.pause.priorities = priorities_of(v);
+        }}})};
   return schema;
 }
 
 const Schema<RoutingConfig>& routing_schema() {
   using C = RoutingConfig;
   static const Schema<C> schema{
-      {"balance", "ecmp", "How flows are spread over equal paths. `ecmp` hashes addresses, protocol and ports.",
+      {"balance", "ecmp",
+       "How flows are spread over equal paths. `ecmp` hashes addresses, protocol and ports.",
        [](C& /*c*/, V v) { v.as_choice({"ecmp"}); }},
-      {"reconverge", "1ms", "How long after a link changes the routes follow.", [](C& c, V v) { c.reconverge = v.as_time(); }},
-      {"static", "[]", "Routes like `{at: leaf1, to: h3, via: spine2}`, which win over computed ones while their link is up.",
+      {"reconverge", "1ms", "How long after a link changes the routes follow.",
+       [](C& c, V v) { c.reconverge = v.as_time(); }},
+      {"static", "[]",
+       "Routes like `{at: leaf1, to: h3, via: spine2}`, which win over computed ones while their link is up. "
+       "`via: auto` takes one back.",
        [](C& c, V v) { c.static_entries = v.as_list(); }},
   };
   return schema;
 }
 
 std::vector<std::pair<std::string, const SchemaBase*>> settings_sections() {
-  return {{"link", &link_schema()}, {"switch", &switch_schema()}, {"nic", &nic_schema()}, {"routing", &routing_schema()}};
+  return {{"link", &link_schema()},
+          {"switch", &switch_schema()},
+          {"nic", &nic_schema()},
+          {"routing", &routing_schema()}};
 }
 
 }  // namespace weft

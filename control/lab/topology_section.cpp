@@ -32,7 +32,8 @@ Topology generate(const Value& shape, const LinkConfig& link) {
 /// A link is [a, b], or a map with `endpoints` and any of a link's settings.
 const Value& ends_of(const Value& link) {
   const Value& ends = link.kind == Value::Kind::map ? link.at("endpoints") : link;
-  if (ends.kind != Value::Kind::list || ends.items.size() != 2) ends.fail("a link has two ends, like [h1, sw1] or [\"a:2\", \"b:7\"]");
+  if (ends.kind != Value::Kind::list || ends.items.size() != 2)
+    ends.fail("a link has two ends, like [h1, sw1] or [\"a:2\", \"b:7\"]");
   return ends;
 }
 
@@ -45,7 +46,8 @@ LinkConfig settings_of(const Value& link, const LinkConfig& usual) {
 
 Topology assemble(const Value& section, const LinkConfig& usual) {
   Topology topology;
-  for (const Value& host : section.at("hosts").as_list()) host.here([&] { topology.add_host(host.as_text()); });
+  for (const Value& host : section.at("hosts").as_list())
+    host.here([&] { topology.add_host(host.as_text()); });
   if (const Value* switches = section.find("switches")) {
     for (const Value& node : switches->as_list()) node.here([&] { topology.add_switch(node.as_text()); });
   }
@@ -53,7 +55,8 @@ Topology assemble(const Value& section, const LinkConfig& usual) {
     link.here([&] {
       const auto a = split_port_name(ends_of(link).items[0].as_text());
       const auto b = split_port_name(ends_of(link).items[1].as_text());
-      topology.add_link(topology.find(a.first), topology.find(b.first), settings_of(link, usual), a.second, b.second);
+      topology.add_link(topology.find(a.first), topology.find(b.first), settings_of(link, usual), a.second,
+                        b.second);
     });
   }
   section.at("hosts").here([&] { topology.finish(); });
@@ -64,7 +67,8 @@ Topology assemble(const Value& section, const LinkConfig& usual) {
 
 Topology read_topology(const Value& section, const LinkConfig& link) {
   section.allow_keys({"leaf_spine", "star", "ring", "fat_tree", "hosts", "switches", "links"});
-  if (section.items.empty()) section.fail("give a generator, like star: {hosts: 2}, or hosts, switches and links");
+  if (section.items.empty())
+    section.fail("give a generator, like star: {hosts: 2}, or hosts, switches and links");
   for (const Value& item : section.items) {
     if (item.key == "hosts" || item.key == "switches" || item.key == "links") continue;
     if (section.items.size() > 1) item.fail("a generator makes the whole topology, so it must stand alone");
@@ -76,7 +80,8 @@ Topology read_topology(const Value& section, const LinkConfig& link) {
 std::vector<std::uint32_t> read_links_between(const Value& ends, const Topology& topology) {
   const std::vector<Value>& names = ends_of(ends).items;
   std::vector<std::uint32_t> links;
-  for (const PortId port : ends.here([&] { return topology.find_ports_between(names[0].as_text(), names[1].as_text()); })) {
+  for (const PortId port :
+       ends.here([&] { return topology.find_ports_between(names[0].as_text(), names[1].as_text()); })) {
     links.push_back(topology.port(port).link);
   }
   return links;

@@ -16,7 +16,8 @@ namespace {
 template <typename Number, typename Format>
 Number within(const Value& value, Number number, Number least, Number most, Format format) {
   if (number < least || number > most) {
-    value.fail(fmt::format("'{}' is out of range: it must be from {} to {}", value.text, format(least), format(most)));
+    value.fail(fmt::format("'{}' is out of range: it must be from {} to {}", value.text, format(least),
+                           format(most)));
   }
   return number;
 }
@@ -30,7 +31,8 @@ Value Value::scalar(std::string text, std::string place) {
 }
 
 const Value* Value::find(std::string_view name) const {
-  const auto found = std::find_if(items.begin(), items.end(), [name](const Value& item) { return item.key == name; });
+  const auto found =
+      std::find_if(items.begin(), items.end(), [name](const Value& item) { return item.key == name; });
   return kind == Kind::map && found != items.end() ? &*found : nullptr;
 }
 
@@ -46,13 +48,15 @@ const Value& Value::at(std::string_view name) const {
 void Value::allow_keys(const std::vector<std::string>& keys) const {
   for (const Value& item : as_map()) {
     if (std::find(keys.begin(), keys.end(), item.key) == keys.end()) {
-      throw PlacedError(fmt::format("{}: unknown key '{}'{}", item.place, item.key, suggestion(item.key, keys)));
+      throw PlacedError(
+          fmt::format("{}: unknown key '{}'{}", item.place, item.key, suggestion(item.key, keys)));
     }
   }
 }
 
 bool Value::is(std::string_view word) const {
-  return kind == Kind::scalar && text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
+  return kind == Kind::scalar && text.size() == word.size() &&
+         strncasecmp(text.data(), word.data(), word.size()) == 0;
 }
 
 void Value::fail(const std::string& message) const {
@@ -61,12 +65,14 @@ void Value::fail(const std::string& message) const {
 
 const std::string& Value::as_text() const {
   if (kind == Kind::nothing) fail("a value is missing");
-  if (kind != Kind::scalar) fail(kind == Kind::list ? "one value is needed here, not a list" : "one value is needed here, not keys");
+  if (kind != Kind::scalar)
+    fail(kind == Kind::list ? "one value is needed here, not a list" : "one value is needed here, not keys");
   return text;
 }
 
 const std::vector<Value>& Value::as_list() const {
-  if (kind != Kind::list && kind != Kind::nothing) fail("a list is needed here, like [a, b] or lines that start with '- '");
+  if (kind != Kind::list && kind != Kind::nothing)
+    fail("a list is needed here, like [a, b] or lines that start with '- '");
   return items;
 }
 
@@ -75,7 +81,9 @@ const std::vector<Value>& Value::as_map() const {
   return items;
 }
 
-std::vector<Value> Value::as_one_or_more() const { return kind == Kind::scalar ? std::vector{*this} : as_list(); }
+std::vector<Value> Value::as_one_or_more() const {
+  return kind == Kind::scalar ? std::vector{*this} : as_list();
+}
 
 bool Value::as_flag() const { return as_choice({"on", "off", "true", "false", "yes", "no"}) % 2 == 0; }
 
@@ -83,7 +91,8 @@ std::int64_t Value::as_integer(std::int64_t least, std::int64_t most) const {
   std::int64_t number = 0;
   const char* last = as_text().data() + text.size();
   const auto [end, error] = std::from_chars(text.data(), last, number);
-  if (error != std::errc{} || end != last) fail(fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
+  if (error != std::errc{} || end != last)
+    fail(fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
   return within(*this, number, least, most, plain);
 }
 
@@ -105,7 +114,8 @@ Rate Value::as_rate() const {
 
 std::size_t Value::as_choice(const std::vector<std::string>& words) const {
   as_text();
-  const auto found = std::find_if(words.begin(), words.end(), [this](const std::string& word) { return is(word); });
+  const auto found =
+      std::find_if(words.begin(), words.end(), [this](const std::string& word) { return is(word); });
   if (found == words.end()) fail(fmt::format("'{}' is not one of: {}", text, listing(words)));
   return found - words.begin();
 }

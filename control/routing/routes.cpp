@@ -15,6 +15,7 @@ class Router {
   Router(const Topology& topology, const LinkStates& up, const std::vector<StaticRoute>& statics)
       : topology_(topology), up_(up), tables_(topology.node_count()), toward_(topology.node_count()) {
     for (const StaticRoute& route : statics) {
+      statics_.erase({route.to, route.at});
       for (const PortId port : route.ports) {
         if (up[topology.port(port).link]) statics_[{route.to, port.node}].push_back(next_hop(topology, port));
       }
@@ -25,7 +26,8 @@ class Router {
     for (NodeId host = 0; host < topology_.host_count(); ++host) route_to_host(host);
     for (NodeId target = topology_.host_count(); target < topology_.node_count(); ++target) {
       aim_at(target);
-      for (NodeId node = topology_.host_count(); node < topology_.node_count(); ++node) add(node, target, toward_[node]);
+      for (NodeId node = topology_.host_count(); node < topology_.node_count(); ++node)
+        add(node, target, toward_[node]);
     }
     return std::move(tables_);
   }
@@ -91,9 +93,16 @@ class Router {
 
 }  // namespace
 
-NextHop next_hop(const Topology& topology, PortId port) { return {port.port, topology.mac(topology.port(port).peer.node)}; }
+bool all_usable(const Topology& topology, const std::vector<PortId>& path, const LinkStates& up) {
+  return std::all_of(path.begin(), path.end(), [&](PortId port) { return up[topology.port(port).link]; });
+}
 
-RoutingTables compute_routes(const Topology& topology, const LinkStates& up, const std::vector<StaticRoute>& statics) {
+NextHop next_hop(const Topology& topology, PortId port) {
+  return {port.port, topology.mac(topology.port(port).peer.node)};
+}
+
+RoutingTables compute_routes(const Topology& topology, const LinkStates& up,
+                             const std::vector<StaticRoute>& statics) {
   return Router(topology, up, statics).run();
 }
 

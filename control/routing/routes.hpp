@@ -5,8 +5,10 @@
 
 namespace weft {
 
-/// Sends a host's traffic out of given ports of one switch, while any of them is up.
+/// Sends a host's traffic out of given ports of one switch, while any of them is up. It replaces an
+/// earlier one for the same switch and host.
 struct StaticRoute {
+  NodeId at = 0;
   NodeId to = 0;
   std::vector<PortId> ports;
 };
@@ -18,7 +20,10 @@ using LinkStates = std::vector<bool>;
 using RoutingTables = std::vector<std::vector<Route>>;
 
 /// Every shortest path over the links that are up, overridden by the static routes.
-RoutingTables compute_routes(const Topology& topology, const LinkStates& up, const std::vector<StaticRoute>& statics);
+RoutingTables compute_routes(const Topology& topology, const LinkStates& up,
+                             const std::vector<StaticRoute>& statics);
+
+bool all_usable(const Topology& topology, const std::vector<PortId>& path, const LinkStates& up);
 
 NextHop next_hop(const Topology& topology, PortId port);
 

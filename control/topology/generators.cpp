@@ -11,10 +11,12 @@ NodeId add_switches(Topology& topology, const std::string& prefix, std::int64_t 
 }
 
 /// Adds the hosts and the switches that they hang on, and returns the first of those.
-NodeId add_racks(Topology& topology, const std::string& prefix, std::int64_t racks, int hosts_per_rack, const LinkConfig& link) {
+NodeId add_racks(Topology& topology, const std::string& prefix, std::int64_t racks, int hosts_per_rack,
+                 const LinkConfig& link) {
   for (std::int64_t i = 1; i <= racks * hosts_per_rack; ++i) topology.add_host("h" + std::to_string(i));
   const NodeId first = add_switches(topology, prefix, racks);
-  for (NodeId host = 0; host < topology.host_count(); ++host) topology.add_link(host, first + host / hosts_per_rack, link);
+  for (NodeId host = 0; host < topology.host_count(); ++host)
+    topology.add_link(host, first + host / hosts_per_rack, link);
   return first;
 }
 
@@ -27,7 +29,8 @@ Topology leaf_spine(int leaves, int spines, int hosts_per_leaf, const LinkConfig
   const NodeId first_leaf = add_racks(topology, "leaf", leaves, hosts_per_leaf, link);
   const NodeId first_spine = add_switches(topology, "spine", spines);
   for (int leaf = 0; leaf < leaves; ++leaf) {
-    for (int spine = 0; spine < spines; ++spine) topology.add_link(first_leaf + leaf, first_spine + spine, link);
+    for (int spine = 0; spine < spines; ++spine)
+      topology.add_link(first_leaf + leaf, first_spine + spine, link);
   }
   topology.finish();
   return topology;
@@ -50,10 +53,12 @@ Topology fat_tree(int k, const LinkConfig& link) {
   const NodeId first_agg = add_switches(topology, "agg", per_tier);
   const NodeId first_core = add_switches(topology, "core", per_tier / 2);
   for (int edge = 0; edge < per_tier; ++edge) {
-    for (int i = 0; i < half; ++i) topology.add_link(first_edge + edge, first_agg + edge / half * half + i, link);
+    for (int i = 0; i < half; ++i)
+      topology.add_link(first_edge + edge, first_agg + edge / half * half + i, link);
   }
   for (int agg = 0; agg < per_tier; ++agg) {
-    for (int i = 0; i < half; ++i) topology.add_link(first_agg + agg, first_core + agg % half * half + i, link);
+    for (int i = 0; i < half; ++i)
+      topology.add_link(first_agg + agg, first_core + agg % half * half + i, link);
   }
   topology.finish();
   return topology;

@@ -27,7 +27,8 @@ std::pair<std::string, std::string> split_port_name(const std::string& text) {
 
 NodeId Topology::add_node(const std::string& name) {
   check_name(name);
-  if (!by_name_.emplace(name, node_count()).second) throw InputError(fmt::format("two nodes are named '{}'", name));
+  if (!by_name_.emplace(name, node_count()).second)
+    throw InputError(fmt::format("two nodes are named '{}'", name));
   nodes_.push_back({name, {}});
   return node_count() - 1;
 }
@@ -43,16 +44,19 @@ NodeId Topology::add_switch(const std::string& name) {
   return add_node(name);
 }
 
-void Topology::add_link(NodeId a, NodeId b, const LinkConfig& config, const std::string& a_port, const std::string& b_port) {
+void Topology::add_link(NodeId a, NodeId b, const LinkConfig& config, const std::string& a_port,
+                        const std::string& b_port) {
   check_limit(links_.size(), max_links, "links");
   if (a == b) throw InputError(fmt::format("this link joins '{}' to itself", name(a)));
   const auto next_port = [this](NodeId node, const std::string& port_name) {
     const std::vector<PortSpec>& existing = nodes_[node].ports;
     check_limit(existing.size(), max_ports, "ports on a switch");
-    if (is_host(node) && !existing.empty()) throw InputError(fmt::format("host '{}' has one port, and it is already in use", name(node)));
+    if (is_host(node) && !existing.empty())
+      throw InputError(fmt::format("host '{}' has one port, and it is already in use", name(node)));
     if (!port_name.empty()) {
       check_name(port_name, "/");
-      if (std::any_of(existing.begin(), existing.end(), [&](const PortSpec& spec) { return spec.name == port_name; })) {
+      if (std::any_of(existing.begin(), existing.end(),
+                      [&](const PortSpec& spec) { return spec.name == port_name; })) {
         throw InputError(fmt::format("port '{}:{}' is already in use", name(node), port_name));
       }
     }
@@ -74,7 +78,8 @@ void Topology::finish() {
     int next = 0;
     for (PortSpec& spec : specs) {
       while (spec.name.empty()) {
-        if (std::string candidate = std::to_string(++next); !taken.contains(candidate)) spec.name = std::move(candidate);
+        if (std::string candidate = std::to_string(++next); !taken.contains(candidate))
+          spec.name = std::move(candidate);
       }
     }
   }
@@ -82,7 +87,8 @@ void Topology::finish() {
 
 std::vector<PortId> Topology::ports(NodeId node) const {
   std::vector<PortId> ids;
-  for (std::size_t i = 0; i < nodes_[node].ports.size(); ++i) ids.push_back({node, static_cast<std::uint16_t>(i)});
+  for (std::size_t i = 0; i < nodes_[node].ports.size(); ++i)
+    ids.push_back({node, static_cast<std::uint16_t>(i)});
   return ids;
 }
 

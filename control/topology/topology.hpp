@@ -54,7 +54,8 @@ class Topology {
   NodeId add_host(const std::string& name);
   NodeId add_switch(const std::string& name);
   /// A port without a name gets the lowest number that is free.
-  void add_link(NodeId a, NodeId b, const LinkConfig& config, const std::string& a_port = {}, const std::string& b_port = {});
+  void add_link(NodeId a, NodeId b, const LinkConfig& config, const std::string& a_port = {},
+                const std::string& b_port = {});
   /// Names the ports that have no name, and checks that each host has its one link.
   void finish();
 

@@ -23,6 +23,9 @@ enum class DropReason : std::uint8_t {
   link_down,
   headroom,
   buffer_full,
+  wred,
+  watchdog,
+  unknown_mac,
   no_route,
   ttl_expired,
   wrong_mac,
@@ -45,6 +48,9 @@ inline constexpr auto drop_reasons = std::to_array<DropReasonInfo>({
     {"link_down", "the link was down"},
     {"headroom", "a lossless priority overran its headroom"},
     {"buffer_full", "a lossy queue reached its share of the buffer"},
+    {"wred", "WRED dropped it early from a lossy queue"},
+    {"watchdog", "the PFC watchdog dropped it"},
+    {"unknown_mac", "no MAC entry, and it could not be flooded"},
     {"no_route", "no route to the destination"},
     {"ttl_expired", "the TTL ran out"},
     {"wrong_mac", "addressed to another station"},
@@ -52,13 +58,14 @@ inline constexpr auto drop_reasons = std::to_array<DropReasonInfo>({
     {"malformed", "truncated, or with a bad header"},
     {"oversized", "larger than the link's MTU"},
     {"bad_icrc", "the RoCE invariant CRC was wrong"},
-    
+
     {"host_queue_full", "the queue between the host's kernel and its NIC was full"},
     {"no_host_stack", "IP traffic for a host that has no namespace"},
 });
 
 constexpr bool is_drop_reason(std::string_view name) {
-  return std::any_of(drop_reasons.begin(), drop_reasons.end(), [name](const DropReasonInfo& reason) { return reason.name == name; });
+  return std::any_of(drop_reasons.begin(), drop_reasons.end(),
+                     [name](const DropReasonInfo& reason) { return reason.name == name; });
 }
 
 class DropCounts {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "dataplane/wire/packet.hpp"
 
@@ -15,9 +16,13 @@ struct Classifier {
   Trust trust = Trust::dscp;
   std::array<Priority, 64> by_dscp{};
 
+  Priority of(std::optional<std::uint8_t> dscp, std::optional<Priority> pcp) const {
+    if (trust == Trust::dscp && dscp) return by_dscp[*dscp];
+    return trust != Trust::none ? pcp.value_or(0) : 0;
+  }
   Priority operator()(const Packet& packet) const {
-    if (trust == Trust::dscp && packet.is_ip()) return by_dscp[packet.ip.dscp()];
-    return trust != Trust::none && packet.tagged ? static_cast<Priority>(packet.vlan_tag >> 13) : 0;
+    return of(packet.is_ip() ? std::optional(packet.ip.dscp()) : std::nullopt,
+              packet.tagged ? std::optional<Priority>(packet.vlan_tag >> 13) : std::nullopt);
   }
 };
 

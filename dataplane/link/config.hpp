@@ -13,6 +13,16 @@ struct LinkConfig {
   Time delay{};
   double loss = 0;
   Bytes mtu = 0;
+  std::uint32_t drop_every = 0;
+};
+
+enum class WatchdogAction : std::uint8_t { drop, forward, alert };
+
+struct WatchdogConfig {
+  bool enabled = false;
+  Time detect{};
+  Time restore{};
+  WatchdogAction action = WatchdogAction::drop;
 };
 
 struct PauseConfig {
@@ -22,6 +32,7 @@ struct PauseConfig {
   bool send = true;
   bool obey = true;
   std::uint16_t quanta = 0;
+  WatchdogConfig watchdog;
 
   /// The priorities for which this port asks its peer to stop, instead of dropping.
   PrioritySet lossless() const { return enabled && send ? covered() : 0; }

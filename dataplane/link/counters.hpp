@@ -14,6 +14,8 @@ struct PriorityCounters {
   Count pauses = 0;
   Count pause_frames_sent = 0;
   Count pause_frames_received = 0;
+  Count watchdog_storms = 0;
+  Count ecn_marks = 0;
   Count peak_queue_bytes = 0;
   Count peak_headroom_bytes = 0;
 };
@@ -25,8 +27,12 @@ inline constexpr auto priority_counter_fields = std::to_array<CounterField<Prior
     {"rx_bytes", &PriorityCounters::rx_bytes, "Their bytes"},
     {"drops", &PriorityCounters::drops, "Frames dropped, for any reason"},
     {"pauses", &PriorityCounters::pauses, "Times the port began to pause its peer"},
-    {"pause_frames_sent", &PriorityCounters::pause_frames_sent, "Pause frames sent, refreshes and resumes included"},
-    {"pause_frames_received", &PriorityCounters::pause_frames_received, "Pause frames received, obeyed or not"},
+    {"pause_frames_sent", &PriorityCounters::pause_frames_sent,
+     "Pause frames sent, refreshes and resumes included"},
+    {"pause_frames_received", &PriorityCounters::pause_frames_received,
+     "Pause frames received, obeyed or not"},
+    {"watchdog_storms", &PriorityCounters::watchdog_storms, "Times the PFC watchdog fired"},
+    {"ecn_marks", &PriorityCounters::ecn_marks, "Packets that this port marked"},
     {"peak_queue_bytes", &PriorityCounters::peak_queue_bytes, "The longest egress queue"},
     {"peak_headroom_bytes", &PriorityCounters::peak_headroom_bytes, "The most headroom in use"},
 });
@@ -37,6 +43,7 @@ struct PortCounters {
   Count rx_packets = 0;
   Count rx_bytes = 0;
   Count tx_data_packets = 0;
+  Count rx_flooded = 0;
   Count rx_missed = 0;
 
   DropCounts drops;
@@ -49,7 +56,9 @@ inline constexpr auto port_counter_fields = std::to_array<CounterField<PortCount
     {"rx_packets", &PortCounters::rx_packets, "Frames received, pause frames included"},
     {"rx_bytes", &PortCounters::rx_bytes, "Their bytes"},
     {"tx_data_packets", &PortCounters::tx_data_packets, "RDMA sends, writes and read responses sent"},
-    {"rx_missed", &PortCounters::rx_missed, "Frames that the kernel dropped before the engine could read them"},
+    {"rx_flooded", &PortCounters::rx_flooded, "Frames received that had to be flooded"},
+    {"rx_missed", &PortCounters::rx_missed,
+     "Frames that the kernel dropped before the engine could read them"},
 });
 
 }  // namespace weft

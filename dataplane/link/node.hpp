@@ -12,13 +12,17 @@ namespace weft {
 
 /// What the nodes that run on one thread share. None of it carries information between them.
 struct World {
-  explicit World(std::uint64_t random_seed, BufferSource& buffers = heap_buffers()) : seed(random_seed), packets(buffers) {}
+  explicit World(std::uint64_t random_seed, BufferSource& buffers = heap_buffers())
+      : seed(random_seed), packets(buffers) {}
 
   std::uint64_t seed;
   Scheduler scheduler;
   PacketPool packets;
   /// Tells whoever paces the fabric that a sender may be waiting for a timeout.
   Time last_rdma_loss = Time::min();
+  /// These tell the search for deadlocks whether there is anything new to look at.
+  Count pauses_begun = 0;
+  Count turns_taken = 0;
 };
 
 struct NodeIdentity {
@@ -42,6 +46,8 @@ class Node : Pinned {
   virtual void receive(Port& port, PacketPtr packet) = 0;
   /// Gives the port its next packet. A node with none returns null and withdraws the priority.
   virtual PacketPtr dequeue(Port& port, Priority priority) = 0;
+  /// The port is about to repeat its pause frame. The node releases what it no longer needs held.
+  virtual void review_pauses(Port& /*port*/) {}
   /// Counts the packets in the node's queues.
   virtual Count packets_held() const = 0;
 
@@ -65,7 +71,8 @@ class Node : Pinned {
 
  protected:
   Port& add_port(const LinkConfig& link) {
-    return *ports_.emplace_back(std::make_unique<Port>(*this, static_cast<std::uint16_t>(ports_.size()), link));
+    return *ports_.emplace_back(
+        std::make_unique<Port>(*this, static_cast<std::uint16_t>(ports_.size()), link));
   }
 
  private:

@@ -9,10 +9,20 @@ namespace weft {
 PauseControl::PauseControl(Port& port)
     : port_(port),
       expiry_(port.node().clock(), [this] { update_paused(); }),
-      refresh_(port.node().clock(), [this] { announce(holding_); }) {}
+      refresh_(port.node().clock(), [this] {
+        port_.node().review_pauses(port_);
+        announce(holding_);
+      }) {}
 
 void PauseControl::configure(const PauseConfig& config) {
   config_ = config;
+  if (!config.enabled || !config.watchdog.enabled) {
+    watchdog_.reset();
+  } else if (watchdog_) {
+    watchdog_->configure(config.watchdog);
+  } else {
+    watchdog_ = std::make_unique<Watchdog>(port_, config.watchdog);
+  }
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (!contains(config_.lossless(), priority)) release(priority);
   }
@@ -32,6 +42,8 @@ void PauseControl::announce(PrioritySet priorities) {
 void PauseControl::hold(Priority priority) {
   if (!contains(holding_, priority)) {
     holding_ |= only(priority);
+    held_since_[priority] = port_.node().now();
+    ++port_.node().world().pauses_begun;
     ++port_.counters().priorities[priority].pauses;
     announce(only(priority));
   } else if (port_.node().now() - last_frame_ > port_.reaction_time()) {
@@ -78,17 +90,21 @@ void PauseControl::update_paused() {
   const Time now = port_.node().now();
   const PrioritySet before = paused_;
   Time next_expiry = never;
-  paused_ = 0;
+  asked_ = 0;
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (paused_until_[priority] > now && contains(config_.obeyed(), priority)) {
-      paused_ |= only(priority);
-      next_expiry = std::min(next_expiry, paused_until_[priority]);
-      if (!contains(before, priority)) paused_since_[priority] = now;
-    } else if (contains(before, priority)) {
-      paused_total_[priority] += now - paused_since_[priority];
-    }
+    if (paused_until_[priority] <= now || !contains(config_.obeyed(), priority)) continue;
+    asked_ |= only(priority);
+    next_expiry = std::min(next_expiry, paused_until_[priority]);
   }
   expiry_.arm(next_expiry);
+  if (watchdog_) watchdog_->review();
+  dropping_ = watchdog_ ? watchdog_->dropping() : 0;
+  paused_ = without(asked_, overruled());
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (contains(without(paused_, before), priority)) paused_since_[priority] = now;
+    if (contains(without(before, paused_), priority))
+      paused_total_[priority] += now - paused_since_[priority];
+  }
   if (without(before, paused_) != 0) port_.poke();
 }
 

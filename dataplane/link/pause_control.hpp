@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dataplane/core/clock.hpp"
-#include "dataplane/link/config.hpp"
+#include "dataplane/link/watchdog.hpp"
 #include "dataplane/wire/packet.hpp"
 
 namespace weft {
@@ -24,26 +24,36 @@ class PauseControl : Pinned {
   void hold(Priority priority);
   void release(Priority priority);
   PrioritySet holding() const { return holding_; }
+  Time held_since(Priority priority) const { return held_since_[priority]; }
 
   bool frame_due() const { return due_ != 0; }
   /// Fills in the frame that is due, with the state as it is now.
   void write_frame(Packet& packet);
 
   void receive(const PauseHeader& frame);
-  /// The priorities that the peer has stopped.
+  /// The priorities that the peer has asked to stop, and that this port would normally stop.
+  PrioritySet asked() const { return asked_; }
+  /// Those that the watchdog has taken over, and of them those whose frames it drops.
+  PrioritySet overruled() const { return watchdog_ ? watchdog_->overruled() : 0; }
+  PrioritySet dropping() const { return dropping_; }
+  /// The priorities that are stopped.
   PrioritySet paused() const { return paused_; }
+  /// Works those sets out afresh.
+  void update_paused();
   /// How long a priority has been stopped, in all.
   Time paused_time(Priority priority) const;
 
   /// Forgets the peer's requests and repeats ours, as after a link comes up.
   void restart();
 
- private:
   Time time_of(std::uint16_t quanta) const;
+
+ private:
   void announce(PrioritySet priorities);
-  void update_paused();
 
   PrioritySet paused_ = 0;
+  PrioritySet asked_ = 0;
+  PrioritySet dropping_ = 0;
   PrioritySet holding_ = 0;
   PrioritySet due_ = 0;
   PauseConfig config_;
@@ -52,6 +62,8 @@ class PauseControl : Pinned {
   std::array<Time, priority_count> paused_until_{};
   std::array<Time, priority_count> paused_since_{};
   std::array<Time, priority_count> paused_total_{};
+  std::array<Time, priority_count> held_since_{};
+  std::unique_ptr<Watchdog> watchdog_;
   Timer expiry_;
   Timer refresh_;
 };

@@ -4,7 +4,8 @@
 
 namespace weft {
 
-Port::Port(Node& node, std::uint16_t index, const LinkConfig& link) : node_(node), index_(index), pause_(*this) {
+Port::Port(Node& node, std::uint16_t index, const LinkConfig& link)
+    : node_(node), index_(index), pause_(*this) {
   configure(link);
 }
 
@@ -68,6 +69,8 @@ void Port::launch(PacketPtr packet) {
   free_at_ = now + Time(static_cast<std::int64_t>(static_cast<double>(packet->wire_bytes()) * ps_per_byte_));
   // A dead link drains at its rate, so that a sender's work does not vanish in an instant.
   if (!up_) return drop(std::move(packet), DropReason::link_down);
+  if (packet->kind != PacketKind::pause && contains(pause_.dropping(), packet->priority))
+    return drop(std::move(packet), DropReason::watchdog);
   if (packet->frame_bytes > max_frame_bytes(link_.mtu)) return drop(std::move(packet), DropReason::oversized);
   ++counters_.tx_packets;
   counters_.tx_bytes += packet->frame_bytes;
@@ -77,17 +80,23 @@ void Port::launch(PacketPtr packet) {
     ++counters.tx_packets;
     counters.tx_bytes += packet->frame_bytes;
     counters_.tx_data_packets += packet->is_data() ? 1 : 0;
-    arrival += peer_->ingress_latency_;
+    // Frames keep their order when a delay is shortened under them.
+    arrival = last_arrival_ = std::max(arrival + peer_->ingress_latency_, last_arrival_);
   }
   if (tap_) tap_(now, *packet);
   ++launched_;
   node_.clock().schedule(arrival, *peer_, packet.release());
 }
 
+bool Port::is_lost(const Packet& packet) {
+  if (link_.drop_every > 0 && packet.is_data() && ++data_landed_ % link_.drop_every == 0) return true;
+  return link_.loss > 0 && node_.random().chance(link_.loss);
+}
+
 void Port::land(PacketPtr packet) {
   ++landed_;
   if (!up_) return drop(std::move(packet), DropReason::link_down);
-  if (link_.loss > 0 && node_.random().chance(link_.loss)) return drop(std::move(packet), DropReason::link_loss);
+  if (is_lost(*packet)) return drop(std::move(packet), DropReason::link_loss);
   ++counters_.rx_packets;
   counters_.rx_bytes += packet->frame_bytes;
   if (tap_) tap_(node_.now(), *packet);

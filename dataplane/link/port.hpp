@@ -47,6 +47,8 @@ class Port final : public EventTarget {
   Port* peer() const { return peer_; }
   const LinkConfig& link() const { return link_; }
   bool up() const { return up_; }
+  /// The priorities on which the node has something to send.
+  PrioritySet backlog() const { return backlog_; }
   PauseControl& pause() { return pause_; }
   const PauseControl& pause() const { return pause_; }
   PortCounters& counters() { return counters_; }
@@ -64,6 +66,7 @@ class Port final : public EventTarget {
   PacketPtr take_next();
   void launch(PacketPtr packet);
   void land(PacketPtr packet);
+  bool is_lost(const Packet& packet);
 
   Node& node_;
   Port* peer_ = nullptr;
@@ -77,6 +80,8 @@ class Port final : public EventTarget {
   LinkConfig link_;
   Count launched_ = 0;
   Count landed_ = 0;
+  Count data_landed_ = 0;
+  Time last_arrival_{};
   Tap tap_;
   Arbiter arbiter_;
   PauseControl pause_;

@@ -9,7 +9,8 @@ namespace weft {
 
 Capture::Capture(std::string path)
     : path_(std::move(path)),
-      format_(pcap_open_dead_with_tstamp_precision(DLT_EN10MB, UINT16_MAX, PCAP_TSTAMP_PRECISION_NANO), pcap_close),
+      format_(pcap_open_dead_with_tstamp_precision(DLT_EN10MB, UINT16_MAX, PCAP_TSTAMP_PRECISION_NANO),
+              pcap_close),
       file_(pcap_dump_open(format_.get(), path_.c_str()), pcap_dump_close) {
   if (!file_) throw MachineError(std::string("cannot write a capture: ") + pcap_geterr(format_.get()));
 }
@@ -24,7 +25,8 @@ void Capture::write(Time at, const Packet& packet) {
 }
 
 void Capture::flush() {
-  if (pcap_dump_flush(file_.get()) != 0 || std::ferror(pcap_dump_file(file_.get())) != 0) throw_errno("write " + path_);
+  if (pcap_dump_flush(file_.get()) != 0 || std::ferror(pcap_dump_file(file_.get())) != 0)
+    throw_errno("write " + path_);
 }
 
 }  // namespace weft

@@ -17,7 +17,9 @@ namespace {
 /// Address space set aside for mbufs. Only what is used is backed by memory.
 constexpr const char* heap_megabytes = "4096";
 
-[[noreturn]] void fail(const std::string& action) { throw MachineError("DPDK cannot " + action + ": " + rte_strerror(rte_errno)); }
+[[noreturn]] void fail(const std::string& action) {
+  throw MachineError("DPDK cannot " + action + ": " + rte_strerror(rte_errno));
+}
 
 /// DPDK makes a folder for itself even when it writes no files, and under /var/run if it takes
 /// itself for root. This lends it one while it starts.
@@ -46,8 +48,16 @@ Dpdk::Dpdk() {
   const ScratchFolder scratch;
   cpu_set_t allowed;
   checked(sched_getaffinity(0, sizeof allowed, &allowed), "read the CPU affinity");
-  std::vector<std::string> words{"weft", "--no-huge", "--no-pci", "--no-shconf", "--no-telemetry", "--iova-mode=va",
-                                 "--log-level=*:error", "-m", heap_megabytes, "--lcores=0@" + std::to_string(sched_getcpu())};
+  std::vector<std::string> words{"weft",
+                                 "--no-huge",
+                                 "--no-pci",
+                                 "--no-shconf",
+                                 "--no-telemetry",
+                                 "--iova-mode=va",
+                                 "--log-level=*:error",
+                                 "-m",
+                                 heap_megabytes,
+                                 "--lcores=0@" + std::to_string(sched_getcpu())};
   std::vector<char*> arguments;
   arguments.reserve(words.size());
   for (std::string& word : words) arguments.push_back(word.data());
@@ -59,14 +69,15 @@ Dpdk::Dpdk() {
 rte_mempool* Dpdk::make_pool(unsigned count, std::size_t size) {
   const std::string name = "weft" + std::to_string(pools_made_++);
   const unsigned cache = std::min(count / 4, unsigned{RTE_MEMPOOL_CACHE_MAX_SIZE});
-  rte_mempool* pool = rte_pktmbuf_pool_create(name.c_str(), count, cache, 0,
-                                              static_cast<std::uint16_t>(size + RTE_PKTMBUF_HEADROOM), SOCKET_ID_ANY);
+  rte_mempool* pool = rte_pktmbuf_pool_create(
+      name.c_str(), count, cache, 0, static_cast<std::uint16_t>(size + RTE_PKTMBUF_HEADROOM), SOCKET_ID_ANY);
   if (pool == nullptr) fail("find memory for more queued packets");
   return pool;
 }
 
 rte_mbuf* Dpdk::allocate(std::size_t size) {
-  SizeClass& fitting = *std::find_if(classes_.begin(), classes_.end() - 1, [size](const SizeClass& c) { return c.size >= size; });
+  SizeClass& fitting = *std::find_if(classes_.begin(), classes_.end() - 1,
+                                     [size](const SizeClass& c) { return c.size >= size; });
   for (rte_mempool* pool : fitting.pools) {
     if (rte_mbuf* mbuf = rte_pktmbuf_alloc(pool)) return mbuf;
   }

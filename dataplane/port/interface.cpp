@@ -24,7 +24,8 @@ constexpr std::size_t ring_header_bytes = 128;
 void hand_over(rte_mbuf* mbuf, PacketPool& packets, const Interface::Receiver& receiver) {
   PacketPtr packet = packets.make();
   packet->buffer = mbuf;
-  const std::optional<DropReason> fault = decode({rte_pktmbuf_mtod(mbuf, std::uint8_t*), mbuf->data_len}, *packet);
+  const std::optional<DropReason> fault =
+      decode({rte_pktmbuf_mtod(mbuf, std::uint8_t*), mbuf->data_len}, *packet);
   receiver(std::move(packet), fault);
 }
 
@@ -35,8 +36,8 @@ int find_packet_socket(const std::string& name) {
     const int fd = std::stoi(entry.path().filename());
     sockaddr_ll address{};
     socklen_t size = sizeof address;
-    if (getsockname(fd, reinterpret_cast<sockaddr*>(&address), &size) == 0 && address.sll_family == AF_PACKET &&
-        address.sll_ifindex == index) {
+    if (getsockname(fd, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
+        address.sll_family == AF_PACKET && address.sll_ifindex == index) {
       return fd;
     }
   }
@@ -45,7 +46,8 @@ int find_packet_socket(const std::string& name) {
 
 class EthdevInterface final : public Interface {
  public:
-  EthdevInterface(Dpdk& dpdk, const std::string& name, std::size_t slot_bytes, rte_mempool* pool) : dpdk_(dpdk) {
+  EthdevInterface(Dpdk& dpdk, const std::string& name, std::size_t slot_bytes, rte_mempool* pool)
+      : dpdk_(dpdk) {
     const std::string device = "net_af_packet_" + name;
     const std::string arguments = device + ",iface=" + name + ",framesz=" + std::to_string(slot_bytes) +
                                   ",blocksz=" + std::to_string(slot_bytes * frames_per_block) +
@@ -54,8 +56,10 @@ class EthdevInterface final : public Interface {
     if (rte_dev_probe(arguments.c_str()) != 0 || rte_eth_dev_get_port_by_name(device.c_str(), &id_) != 0 ||
         rte_eth_dev_configure(id_, 1, 1, &configuration) != 0 ||
         rte_eth_rx_queue_setup(id_, 0, ring_frames, SOCKET_ID_ANY, nullptr, pool) != 0 ||
-        rte_eth_tx_queue_setup(id_, 0, ring_frames, SOCKET_ID_ANY, nullptr) != 0 || rte_eth_dev_start(id_) != 0) {
-      throw MachineError("DPDK cannot open " + name + " as an af_packet port; is its driver (librte-net-af-packet) installed?");
+        rte_eth_tx_queue_setup(id_, 0, ring_frames, SOCKET_ID_ANY, nullptr) != 0 ||
+        rte_eth_dev_start(id_) != 0) {
+      throw MachineError("DPDK cannot open " + name +
+                         " as an af_packet port; is its driver (librte-net-af-packet) installed?");
     }
     descriptor_ = find_packet_socket(name);
   }
@@ -95,7 +99,8 @@ class SocketInterface final : public Interface {
  public:
   SocketInterface(Dpdk& dpdk, const std::string& name, std::size_t frame_bytes)
       : dpdk_(dpdk),
-        socket_(checked(socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "open a packet socket")),
+        socket_(
+            checked(socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "open a packet socket")),
         frame_(frame_bytes) {
     const int on = 1;
     const auto buffer_bytes = static_cast<int>(ring_frames * frame_bytes);
@@ -105,7 +110,8 @@ class SocketInterface final : public Interface {
     address.sll_family = AF_PACKET;
     address.sll_protocol = htons(ETH_P_ALL);
     address.sll_ifindex = static_cast<int>(if_nametoindex(name.c_str()));
-    checked(bind(socket_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), "bind a packet socket to " + name);
+    checked(bind(socket_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address),
+            "bind a packet socket to " + name);
   }
 
   std::size_t receive(PacketPool& packets, const Receiver& receiver) override {
@@ -141,11 +147,14 @@ class SocketInterface final : public Interface {
 Count Interface::take_overruns() const {
   tpacket_stats statistics{};
   socklen_t size = sizeof statistics;
-  return getsockopt(descriptor(), SOL_PACKET, PACKET_STATISTICS, &statistics, &size) == 0 ? statistics.tp_drops : 0;
+  return getsockopt(descriptor(), SOL_PACKET, PACKET_STATISTICS, &statistics, &size) == 0
+             ? statistics.tp_drops
+             : 0;
 }
 
 std::unique_ptr<Interface> InterfaceOpener::open(const std::string& name) {
-  if (rte_eth_dev_count_total() == RTE_MAX_ETHPORTS) return std::make_unique<SocketInterface>(dpdk_, name, frame_bytes_);
+  if (rte_eth_dev_count_total() == RTE_MAX_ETHPORTS)
+    return std::make_unique<SocketInterface>(dpdk_, name, frame_bytes_);
   const std::size_t slot_bytes = (frame_bytes_ + ring_header_bytes + 255) / 256 * 256;
   // An empty pool only leaves frames waiting in the kernel's ring.
   constexpr unsigned receive_mbufs = 8191;

@@ -15,21 +15,23 @@ Bytes response_allowance(Rate rate) {
   for (const auto& [gbps, count] : quanta) {
     if (rate.gbps() <= gbps) return 64 * count;
   }
-  return static_cast<Bytes>(64 * static_cast<double>(quanta.back().second) * rate.gbps() / quanta.back().first);
-}
-
-/// The most buffer that one wire byte can take. The worst frames are the smallest one, and the
-/// smallest that needs one cell more.
-double worst_cell_waste(Bytes cell) {
-  const auto waste = [cell](Bytes frame) {
-    return static_cast<double>(in_cells(frame, cell)) / static_cast<double>(frame + frame_gap_bytes);
-  };
-  return std::max({1.0, waste(min_frame_bytes), waste(in_cells(min_frame_bytes, cell) + 1)});
+  return static_cast<Bytes>(64 * static_cast<double>(quanta.back().second) * rate.gbps() /
+                            quanta.back().first);
 }
 
 Bytes scaled(Bytes size, double factor) { return static_cast<Bytes>(static_cast<double>(size) * factor); }
 
 }  // namespace
+
+double cell_waste(Bytes frame, Bytes cell) {
+  return static_cast<double>(in_cells(frame, cell)) / static_cast<double>(frame + frame_gap_bytes);
+}
+
+// The worst frames are the smallest one, and the smallest that needs one cell more.
+double worst_cell_waste(Bytes cell) {
+  return std::max(
+      {1.0, cell_waste(min_frame_bytes, cell), cell_waste(in_cells(min_frame_bytes, cell) + 1, cell)});
+}
 
 Bytes bytes_in_flight(const SwitchPortConfig& port) {
   const Bytes frames = 3 * max_frame_bytes(port.link.mtu) + min_frame_bytes + 4 * frame_gap_bytes;
@@ -37,17 +39,20 @@ Bytes bytes_in_flight(const SwitchPortConfig& port) {
 }
 
 Bytes automatic_headroom(const SwitchPortConfig& port, Bytes cell) {
-  return in_cells(scaled(bytes_in_flight(port) + response_allowance(port.link.rate), worst_cell_waste(cell)), cell);
+  return in_cells(scaled(bytes_in_flight(port) + response_allowance(port.link.rate), worst_cell_waste(cell)),
+                  cell);
 }
 
 BufferPlan plan_buffer(const BufferConfig& buffer, std::span<const SwitchPortConfig> ports) {
   BufferPlan plan;
   for (const SwitchPortConfig& port : ports) {
     const AdmissionConfig& admission = port.settings.admission;
-    const BufferPlan::PortShare share{admission.reserve, admission.headroom.value_or(automatic_headroom(port, buffer.cell))};
+    const BufferPlan::PortShare share{admission.reserve,
+                                      admission.headroom.value_or(automatic_headroom(port, buffer.cell))};
     // An 802.3x pause stops all priorities at once, so they need headroom once.
     const PauseConfig& pause = port.settings.pause;
-    const int classes = std::min(std::popcount(pause.lossless()), pause.per_priority ? int{priority_count} : 1);
+    const int classes =
+        std::min(std::popcount(pause.lossless()), pause.per_priority ? int{priority_count} : 1);
     plan.ports.push_back(share);
     plan.wanted += classes * share.reserve;
     plan.headroom_pool += classes * share.headroom;
@@ -59,7 +64,8 @@ BufferPlan plan_buffer(const BufferConfig& buffer, std::span<const SwitchPortCon
   if (!plan.fits) {
     const double factor = static_cast<double>(*buffer.size) / static_cast<double>(plan.wanted);
     plan.headroom_pool = scaled(plan.headroom_pool, factor);
-    for (BufferPlan::PortShare& share : plan.ports) share = {scaled(share.reserve, factor), scaled(share.headroom, factor)};
+    for (BufferPlan::PortShare& share : plan.ports)
+      share = {scaled(share.reserve, factor), scaled(share.headroom, factor)};
   }
   return plan;
 }

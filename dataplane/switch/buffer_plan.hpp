@@ -10,6 +10,10 @@ namespace weft {
 /// The buffer space that a frame occupies: whole cells.
 constexpr Bytes in_cells(Bytes size, Bytes cell) { return (size + cell - 1) / cell * cell; }
 
+/// The buffer that one wire byte takes in frames of this size, and in the worst frames.
+double cell_waste(Bytes frame, Bytes cell);
+double worst_cell_waste(Bytes cell);
+
 /// The wire bytes that can still arrive after a port decides to pause its peer: the frame that
 /// tipped it, our frame in progress, the pause frame, the cable both ways, the peer's frame in
 /// progress, and what the pipeline holds.

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "dataplane/link/classifier.hpp"
 #include "dataplane/link/config.hpp"
+#include "dataplane/switch/red.hpp"
 
 // Defaults, ranges and help for these fields are declared in control/lab/settings.cpp.
 
@@ -26,9 +28,20 @@ struct AdmissionConfig {
   std::optional<Bytes> xon;
 };
 
-/// A switch's settings. Each port has a copy of its own; `buffer` counts only in the switch's.
+/// Where a frame goes whose destination is not in the MAC table.
+enum class Flooding : std::uint8_t { bridged, all, lossy };
+
+/// A switch's settings. Each port has a copy of its own; `buffer`, `mac_ageing` and `flooding` count
+/// only in the switch's.
 struct SwitchConfig {
   Time latency{};
+  bool bridged = false;
+  Time mac_ageing{};
+  Flooding flooding = Flooding::bridged;
+  std::map<std::uint8_t, std::uint8_t> retag;
+  bool virtual_output_queues = false;
+  RedProfile ecn;
+  RedProfile wred;
   BufferConfig buffer;
   AdmissionConfig admission;
   Classifier classifier;
@@ -39,6 +52,15 @@ struct SwitchConfig {
 struct SwitchPortConfig {
   LinkConfig link;
   SwitchConfig settings;
+  bool trunk = false;  // it leads to another switch
 };
+
+/// The DSCP that a packet gets for going from one port to another, if both of them retag.
+inline std::optional<std::uint8_t> retagged(const SwitchConfig& ingress, const SwitchConfig& egress,
+                                            std::uint8_t dscp) {
+  if (ingress.retag.empty()) return std::nullopt;
+  const auto found = egress.retag.find(dscp);
+  return found != egress.retag.end() ? std::optional(found->second) : std::nullopt;
+}
 
 }  // namespace weft

@@ -43,7 +43,8 @@ ByteView ip_payload(const Packet& packet) { return packet.bytes().subspan(packet
 PacketPtr begin_icmp(const Node& router, const Packet& cause, std::size_t size) {
   PacketPtr packet = router.packets().make();
   packet->kind = PacketKind::ipv4;
-  packet->ip = {.source = router.address(), .destination = cause.ip.source, .ttl = 64, .protocol = IpProtocol::icmp};
+  packet->ip = {
+      .source = router.address(), .destination = cause.ip.source, .ttl = 64, .protocol = IpProtocol::icmp};
   const ByteSpan message = router.packets().add_body(*packet, size);
   std::fill(message.begin(), message.end(), 0);
   packet->set_frame_size();
@@ -77,7 +78,8 @@ PacketPtr arp_reply(const Node& router, const Packet& request) {
 }
 
 PacketPtr echo_reply(const Node& router, const Packet& request) {
-  if (request.kind != PacketKind::ipv4 || request.ip.protocol != IpProtocol::icmp || request.ip.is_fragment()) return nullptr;
+  if (request.kind != PacketKind::ipv4 || request.ip.protocol != IpProtocol::icmp || request.ip.is_fragment())
+    return nullptr;
   const ByteView message = ip_payload(request);
   if (message.size() < icmp_header_bytes || message[0] != echo_request_type) return nullptr;
   PacketPtr packet = begin_icmp(router, request, message.size());
@@ -87,9 +89,12 @@ PacketPtr echo_reply(const Node& router, const Packet& request) {
 }
 
 PacketPtr icmp_error(const Node& router, const Packet& offender, IcmpError error) {
-  if (offender.kind != PacketKind::ipv4 || (offender.ip.fragment & 0x1FFF) != 0 || is_group(offender.destination_mac)) return nullptr;
+  if (offender.kind != PacketKind::ipv4 || (offender.ip.fragment & 0x1FFF) != 0 ||
+      is_group(offender.destination_mac))
+    return nullptr;
   const ByteView payload = ip_payload(offender);
-  if (offender.ip.protocol == IpProtocol::icmp && (payload.empty() || payload[0] != echo_request_type)) return nullptr;
+  if (offender.ip.protocol == IpProtocol::icmp && (payload.empty() || payload[0] != echo_request_type))
+    return nullptr;
   const std::size_t quoted = offender.ip.option_bytes + std::min<std::size_t>(payload.size(), 8);
   PacketPtr packet = begin_icmp(router, offender, icmp_header_bytes + ipv4_header_bytes + quoted);
   ByteWriter(packet->body).field(error);

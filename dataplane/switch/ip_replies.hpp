@@ -18,7 +18,11 @@ PacketPtr arp_reply(const Node& router, const Packet& request);
 PacketPtr echo_reply(const Node& router, const Packet& request);
 
 /// The ICMP type in the high byte, the code in the low one.
-enum class IcmpError : std::uint16_t { net_unreachable = 0x0300, port_unreachable = 0x0303, time_exceeded = 0x0B00 };
+enum class IcmpError : std::uint16_t {
+  net_unreachable = 0x0300,
+  port_unreachable = 0x0303,
+  time_exceeded = 0x0B00
+};
 
 /// Null where no error may be sent: about another error, a later fragment, a group address, or
 /// RDMA, whose NICs do not listen to ICMP.

@@ -2,8 +2,7 @@
 
 #include <cstdint>
 #include <map>
-#include <span>
-#include <tuple>
+#include <optional>
 #include <vector>
 
 #include "dataplane/wire/packet.hpp"
@@ -26,13 +25,18 @@ struct Route {
   bool operator==(const Route&) const = default;
 };
 
+/// Searches routes that are in order. Null if none matches.
+const Route* find_route(const std::vector<Route>& routes, Ipv4 destination);
+
 /// Picks out one connection's packets in one direction.
 struct FlowKey {
   Ipv4 source{};
   Ipv4 destination{};
   std::uint16_t source_port = 0;
 
-  static FlowKey of(const Packet& packet) { return {packet.ip.source, packet.ip.destination, packet.source_port}; }
+  static FlowKey of(const Packet& packet) {
+    return {packet.ip.source, packet.ip.destination, packet.source_port};
+  }
   auto operator<=>(const FlowKey&) const = default;
 };
 
@@ -45,10 +49,10 @@ class RouteTable {
 
   /// Replaces the routes, which must be in order, disjoint, and each with a next hop.
   void replace(std::vector<Route> routes);
-  /// Sends one flow to a next hop whatever the routes say.
-  void pin(const FlowKey& flow, NextHop hop) { pins_[flow] = hop; }
+  /// Sends one flow to a next hop whatever the routes say, or no longer does.
+  void pin(const FlowKey& flow, std::optional<NextHop> hop);
 
-  const Route* find(Ipv4 destination) const;
+  const Route* find(Ipv4 destination) const { return find_route(routes_, destination); }
   /// Chooses among equal next hops by a hash of addresses, protocol and ports. Null: no route.
   const NextHop* choose(const Packet& packet) const;
   const std::vector<Route>& routes() const { return routes_; }

@@ -29,39 +29,37 @@ SharedBuffer::Verdict SharedBuffer::admit_lossless(std::size_t ingress, Priority
   const Bytes size = charge_for(frame);
   const Bytes to_reserve = std::clamp(port.share.reserve - account.reserved, Bytes{0}, size);
   const Bytes to_shared = size - to_reserve;
-  const bool below_xoff = port.config.xoff ? account.total() + size <= *port.config.xoff
-                                           : to_shared == 0 || account.shared + to_shared <= dynamic_limit(port, shared_used_);
+  const bool below_xoff =
+      port.config.xoff ? account.total() + size <= *port.config.xoff
+                       : to_shared == 0 || account.shared + to_shared <= dynamic_limit(port, shared_used_);
   if (below_xoff && (to_shared == 0 || shared_used_ + to_shared <= plan_.shared)) {
     account.reserved += to_reserve;
     account.shared += to_shared;
     shared_used_ += to_shared;
     return Verdict::admit;
   }
-  if (account.headroom + size > port.share.headroom || headroom_used_ + size > plan_.headroom_pool) return Verdict::refuse;
+  if (account.headroom + size > port.share.headroom || headroom_used_ + size > plan_.headroom_pool)
+    return Verdict::refuse;
   account.headroom += size;
   headroom_used_ += size;
   return Verdict::admit_and_pause;
 }
 
 bool SharedBuffer::release_lossless(std::size_t ingress, Priority priority, Bytes frame) {
-  PortState& port = ports_[ingress];
-  Account& account = port.lossless[priority];
-  const Bytes size = charge_for(frame);
-  const Bytes from_headroom = std::min(size, account.headroom);
-  const Bytes from_shared = std::min(size - from_headroom, account.shared);
-  account.headroom -= from_headroom;
-  headroom_used_ -= from_headroom;
-  account.shared -= from_shared;
-  shared_used_ -= from_shared;
-  account.reserved -= size - from_headroom - from_shared;
-  return account.headroom == 0 && account.total() <= xon(port, shared_used_);
+  Account& account = ports_[ingress].lossless[priority];
+  const Account rest = account.reduced_to(account.total() - charge_for(frame));
+  headroom_used_ -= account.headroom - rest.headroom;
+  shared_used_ -= account.shared - rest.shared;
+  account = rest;
+  return may_resume(ingress, priority);
 }
 
 bool SharedBuffer::admit_lossy(std::size_t egress, Priority priority, Bytes frame) {
   PortState& port = ports_[egress];
   Bytes& queued = port.lossy[priority];
   const Bytes size = charge_for(frame);
-  if (queued > 0 && (queued + size > dynamic_limit(port, shared_used_) || shared_used_ + size > plan_.shared)) return false;
+  if (queued > 0 && (queued + size > dynamic_limit(port, shared_used_) || shared_used_ + size > plan_.shared))
+    return false;
   queued += size;
   shared_used_ += size;
   return true;

@@ -23,6 +23,12 @@ class SharedBuffer {
     Bytes headroom = 0;
 
     Bytes total() const { return reserved + shared + headroom; }
+    /// What it is once frames have left and only `rest` bytes remain.
+    Account reduced_to(Bytes rest) const {
+      const Bytes kept_reserve = std::min(reserved, rest);
+      const Bytes kept_shared = std::min(shared, rest - kept_reserve);
+      return {kept_reserve, kept_shared, rest - kept_reserve - kept_shared};
+    }
   };
 
   /// What is held stays held. The cell size must not change while anything is.
@@ -32,10 +38,20 @@ class SharedBuffer {
   /// Returns whether the ingress port's peer may send again.
   bool release_lossless(std::size_t ingress, Priority priority, Bytes frame);
 
+  bool may_resume(std::size_t ingress, Priority priority) const {
+    return would_resume(ingress, account(ingress, priority), shared_used_);
+  }
+  /// The same, supposing this account and this use of the pool.
+  bool would_resume(std::size_t ingress, const Account& held, Bytes shared_used) const {
+    return held.headroom == 0 && held.total() <= xon(ports_[ingress], shared_used);
+  }
+
   bool admit_lossy(std::size_t egress, Priority priority, Bytes frame);
   void release_lossy(std::size_t egress, Priority priority, Bytes frame);
 
-  const Account& account(std::size_t ingress, Priority priority) const { return ports_[ingress].lossless[priority]; }
+  const Account& account(std::size_t ingress, Priority priority) const {
+    return ports_[ingress].lossless[priority];
+  }
   const BufferPlan& plan() const { return plan_; }
   Bytes charge_for(Bytes frame) const { return in_cells(frame, cell_); }
   Bytes shared_in_use() const { return shared_used_; }

@@ -1,19 +1,19 @@
 #include "dataplane/switch/switch.hpp"
 
 #include <algorithm>
-#include <utility>
-
-#include "dataplane/switch/ip_replies.hpp"
 
 namespace weft {
 namespace {
 
 void raise_peak(Count& peak, Bytes level) { peak = std::max(peak, static_cast<Count>(level)); }
 
+bool is_ecn_capable(const Packet& packet) { return packet.is_ip() && packet.ip.ecn() != Ecn::not_capable; }
+
 }  // namespace
 
-Switch::Switch(World& world, NodeIdentity identity, const SwitchConfig& config, std::vector<SwitchPortConfig> ports)
-    : Node(world, std::move(identity)), queues_(ports.size()), routes_(random().next()) {
+Switch::Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
+               std::vector<SwitchPortConfig> ports)
+    : Node(world, std::move(identity)), ports_(ports.size()), routes_(random().next()) {
   for (const SwitchPortConfig& port : ports) add_port(port.link);
   configure(config, std::move(ports));
 }
@@ -21,115 +21,129 @@ Switch::Switch(World& world, NodeIdentity identity, const SwitchConfig& config, 
 void Switch::configure(const SwitchConfig& config, std::vector<SwitchPortConfig> ports) {
   configs_ = std::move(ports);
   buffer_.configure(config.buffer, configs_);
+  macs_.set_ageing(config.mac_ageing);
+  flooding_ = config.flooding;
   for (std::size_t i = 0; i < configs_.size(); ++i) {
-    const SwitchConfig& settings = configs_[i].settings;
     port(i).configure(configs_[i].link);
-    port(i).set_ingress_latency(settings.latency);
-    port(i).set_scheduling(settings.scheduling);
-    port(i).pause().configure(settings.pause);
+    port(i).set_ingress_latency(settings(i).latency);
+    port(i).set_scheduling(settings(i).scheduling);
+    port(i).pause().configure(settings(i).pause);
   }
 }
 
 Priority Switch::classify(const Port& port, const Packet& packet) const {
-  return configs_[port.index()].settings.classifier(packet);
+  return settings(port.index()).classifier(packet);
 }
 
-void Switch::receive(Port& ingress, PacketPtr packet) {
-  packet->ingress = ingress.index();
-  if (packet->destination_mac == mac() && packet->is_ip()) return route(ingress, std::move(packet));
-  if (packet->destination_mac != mac() && !is_group(packet->destination_mac)) {
-    return ingress.drop(std::move(packet), DropReason::wrong_mac);
-  }
-  if (packet->ether_type == EtherType::arp) return answer_arp(ingress, std::move(packet));
-  ingress.drop(std::move(packet), DropReason::unknown_protocol);
-}
-
-void Switch::route(Port& ingress, PacketPtr packet) {
-  if (packet->ip.destination == address()) return answer_ip(ingress, std::move(packet));
-  const NextHop* hop = routes_.choose(*packet);
-  if (hop == nullptr) return refuse(ingress, std::move(packet), DropReason::no_route, IcmpError::net_unreachable);
-  if (packet->ip.ttl <= 1) return refuse(ingress, std::move(packet), DropReason::ttl_expired, IcmpError::time_exceeded);
-  --packet->ip.ttl;
-  forward(*hop, std::move(packet));
-}
-
-void Switch::forward(const NextHop& hop, PacketPtr packet) {
-  packet->source_mac = mac();
-  packet->destination_mac = hop.mac;
-  enqueue(port(hop.port), std::move(packet));
+bool Switch::is_lossless(const Packet& packet) const {
+  return packet.ingress != Packet::no_port &&
+         contains(settings(packet.ingress).pause.lossless(), packet.ingress_priority);
 }
 
 void Switch::enqueue(Port& egress, PacketPtr packet) {
-  const Priority priority = packet->priority;
-  const std::uint16_t ingress = packet->ingress;
-  packet->lossless = ingress != Packet::no_port && contains(configs_[ingress].settings.pause.lossless(), priority);
-  bool hold = false;
+  packet->lossless = is_lossless(*packet);
+  packet->flood = 0;
+  if (packet->lossless ? admit_lossless(packet) : admit_lossy(egress, packet))
+    push(egress, std::move(packet));
+}
+
+void Switch::enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet) {
+  packet->lossless = is_lossless(*packet);
   if (packet->lossless) {
-    const SharedBuffer::Verdict verdict = buffer_.admit_lossless(ingress, priority, packet->frame_bytes);
-    // With nothing held, nothing would ever leave and lift the pause.
-    hold = verdict != SharedBuffer::Verdict::admit && buffer_.account(ingress, priority).total() > 0;
-    if (verdict == SharedBuffer::Verdict::refuse) port(ingress).drop(std::exchange(packet, nullptr), DropReason::headroom);
-  } else if (!buffer_.admit_lossy(egress.index(), priority, packet->frame_bytes)) {
-    return egress.drop(std::move(packet), DropReason::buffer_full);
+    if (!admit_lossless(packet)) return;
+    packet->flood = floods_ = floods_ % UINT32_MAX + 1;
+    copies_left_[packet->flood] = egresses.size();
   }
-  if (packet) {
-    PacketQueue& queue = queues_[egress.index()][priority];
-    queue.push(std::move(packet));
-    raise_peak(egress.counters().priorities[priority].peak_queue_bytes, queue.bytes());
+  for (Port* egress : egresses) {
+    PacketPtr copy = packets().copy(*packet);
+    if (copy->lossless || admit_lossy(*egress, copy)) push(*egress, std::move(copy));
   }
-  if (hold) {
-    raise_peak(port(ingress).counters().priorities[priority].peak_headroom_bytes, buffer_.account(ingress, priority).headroom);
-    port(ingress).pause().hold(priority);
-  }
-  if (!queues_[egress.index()][priority].empty()) egress.offer(priority);
+  consume(std::move(packet));
+}
+
+bool Switch::admit_lossless(PacketPtr& packet) {
+  Port& ingress = port(packet->ingress);
+  const Priority priority = packet->ingress_priority;
+  const SharedBuffer::Verdict verdict =
+      buffer_.admit_lossless(ingress.index(), priority, packet->frame_bytes);
+  if (verdict == SharedBuffer::Verdict::admit) return true;
+  const SharedBuffer::Account& account = buffer_.account(ingress.index(), priority);
+  raise_peak(ingress.counters().priorities[priority].peak_headroom_bytes, account.headroom);
+  // With nothing held, nothing would leave and lift the pause.
+  if (account.total() > 0) ingress.pause().hold(priority);
+  if (verdict == SharedBuffer::Verdict::admit_and_pause) return true;
+  ingress.drop(std::move(packet), DropReason::headroom);
+  return false;
+}
+
+bool Switch::admit_lossy(Port& egress, PacketPtr& packet) {
+  const SwitchConfig& config = settings(egress.index());
+  const Priority priority = packet->priority;
+  const bool will_be_marked = is_ecn_capable(*packet) && config.ecn.covers(priority);
+  const bool early =
+      !will_be_marked && config.wred.picks(priority, queue(egress.index(), priority).bytes(), random());
+  if (!early && buffer_.admit_lossy(egress.index(), priority, packet->frame_bytes)) return true;
+  egress.drop(std::move(packet), early ? DropReason::wred : DropReason::buffer_full);
+  return false;
+}
+
+void Switch::push(Port& egress, PacketPtr packet) {
+  const Priority priority = packet->priority;
+  if (packet->lossless) note_turn(packet->ingress, egress.index());
+  EgressQueue& waiting = ports_[egress.index()].queues[priority];
+  waiting.push(std::move(packet), settings(egress.index()).virtual_output_queues);
+  raise_peak(egress.counters().priorities[priority].peak_queue_bytes, waiting.bytes());
+  egress.offer(priority);
+}
+
+void Switch::note_turn(std::uint16_t ingress, std::uint16_t egress) {
+  if (!configs_[ingress].trunk || !configs_[egress].trunk) return;
+  std::vector<bool>& seen = ports_[ingress].turned_to;
+  if (seen.empty()) seen.resize(ports_.size());
+  if (seen[egress]) return;
+  seen[egress] = true;
+  turns_.push_back({ingress, egress});
+  ++world().turns_taken;
 }
 
 PacketPtr Switch::dequeue(Port& egress, Priority priority) {
-  PacketQueue& queue = queues_[egress.index()][priority];
-  PacketPtr packet = queue.pop();
-  if (queue.empty()) egress.withdraw(priority);
+  EgressQueue& waiting = ports_[egress.index()].queues[priority];
+  PacketPtr packet = waiting.pop();
+  if (waiting.empty()) egress.withdraw(priority);
+  if (is_ecn_capable(*packet) && packet->ip.ecn() != Ecn::congested &&
+      settings(egress.index()).ecn.picks(priority, waiting.bytes(), random())) {
+    packet->ip.tos |= static_cast<std::uint8_t>(Ecn::congested);
+    ++egress.counters().priorities[priority].ecn_marks;
+  }
   release(egress, *packet);
   return packet;
 }
 
 void Switch::release(const Port& egress, const Packet& packet) {
   if (!packet.lossless) return buffer_.release_lossy(egress.index(), packet.priority, packet.frame_bytes);
-  if (buffer_.release_lossless(packet.ingress, packet.priority, packet.frame_bytes)) {
-    port(packet.ingress).pause().release(packet.priority);
+  if (packet.flood != 0) {
+    if (--copies_left_[packet.flood] > 0) return;
+    copies_left_.erase(packet.flood);
+  }
+  if (buffer_.release_lossless(packet.ingress, packet.ingress_priority, packet.frame_bytes)) {
+    port(packet.ingress).pause().release(packet.ingress_priority);
+  }
+}
+
+// A dynamic XON rises as other ports drain, and settings can change.
+void Switch::review_pauses(Port& ingress) {
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (buffer_.may_resume(ingress.index(), priority)) ingress.pause().release(priority);
   }
 }
 
 Count Switch::packets_held() const {
   Count held = 0;
-  for (const auto& queues : queues_) {
-    for (const PacketQueue& queue : queues) held += queue.count();
+  for (const PortState& state : ports_) {
+    for (const EgressQueue& waiting : state.queues)
+      waiting.for_each([&held](const Packet& /*packet*/) { ++held; });
   }
   return held;
-}
-
-// Hosts see the whole fabric as one subnet, so a router answers for all that it can reach.
-void Switch::answer_arp(Port& ingress, PacketPtr packet) {
-  const std::optional<Ipv4> wanted = arp_question(*packet);
-  if (wanted && (*wanted == address() || routes_.find(*wanted) != nullptr)) enqueue(ingress, arp_reply(*this, *packet));
-  consume(std::move(packet));
-}
-
-void Switch::answer_ip(Port& ingress, PacketPtr packet) {
-  PacketPtr reply = echo_reply(*this, *packet);
-  if (!reply) return refuse(ingress, std::move(packet), DropReason::unknown_protocol, IcmpError::port_unreachable);
-  consume(std::move(packet));
-  originate(ingress, std::move(reply));
-}
-
-void Switch::refuse(Port& ingress, PacketPtr packet, DropReason reason, IcmpError error) {
-  if (PacketPtr notice = icmp_error(*this, *packet, error)) originate(ingress, std::move(notice));
-  ingress.drop(std::move(packet), reason);
-}
-
-void Switch::originate(Port& asked_on, PacketPtr packet) {
-  const NextHop* hop = routes_.choose(*packet);
-  if (hop == nullptr) return asked_on.drop(std::move(packet), DropReason::no_route);
-  forward(*hop, std::move(packet));
 }
 
 }  // namespace weft

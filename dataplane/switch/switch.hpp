@@ -1,6 +1,8 @@
 #pragma once
 
 #include "dataplane/link/node.hpp"
+#include "dataplane/switch/egress_queue.hpp"
+#include "dataplane/switch/mac_table.hpp"
 #include "dataplane/switch/route_table.hpp"
 #include "dataplane/switch/shared_buffer.hpp"
 
@@ -8,40 +10,85 @@ namespace weft {
 
 enum class IcmpError : std::uint16_t;
 
+/// A way through a switch, from one other switch to another.
+struct Turn {
+  std::uint16_t ingress;
+  std::uint16_t egress;
+};
+
 /// A store-and-forward switch with a shared buffer. A frame is classified, forwarded, admitted and
-/// queued when it arrives, and leaves the buffer when its egress port starts to send it.
+/// queued when it arrives. It is marked, and leaves the buffer, when its port starts to send it.
+///
+/// Forwarding is in forwarding.cpp, and what follows it in switch.cpp.
 class Switch final : public Node {
  public:
-  Switch(World& world, NodeIdentity identity, const SwitchConfig& config, std::vector<SwitchPortConfig> ports);
+  Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
+         std::vector<SwitchPortConfig> ports);
 
   /// Takes effect at once, under traffic. The number of ports stays.
   void configure(const SwitchConfig& config, std::vector<SwitchPortConfig> ports);
+  /// A blocked port neither takes nor floods bridged frames, so that bridges form no loop.
+  void set_blocked(std::size_t port, bool blocked) { ports_[port].blocked = blocked; }
+  /// The hosts that reach each other through this switch's bridge. It does not answer ARP for them.
+  void set_neighbours(Neighbours neighbours) { neighbours_ = std::move(neighbours); }
 
   RouteTable& routes() { return routes_; }
   const RouteTable& routes() const { return routes_; }
+  MacTable& macs() { return macs_; }
+  const MacTable& macs() const { return macs_; }
   const SharedBuffer& buffer() const { return buffer_; }
-  const PacketQueue& queue(std::size_t egress, Priority priority) const { return queues_[egress][priority]; }
+  const EgressQueue& queue(std::size_t egress, Priority priority) const {
+    return ports_[egress].queues[priority];
+  }
+  /// Every turn that a lossless frame has ever taken. A deadlock can form only along these.
+  const std::vector<Turn>& turns() const { return turns_; }
 
   Priority classify(const Port& port, const Packet& packet) const override;
   void receive(Port& ingress, PacketPtr packet) override;
   PacketPtr dequeue(Port& egress, Priority priority) override;
+  void review_pauses(Port& ingress) override;
   Count packets_held() const override;
 
  private:
-  void route(Port& ingress, PacketPtr packet);
-  void forward(const NextHop& hop, PacketPtr packet);
-  void enqueue(Port& egress, PacketPtr packet);
-  void release(const Port& egress, const Packet& packet);
+  struct PortState {
+    std::array<EgressQueue, priority_count> queues;
+    std::vector<bool> turned_to;
+    bool blocked = false;
+  };
 
-  void answer_arp(Port& ingress, PacketPtr packet);
+  const SwitchConfig& settings(std::size_t port) const { return configs_[port].settings; }
+
+  void bridge(Port& ingress, PacketPtr packet);
+  void route(Port& ingress, PacketPtr packet);
+  void forward(Port& ingress, const NextHop& hop, PacketPtr packet);
+  void deliver_by_mac(Port& ingress, PacketPtr packet);
+  void flood(Port& ingress, PacketPtr packet);
+  void answer_arp(Port& ingress, const Packet& packet);
   void answer_ip(Port& ingress, PacketPtr packet);
   void refuse(Port& ingress, PacketPtr packet, DropReason reason, IcmpError error);
   void originate(Port& asked_on, PacketPtr packet);
 
+  bool is_lossless(const Packet& packet) const;
+  void enqueue(Port& egress, PacketPtr packet);
+  /// One frame to several ports. It takes buffer space once, until its last copy has left.
+  void enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet);
+  /// These drop the packet if they refuse it.
+  bool admit_lossless(PacketPtr& packet);
+  bool admit_lossy(Port& egress, PacketPtr& packet);
+  void push(Port& egress, PacketPtr packet);
+  void note_turn(std::uint16_t ingress, std::uint16_t egress);
+  void release(const Port& egress, const Packet& packet);
+
   std::vector<SwitchPortConfig> configs_;
-  std::vector<std::array<PacketQueue, priority_count>> queues_;
+  std::vector<PortState> ports_;
   SharedBuffer buffer_;
   RouteTable routes_;
+  MacTable macs_;
+  Neighbours neighbours_;
+  Flooding flooding_ = Flooding::bridged;
+  std::vector<Turn> turns_;
+  std::uint32_t floods_ = 0;
+  std::unordered_map<std::uint32_t, std::size_t> copies_left_;  // by Packet::flood
 };
 
 }  // namespace weft

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <unordered_map>
 
 namespace weft {
 
@@ -14,6 +16,9 @@ constexpr bool is_group(Mac mac) { return (static_cast<std::uint64_t>(mac) >> 40
 enum class Ipv4 : std::uint32_t {};
 
 constexpr std::uint32_t number(Ipv4 address) { return static_cast<std::uint32_t>(address); }
+
+/// The hosts of one bridged domain.
+using Neighbours = std::shared_ptr<const std::unordered_map<Ipv4, Mac>>;
 
 std::string to_string(Mac mac);
 std::string to_string(Ipv4 address);

@@ -47,7 +47,8 @@ class ByteWriter {
 
   template <typename Field, std::size_t Size = sizeof(Field)>
   void field(const Field& value) {
-    for (std::size_t i = Size; i-- > 0;) *next_++ = static_cast<std::uint8_t>(static_cast<std::uint64_t>(value) >> (8 * i));
+    for (std::size_t i = Size; i-- > 0;)
+      *next_++ = static_cast<std::uint8_t>(static_cast<std::uint64_t>(value) >> (8 * i));
   }
 
   std::uint8_t* position() const { return next_; }

@@ -62,7 +62,8 @@ std::uint32_t invariant_crc(ByteView datagram) {
 }
 
 std::uint8_t* write_body(const Packet& packet, std::uint8_t* out) {
-  return packet.body != nullptr ? std::copy_n(packet.body, packet.body_bytes, out) : std::fill_n(out, packet.body_bytes, 0);
+  return packet.body != nullptr ? std::copy_n(packet.body, packet.body_bytes, out)
+                                : std::fill_n(out, packet.body_bytes, 0);
 }
 
 void set_ip_checksum(std::uint8_t* header, std::size_t size) {
@@ -124,7 +125,8 @@ std::optional<DropReason> read_roce(ByteSpan datagram, Packet& packet) {
   transport_fields(in, packet.transport);
   const std::size_t pad = (packet.transport.flags & pad_count_mask) >> 4;
   const std::size_t rest = in.rest().size();
-  if (in.overrun() || udp_length != datagram.size() - ipv4_header_bytes || rest < pad + icrc_bytes || rest % 4 != 0) {
+  if (in.overrun() || udp_length != datagram.size() - ipv4_header_bytes || rest < pad + icrc_bytes ||
+      rest % 4 != 0) {
     return DropReason::malformed;
   }
   const auto icrc = ByteReader(datagram.last(icrc_bytes)).take<std::uint32_t>();
@@ -149,8 +151,8 @@ std::optional<DropReason> read_ipv4(ByteSpan bytes, Packet& packet) {
   in.field(ip.source);
   in.field(ip.destination);
   const std::size_t header = std::size_t{4} * (version & 0x0F);
-  if (in.overrun() || version >> 4 != 4 || header < ipv4_header_bytes || length < header || length > bytes.size() ||
-      internet_checksum(bytes.first(header)) != 0) {
+  if (in.overrun() || version >> 4 != 4 || header < ipv4_header_bytes || length < header ||
+      length > bytes.size() || internet_checksum(bytes.first(header)) != 0) {
     return DropReason::malformed;
   }
   const ByteSpan datagram = bytes.first(length);
@@ -203,7 +205,8 @@ void encode(const Packet& packet, std::uint8_t* frame) {
     case PacketKind::ipv4:
       encode_ipv4_header(packet, end);
       end = write_body(packet, end + ipv4_header_bytes);
-      if (packet.ip.option_bytes != 0) set_ip_checksum(out.position(), ipv4_header_bytes + packet.ip.option_bytes);
+      if (packet.ip.option_bytes != 0)
+        set_ip_checksum(out.position(), ipv4_header_bytes + packet.ip.option_bytes);
       break;
     case PacketKind::roce:
       end = write_roce(packet, end);

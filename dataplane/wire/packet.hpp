@@ -25,7 +25,9 @@ inline constexpr Bytes icrc_bytes = 4;
 inline constexpr std::uint16_t roce_udp_port = 4791;
 
 /// The largest frame that a link with this MTU carries.
-constexpr Bytes max_frame_bytes(Bytes mtu) { return mtu + ethernet_header_bytes + vlan_tag_bytes + fcs_bytes; }
+constexpr Bytes max_frame_bytes(Bytes mtu) {
+  return mtu + ethernet_header_bytes + vlan_tag_bytes + fcs_bytes;
+}
 
 enum class EtherType : std::uint16_t { ipv4 = 0x0800, arp = 0x0806, vlan = 0x8100, mac_control = 0x8808 };
 enum class IpProtocol : std::uint8_t { icmp = 1, tcp = 6, udp = 17 };
@@ -76,7 +78,9 @@ struct Packet {
 
   // Notes of the switch that holds the packet.
   std::uint16_t ingress = no_port;
+  Priority ingress_priority = 0;
   bool lossless = false;
+  std::uint32_t flood = 0;  // shared by the copies of a flooded lossless frame
 
   bool tagged = false;
   std::uint16_t vlan_tag = 0;  // PCP, DEI and VLAN
@@ -104,7 +108,8 @@ struct Packet {
   Bytes network_bytes() const {
     switch (kind) {
       case PacketKind::roce:
-        return ipv4_header_bytes + udp_header_bytes + transport.info().header_bytes + body_bytes + pad_bytes() + icrc_bytes;
+        return ipv4_header_bytes + udp_header_bytes + transport.info().header_bytes + body_bytes +
+               pad_bytes() + icrc_bytes;
       case PacketKind::ipv4:
         return ipv4_header_bytes + body_bytes;
       default:
@@ -144,9 +149,13 @@ class PacketQueue {
     bytes_ -= packet->frame_bytes;
     return packet;
   }
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const Packet* packet = head_; packet != nullptr; packet = packet->next) visit(*packet);
+  }
   std::size_t count() const {
     std::size_t total = 0;
-    for (const Packet* packet = head_; packet != nullptr; packet = packet->next) ++total;
+    for_each([&total](const Packet& /*packet*/) { ++total; });
     return total;
   }
 

@@ -26,6 +26,7 @@ void PacketRecycler::operator()(Packet* packet) const {
   }
   packet->next = pool.spare_;
   pool.spare_ = packet;
+  ++pool.recycled_;
 }
 
 PacketPool::~PacketPool() {

@@ -43,6 +43,7 @@ class PacketPool : Pinned {
 
   /// How many packets ever entered the fabric.
   Count made() const { return made_; }
+  Count in_use() const { return made_ - recycled_; }
 
  private:
   friend PacketRecycler;
@@ -52,6 +53,7 @@ class PacketPool : Pinned {
   std::vector<std::vector<Packet>> slabs_;
   Packet* spare_ = nullptr;
   Count made_ = 0;
+  Count recycled_ = 0;
 };
 
 }  // namespace weft

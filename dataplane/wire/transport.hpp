@@ -100,8 +100,9 @@ inline constexpr std::array<OpcodeInfo, 256> opcode_table = [] {
   const auto define = [&table](Service service, Op op, Family family, int traits) {
     I& info = table[opcode(service, op)];
     info = {family, static_cast<std::uint16_t>(traits)};
-    info.header_bytes += (info.has(I::deth) ? 8 : 0) + (info.has(I::reth) ? 16 : 0) + (info.has(I::atomic_eth) ? 28 : 0) +
-                         (info.has(I::aeth) ? 4 : 0) + (info.has(I::atomic_ack_eth) ? 8 : 0) +
+    info.header_bytes += (info.has(I::deth) ? 8 : 0) + (info.has(I::reth) ? 16 : 0) +
+                         (info.has(I::atomic_eth) ? 28 : 0) + (info.has(I::aeth) ? 4 : 0) +
+                         (info.has(I::atomic_ack_eth) ? 8 : 0) +
                          (info.has(I::immediate) || info.has(I::invalidate) ? 4 : 0);
   };
   constexpr int whole = I::first | I::last;

@@ -31,6 +31,7 @@ struct Arguments {
 };
 
 int run_lab(const Arguments& arguments);
+int check(const Arguments& arguments);
 int bring_up(const Arguments& arguments);
 int take_down(const Arguments& arguments);
 int execute_on_host(const Arguments& arguments);

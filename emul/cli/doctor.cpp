@@ -32,17 +32,21 @@ std::string probe_namespaces() {
   const uid_t user = geteuid();
   const Isolation isolation;
   make_host_network({"probe", Mac{0x0257'0A00'0001}, Ipv4{0x0A00'0001}, 8, 1500}, isolation.network());
-  return user == 0 ? "network namespaces and veth pairs work" : "network namespaces and veth pairs work without root";
+  return user == 0 ? "network namespaces and veth pairs work"
+                   : "network namespaces and veth pairs work without root";
 }
 
 std::string probe_clean_up() {
   if (Isolation().keeper() != 0) return "a PID namespace ends every program with its lab";
-  throw MachineError("no PID namespace, so what programs leave in the background may outlive a lab; in Docker add --security-opt systempaths=unconfined");
+  throw MachineError(
+      "no PID namespace, so what programs leave in the background may outlive a lab; in Docker add "
+      "--security-opt systempaths=unconfined");
 }
 
 std::string probe_dpdk() {
   const Isolation isolation;
-  const Descriptor host = make_host_network({"probe", Mac{0x0257'0A00'0001}, Ipv4{0x0A00'0001}, 8, 1500}, isolation.network());
+  const Descriptor host =
+      make_host_network({"probe", Mac{0x0257'0A00'0001}, Ipv4{0x0A00'0001}, 8, 1500}, isolation.network());
   Dpdk dpdk;
   InterfaceOpener(dpdk, 1500).open("probe");
   return Dpdk::version() + " opens af_packet ports without hugepages";
@@ -50,9 +54,11 @@ std::string probe_dpdk() {
 
 std::string probe_provider() {
   glob_t drivers{};
-  const bool listed = glob("{/etc,/usr/etc,/usr/local/etc}/libibverbs.d/rxe.driver", GLOB_BRACE, nullptr, &drivers) == 0;
+  const bool listed =
+      glob("{/etc,/usr/etc,/usr/local/etc}/libibverbs.d/rxe.driver", GLOB_BRACE, nullptr, &drivers) == 0;
   globfree(&drivers);
-  if (dlopen("libibverbs.so.1", RTLD_LAZY) == nullptr || !listed) throw MachineError("missing: apt install libibverbs1 ibverbs-providers");
+  if (dlopen("libibverbs.so.1", RTLD_LAZY) == nullptr || !listed)
+    throw MachineError("missing: apt install libibverbs1 ibverbs-providers");
   return "libibverbs and its rxe provider are installed";
 }
 
@@ -70,7 +76,8 @@ std::string probe_memory() {
 
 std::string probe_counter() {
   int mode = 0;
-  if (prctl(PR_GET_TSC, &mode) != 0) throw MachineError("the cycle counter cannot be trapped, so programs that read it report real time");
+  if (prctl(PR_GET_TSC, &mode) != 0)
+    throw MachineError("the cycle counter cannot be trapped, so programs that read it report real time");
   return "the cycle counter can be trapped, so programs report modelled rates";
 }
 
@@ -102,7 +109,8 @@ std::pair<bool, std::string> run_apart(Probe probe) {
   int status = 0;
   waitpid(child, &status, 0);
   std::array<char, 1024> text{};
-  return {status == 0, read(answer.get(), text.data(), text.size() - 1) > 0 ? text.data() : "the probe crashed"};
+  return {status == 0,
+          read(answer.get(), text.data(), text.size() - 1) > 0 ? text.data() : "the probe crashed"};
 }
 
 }  // namespace
@@ -121,15 +129,21 @@ int examine_machine(const Arguments& arguments) {
   };
   Json rows = Json::array();
   bool usable = true;
-  for (const Check& check : checks) {
-    const auto [works, detail] = run_apart(check.probe);
-    rows.push_back({{"check", check.name}, {"status", works ? "ok" : check.essential ? "missing" : "limited"}, {"detail", detail}});
-    usable = usable && (works || !check.essential);
+  for (const Check& each : checks) {
+    const auto [works, detail] = run_apart(each.probe);
+    rows.push_back({{"check", each.name},
+                    {"status", works            ? "ok"
+                               : each.essential ? "missing"
+                                                : "limited"},
+                    {"detail", detail}});
+    usable = usable && (works || !each.essential);
   }
   if (arguments.json) {
     fmt::print("{}", to_text({{"checks", rows}}));
   } else {
-    fmt::print("{}\n{}\n", format_table(rows), usable ? "This machine can run RDMA programs across a lab." : "This machine can run only built-in traffic.");
+    fmt::print("{}\n{}\n", format_table(rows),
+               usable ? "This machine can run RDMA programs across a lab."
+                      : "This machine can run only built-in traffic.");
   }
   return usable ? exit_code::passed : exit_code::machine_lacks;
 }

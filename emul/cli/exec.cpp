@@ -16,7 +16,8 @@ int supervise(pid_t command, const sigset_t& signals) {
   for (int status = 0;;) {
     if (waitpid(command, &status, WNOHANG) == command) return status;
     siginfo_t info{};
-    if (sigwaitinfo(&signals, &info) > 0 && info.si_signo != SIGCHLD && info.si_code != SI_KERNEL) kill(command, info.si_signo);
+    if (sigwaitinfo(&signals, &info) > 0 && info.si_signo != SIGCHLD && info.si_code != SI_KERNEL)
+      kill(command, info.si_signo);
   }
 }
 
@@ -26,10 +27,13 @@ int execute_on_host(const Arguments& arguments) {
   const RunningLab lab = find_running_lab(arguments.lab);
   const Entrance entrance = request_entrance(lab, arguments.node);
   const char* shell = std::getenv("SHELL");
-  const Launch launch{arguments.command.empty() ? std::vector<std::string>{shell != nullptr ? shell : "/bin/sh"} : arguments.command};
+  const Launch launch{arguments.command.empty()
+                          ? std::vector<std::string>{shell != nullptr ? shell : "/bin/sh"}
+                          : arguments.command};
 
   sigset_t signals{};
-  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM}) sigaddset(&signals, number);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
+    sigaddset(&signals, number);
   signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   const int status = supervise(launch_on_host(entrance, launch), signals);

@@ -15,12 +15,14 @@ namespace weft {
 namespace {
 
 EngineOptions options_from(const Arguments& arguments) {
-  if (!arguments.captures.empty() && arguments.out.empty()) throw InputError("--capture needs --out DIR, where the captures go");
+  if (!arguments.captures.empty() && arguments.out.empty())
+    throw InputError("--capture needs --out DIR, where the captures go");
   EngineOptions options{.out = arguments.out, .captures = arguments.captures};
   if (!arguments.timeout.empty()) {
     // As for timeout(1), a bare number is seconds.
     const bool bare = arguments.timeout.find_first_not_of("0123456789.") == std::string::npos;
-    options.timeout = std::chrono::ceil<WallClock::duration>(Value::scalar(arguments.timeout + (bare ? "s" : ""), "--timeout").as_time(Time(1)));
+    options.timeout = std::chrono::ceil<WallClock::duration>(
+        Value::scalar(arguments.timeout + (bare ? "s" : ""), "--timeout").as_time(Time(1)));
   }
   return options;
 }
@@ -51,7 +53,9 @@ int run_in_background(const Arguments& arguments) {
 
 Lab load_lab_argument(const Arguments& arguments) {
   std::vector<std::string> overrides = arguments.overrides;
-  if (!arguments.seed.empty()) overrides.push_back(fmt::format("seed={}", Value::scalar(arguments.seed, "--seed").as_integer(0, INT64_MAX)));
+  if (!arguments.seed.empty())
+    overrides.push_back(
+        fmt::format("seed={}", Value::scalar(arguments.seed, "--seed").as_integer(0, INT64_MAX)));
   return load_lab(arguments.file, overrides);
 }
 
@@ -86,7 +90,8 @@ int take_down(const Arguments& arguments) {
   const RunningLab lab = find_running_lab(arguments.lab);
   request_stop(lab, arguments.out);
   if (!arguments.out.empty() && !std::filesystem::exists(arguments.out + "/results.json")) {
-    throw MachineError(fmt::format("{} is down, but could not write its results into {}", lab.name, arguments.out));
+    throw MachineError(
+        fmt::format("{} is down, but could not write its results into {}", lab.name, arguments.out));
   }
   fmt::print("{} is down\n", lab.name);
   return exit_code::passed;

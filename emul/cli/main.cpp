@@ -10,13 +10,20 @@ class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "weft " WEFT_VERSION);
-    app_.footer("Exit codes: 0 passed; 1 the lab ran and failed; 2 bad input or usage; 3 the machine lacks something.");
+    app_.footer(
+        "Exit codes: 0 passed; 1 the lab ran and failed; 2 bad input or usage; 3 the machine lacks "
+        "something.");
 
     CLI::App& run = add("run", "Run a lab to its end and print a summary", run_lab);
     lab_file_options(run);
     output_options(run);
     run.add_flag("--json", arguments_.json, "Print the results as JSON, and nothing else");
-    run.add_option("--timeout", arguments_.timeout, "Fail after this much real time, like 60s")->type_name("TIME");
+    run.add_option("--timeout", arguments_.timeout, "Fail after this much real time, like 60s")
+        ->type_name("TIME");
+
+    CLI::App& checker = add("check", "Find what can drop or deadlock in a lab, without running it", check);
+    lab_file_options(checker);
+    checker.add_flag("--json", arguments_.json, "Print the findings as JSON");
 
     CLI::App& up = add("up", "Start a lab in the background", bring_up);
     lab_file_options(up);
@@ -45,7 +52,8 @@ class CommandLine {
 
   int run(int count, char** words) {
     // Everything after "--" is a command's own, whatever it looks like.
-    char** separator = std::find_if(words, words + count, [](const char* word) { return std::string_view(word) == "--"; });
+    char** separator =
+        std::find_if(words, words + count, [](const char* word) { return std::string_view(word) == "--"; });
     const bool has_command = count > 1 && std::string_view(words[1]) == "exec" && separator != words + count;
     try {
       app_.parse(has_command ? static_cast<int>(separator - words) : count, words);
@@ -60,23 +68,31 @@ class CommandLine {
 
  private:
   CLI::App& add(const char* name, const char* description, int (*command)(const Arguments&)) {
-    return *app_.require_subcommand(0, 1)->add_subcommand(name, description)->callback([this, command] { chosen_ = command; });
+    return *app_.require_subcommand(0, 1)->add_subcommand(name, description)->callback([this, command] {
+      chosen_ = command;
+    });
   }
 
   void lab_file_options(CLI::App& command) {
     command.add_option("LAB", arguments_.file, "The lab file")->required()->type_name("");
-    command.add_option("--set", arguments_.overrides, "Change a setting, like link.rate=400Gbps")->type_name("KEY=VALUE")->allow_extra_args(false);
+    command.add_option("--set", arguments_.overrides, "Change a setting, like link.rate=400Gbps")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
     command.add_option("--seed", arguments_.seed, "Use this seed instead of the lab's")->type_name("N");
   }
 
   void output_options(CLI::App& command) {
-    command.add_option("--out", arguments_.out, "Write results, logs and captures into this folder")->type_name("DIR");
-    command.add_option("--capture", arguments_.captures, "Write pcap files for a node, one of its ports, or all")
+    command.add_option("--out", arguments_.out, "Write results, logs and captures into this folder")
+        ->type_name("DIR");
+    command
+        .add_option("--capture", arguments_.captures, "Write pcap files for a node, one of its ports, or all")
         ->type_name("NODE[:PORT]")
         ->allow_extra_args(false);
   }
 
-  void running_lab_option(CLI::App& command) { command.add_option("--lab", arguments_.lab, "The lab, if several are running")->type_name("NAME"); }
+  void running_lab_option(CLI::App& command) {
+    command.add_option("--lab", arguments_.lab, "The lab, if several are running")->type_name("NAME");
+  }
 
   CLI::App app_{"Weft runs unmodified RDMA programs across an emulated lossless fabric.", "weft"};
   Arguments arguments_;
@@ -104,4 +120,6 @@ int guarded(int (*command)(const Arguments&), const Arguments& arguments) {
 
 }  // namespace weft
 
-int main(int count, char** words) { return weft::CommandLine().run(count, words); }  // NOLINT(bugprone-exception-escape)
+int main(int count, char** words) {
+  return weft::CommandLine().run(count, words);
+}  // NOLINT(bugprone-exception-escape)

@@ -17,11 +17,14 @@ void print_names(const char* title, const Rows& rows) {
 }  // namespace
 
 int print_reference(const Arguments& /*arguments*/) {
-  fmt::print("# Settings and counters\n\nThis page is the output of `weft reference`. The [lab file](lab-file.md) page says where settings go.\n");
+  fmt::print(
+      "# Settings and counters\n\nThis page is the output of `weft reference`. The [lab file](lab-file.md) "
+      "page says where settings go.\n");
   for (const auto& [section, schema] : settings_sections()) {
     fmt::print("\n## `{}`\n\n| Key | Default | Meaning |\n| --- | --- | --- |\n", section);
     for (const SettingInfo& setting : schema->settings()) {
-      fmt::print("| `{}` | {} | {} |\n", setting.key, setting.fallback.empty() ? "" : "`" + setting.fallback + "`", setting.help);
+      fmt::print("| `{}` | {} | {} |\n", setting.key,
+                 setting.fallback.empty() ? "" : "`" + setting.fallback + "`", setting.help);
     }
   }
   print_names("Counters of a port", port_counter_fields);

@@ -17,10 +17,13 @@ struct Topic {
   std::vector<std::string> columns;
 };
 
-Json from_results(const RunningLab& lab, const std::string& name) { return request_view(lab, "results")[name]; }
+Json from_results(const RunningLab& lab, const std::string& name) {
+  return request_view(lab, "results")[name];
+}
 
 /// A row for each member of a group that every port has.
-Json from_ports(const RunningLab& lab, const char* group, Json (*row_for)(const std::string& key, const Json& value)) {
+Json from_ports(const RunningLab& lab, const char* group,
+                Json (*row_for)(const std::string& key, const Json& value)) {
   Json rows = Json::array();
   for (const Json& port : from_results(lab, "ports")) {
     for (const auto& [key, value] : port[group].items()) {
@@ -40,18 +43,35 @@ Json priority_rows(const RunningLab& lab, const std::string& /*name*/) {
 }
 
 Json drop_rows(const RunningLab& lab, const std::string& /*name*/) {
-  return from_ports(lab, "drops", [](const std::string& reason, const Json& count) { return Json{{"reason", reason}, {"packets", count}}; });
+  return from_ports(lab, "drops", [](const std::string& reason, const Json& count) {
+    return Json{{"reason", reason}, {"packets", count}};
+  });
 }
 
 const std::vector<Topic>& topics() {
   static const std::vector<Topic> all{
-      {"ports", from_results, {"node", "port", "peer", "up", "rate_gbps", "rx_packets", "rx_bytes", "tx_packets", "tx_bytes", "drops"}},
-      {"counters", priority_rows, {"node", "port", "priority", "rx_packets", "rx_bytes", "tx_packets", "tx_bytes", "drops", "peak_queue_bytes"}},
-      {"pfc", priority_rows, {"node", "port", "priority", "pauses", "pause_frames_sent", "pause_frames_received", "paused_us", "peak_headroom_bytes"}},
+      {"ports",
+       from_results,
+       {"node", "port", "peer", "up", "rate_gbps", "rx_packets", "rx_bytes", "tx_packets", "tx_bytes",
+        "drops"}},
+      {"counters",
+       priority_rows,
+       {"node", "port", "priority", "rx_packets", "rx_bytes", "tx_packets", "tx_bytes", "drops", "ecn_marks",
+        "peak_queue_bytes"}},
+      {"pfc",
+       priority_rows,
+       {"node", "port", "priority", "pauses", "pause_frames_sent", "pause_frames_received", "paused_us",
+        "peak_headroom_bytes", "watchdog_storms"}},
       {"drops", drop_rows, {}},
       {"queues", request_view, {}},
+      {"buffers", request_view, {}},
       {"routes", request_view, {}},
-      {"hosts", from_results, {"name", "address", "retransmits", "out_of_sequence", "local_ack_timeout_err", "rnr_nak_retry_err"}},
+      {"macs", request_view, {}},
+      {"deadlocks", from_results, {"at_us", "priority", "cycle", "flows", "victims", "cleared_by"}},
+      {"hosts",
+       from_results,
+       {"name", "address", "np_cnp_sent", "rp_cnp_handled", "retransmits", "out_of_sequence",
+        "local_ack_timeout_err", "rnr_nak_retry_err"}},
       {"qps", request_view, {}},
       {"flows", from_results, {}},
       {"programs", from_results, {"name", "host", "exit_code", "bandwidth_gbps", "latency_us", "run"}},
@@ -62,11 +82,14 @@ const std::vector<Topic>& topics() {
 Json only_of_node(const Json& rows, const RunningLab& lab, const std::string& node) {
   std::vector<std::string> nodes;
   for (const Json& port : from_results(lab, "ports")) nodes.push_back(port["node"]);
-  if (std::find(nodes.begin(), nodes.end(), node) == nodes.end()) throw InputError(fmt::format("there is no node '{}'{}", node, suggestion(node, nodes)));
+  if (std::find(nodes.begin(), nodes.end(), node) == nodes.end())
+    throw InputError(fmt::format("there is no node '{}'{}", node, suggestion(node, nodes)));
   Json kept = Json::array();
   for (const Json& row : rows) {
     const std::array keys{"node", "name", "host", "from", "to"};
-    if (std::any_of(keys.begin(), keys.end(), [&](const char* key) { return row.contains(key) && row[key] == node; })) kept.push_back(row);
+    if (std::any_of(keys.begin(), keys.end(),
+                    [&](const char* key) { return row.contains(key) && row[key] == node; }))
+      kept.push_back(row);
   }
   return kept;
 }
@@ -101,13 +124,15 @@ int show(const Arguments& arguments) {
     return exit_code::passed;
   }
   const RunningLab lab = find_running_lab(arguments.lab);
-  const auto topic = std::find_if(topics().begin(), topics().end(), [&](const Topic& each) { return each.name == arguments.what; });
+  const auto topic = std::find_if(topics().begin(), topics().end(),
+                                  [&](const Topic& each) { return each.name == arguments.what; });
   if (topic == topics().end()) {
     const Json results = request_view(lab, "results");
     fmt::print("{}", arguments.json ? to_text(results) : summarise(results));
   } else {
     const Json rows = topic->rows(lab, topic->name);
-    print_rows(arguments.node.empty() ? rows : only_of_node(rows, lab, arguments.node), topic->columns, arguments.json);
+    print_rows(arguments.node.empty() ? rows : only_of_node(rows, lab, arguments.node), topic->columns,
+               arguments.json);
   }
   return exit_code::passed;
 }

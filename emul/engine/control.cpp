@@ -7,7 +7,8 @@
 
 namespace weft {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrance, host, user_namespace, pid_namespace, network_namespace, hosts_file, preload, environment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrance, host, user_namespace, pid_namespace, network_namespace,
+                                   hosts_file, preload, environment)
 
 namespace {
 
@@ -20,7 +21,9 @@ Json request(const RunningLab& lab, const Json& question) {
 
 }  // namespace
 
-Json request_view(const RunningLab& lab, const std::string& view) { return request(lab, {{"command", "show"}, {"view", view}}); }
+Json request_view(const RunningLab& lab, const std::string& view) {
+  return request(lab, {{"command", "show"}, {"view", view}});
+}
 
 Entrance request_entrance(const RunningLab& lab, const std::string& host) {
   return nlohmann::json(request(lab, {{"command", "enter"}, {"host", host}})).get<Entrance>();
@@ -48,20 +51,25 @@ Json Engine::serve(const Json& request) {
   if (command == "show") {
     const std::string view = request.at("view");
     if (view == "status") {
-      return {{"name", name()}, {"pid", getpid()}, {"hosts", lab_.topology.host_count()}, {"fabric_time_us", to_us(emulation_->now())}};
+      return {{"name", name()},
+              {"pid", getpid()},
+              {"hosts", lab_.topology.host_count()},
+              {"fabric_time_us", to_us(emulation_->now())}};
     }
     return view == "results" ? results() : live_view(*emulation_, view);
   }
   if (command == "enter") {
     const NodeId host = lab_.topology.find_host(request.at("host"));
-    if (!hosts_) throw InputError("this run has only built-in traffic, so it has no hosts to enter; use 'weft up'");
+    if (!hosts_)
+      throw InputError("this run has only built-in traffic, so it has no hosts to enter; use 'weft up'");
     return nlohmann::json(hosts_->entrance(host, programs_->next_slot(host)));
   }
   if (command != "stop") throw InputError("there is no command '" + command + "'");
   // If the results cannot be written the lab stays up, so that nothing is lost.
   if (const std::string out = request.at("out"); !out.empty()) {
     std::error_code differs;
-    if (!std::filesystem::equivalent(out, options_.out, differs)) recorders_.push_back(std::make_unique<Recorder>(out, lab_, std::vector<std::string>{}));
+    if (!std::filesystem::equivalent(out, options_.out, differs))
+      recorders_.push_back(std::make_unique<Recorder>(out, lab_, std::vector<std::string>{}));
   }
   ending_ = options_.stay_up ? Ending::stopped : Ending::interrupted;
   return true;

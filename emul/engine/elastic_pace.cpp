@@ -31,7 +31,8 @@ ElasticPace::ElasticPace(Emulation& emulation, Hosts& hosts, Reactor& reactor)
 // Asks every one, since asking also brings each up to date.
 template <typename Predicate>
 bool ElasticPace::any_process(Predicate predicate) {
-  return std::count_if(processes_.begin(), processes_.end(), [&](Presence* process) { return predicate(*process); }) > 0;
+  return std::count_if(processes_.begin(), processes_.end(),
+                       [&](Presence* process) { return predicate(*process); }) > 0;
 }
 
 void ElasticPace::listen() {
@@ -42,7 +43,8 @@ void ElasticPace::listen() {
   processes_.clear();
   for (Device* device : hosts_.devices()) {
     device->serve();
-    for (const std::unique_ptr<Process>& process : device->processes()) processes_.push_back(&process->presence());
+    for (const std::unique_ptr<Process>& process : device->processes())
+      processes_.push_back(&process->presence());
   }
 }
 
@@ -70,8 +72,10 @@ void ElasticPace::step(Time limit, WallClock::duration longest_sleep) {
 
   const Time ahead = std::min(scheduler_.next_time(), limit) - scheduler_.now();
   if (ahead <= near) return;
-  if (!processes_.empty()) longest_sleep = std::min<WallClock::duration>(longest_sleep, clock_tick + 200us * processes_.size());
-  sleep(postponed ? std::min<WallClock::duration>(longest_sleep, 1ms) : std::min(longest_sleep, to_wall(ahead - near / 2)));
+  if (!processes_.empty())
+    longest_sleep = std::min<WallClock::duration>(longest_sleep, clock_tick + 200us * processes_.size());
+  sleep(postponed ? std::min<WallClock::duration>(longest_sleep, 1ms)
+                  : std::min(longest_sleep, to_wall(ahead - near / 2)));
 }
 
 void ElasticPace::run_near_events(Time limit) {
@@ -88,7 +92,8 @@ bool ElasticPace::leap(Time limit, WallClock::time_point now) {
     return false;
   }
   const Time next = scheduler_.next_time();
-  if (next < emulation_.world().last_rdma_loss + recovery && any_process([](Presence& process) { return process.parked(); })) {
+  if (next < emulation_.world().last_rdma_loss + recovery &&
+      any_process([](Presence& process) { return process.parked(); })) {
     allowance_ = std::max(allowance_, next);
   }
   scheduler_.run_until(std::min({limit, allowance_, next - Time(1)}));

@@ -24,21 +24,26 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-double seconds(const timeval& time) { return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6; }
+double seconds(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
 
 }  // namespace
 
 Engine::Engine(const Lab& lab, EngineOptions options)
     : lab_(lab),
       options_(std::move(options)),
-      next_progress_(isatty(STDERR_FILENO) != 0 && !options_.stay_up ? started_ + 1s : WallClock::time_point::max()),
-      registration_(sanitised_name(lab.name), options_.stay_up ? Registration::IfTaken::fail : Registration::IfTaken::add_number) {
+      next_progress_(isatty(STDERR_FILENO) != 0 && !options_.stay_up ? started_ + 1s
+                                                                     : WallClock::time_point::max()),
+      registration_(sanitised_name(lab.name),
+                    options_.stay_up ? Registration::IfTaken::fail : Registration::IfTaken::add_number) {
   // First, so that whoever finds the lab while it starts waits for an answer.
   control_ = reactor_.serve(RunningLab{name(), registration_.folder()}.control_socket(),
                             [this](const std::string& line) { return answer(line); });
   raise_descriptor_limit();
   signal(SIGPIPE, SIG_IGN);
-  if (!options_.out.empty()) recorders_.push_back(std::make_unique<Recorder>(options_.out, lab, options_.captures));
+  if (!options_.out.empty())
+    recorders_.push_back(std::make_unique<Recorder>(options_.out, lab, options_.captures));
   if (has_hosts()) {
     isolation_.emplace();
     dpdk_.emplace();
@@ -51,8 +56,9 @@ Engine::Engine(const Lab& lab, EngineOptions options)
     programs_.emplace(lab, *hosts_, reactor_);
     pace_.emplace(*emulation_, *hosts_, reactor_);
   }
-  
-  spdlog::info("{} is ready: {} hosts, {} switches", name(), lab.topology.host_count(), lab.topology.node_count() - lab.topology.host_count());
+
+  spdlog::info("{} is ready: {} hosts, {} switches", name(), lab.topology.host_count(),
+               lab.topology.node_count() - lab.topology.host_count());
 }
 
 Engine::~Engine() = default;
@@ -72,7 +78,8 @@ Json Engine::run() {
 void Engine::step() {
   has_hosts() ? step_with_hosts() : step_freely();
   const WallClock::time_point now = WallClock::now();
-  if (ending_ == Ending::running && options_.timeout && now - started_ > *options_.timeout) ending_ = Ending::timeout;
+  if (ending_ == Ending::running && options_.timeout && now - started_ > *options_.timeout)
+    ending_ = Ending::timeout;
   if (now >= next_progress_) show_progress(now);
 }
 
@@ -90,7 +97,11 @@ void Engine::step_with_hosts() {
   if (ending_ != Ending::running) return;
   if (emulation_->now() >= deadline) {
     ending_ = Ending::duration;
-  } else if (!options_.stay_up && programs_->clients_ended() && emulation_->traffic_ending() != Ending::running && programs_->wind_up(now)) {
+  } else if (!options_.stay_up && emulation_->traffic_ending() != Ending::running &&
+             emulation_->locked_for_good() && programs_->all_caught(emulation_->deadlock_watch())) {
+    ending_ = Ending::deadlock;
+  } else if (!options_.stay_up && programs_->clients_ended() &&
+             emulation_->traffic_ending() != Ending::running && programs_->wind_up(now)) {
     ending_ = emulation_->traffic_ending();
   } else {
     pace_->step(deadline, programs_->needs_polling() ? 2ms : 100ms);
@@ -99,7 +110,8 @@ void Engine::step_with_hosts() {
 
 void Engine::show_progress(WallClock::time_point now) {
   next_progress_ = now + 250ms;
-  fmt::print(stderr, "\r\033[K{}: {} of fabric time in {:.0f} s", name(), format_time(emulation_->now() - emulation_->origin()),
+  fmt::print(stderr, "\r\033[K{}: {} of fabric time in {:.0f} s", name(),
+             format_time(emulation_->now() - emulation_->origin()),
              std::chrono::duration<double>(now - started_).count());
 }
 
@@ -108,6 +120,7 @@ Json Engine::results() {
     hosts_->deliver_frames();
     hosts_->count_overruns();
   }
+  emulation_->survey_deadlocks();
   return make_results(*emulation_, ending_, programs_ ? programs_->results() : std::vector<ProgramResult>{});
 }
 

@@ -40,14 +40,16 @@ void set_aside(const fs::path& folder, const std::set<std::string>& names) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(const std::string& path, const std::vector<std::string>& names) : folder_(fs::absolute(path)) {
+OutputFolder::OutputFolder(const std::string& path, const std::vector<std::string>& names)
+    : folder_(fs::absolute(path)) {
   try {
     fs::create_directories(folder_);
     const std::set<std::string> earlier = earlier_files(folder_);
     std::string list;
     for (const std::string& name : names) {
       if (is_there(folder_ / name) && !earlier.contains(name)) {
-        throw InputError(fmt::format("{} is not from an earlier run, and would be overwritten; choose another folder", path_of(name)));
+        throw InputError(fmt::format(
+            "{} is not from an earlier run, and would be overwritten; choose another folder", path_of(name)));
       }
       list += name + "\n";
     }

@@ -21,11 +21,16 @@ constexpr auto grace_to_stop = 1s;
 }  // namespace
 
 Programs::Programs(const Lab& lab, Hosts& hosts, Reactor& reactor)
-    : lab_(lab), hosts_(hosts), reactor_(reactor), results_(lab.programs.size()), child_ended_(reactor.on_signals({SIGCHLD}, [this](int) {
+    : lab_(lab),
+      hosts_(hosts),
+      reactor_(reactor),
+      results_(lab.programs.size()),
+      child_ended_(reactor.on_signals({SIGCHLD}, [this](int) {
         for (const std::unique_ptr<Program>& program : running_) program->reap();
       })) {
   for (const ProgramSpec& spec : lab.programs) {
     slots_.push_back(next_slot(spec.host));
+    hosts.device(spec.host).name_slot(slots_.back(), spec.name);
     hosts.device(spec.host).hold_sends(lab.start_together);
   }
 }
@@ -38,7 +43,8 @@ bool Programs::last_is_listening(WallClock::time_point now) {
   known_listeners_.merge(running_.back()->listeners());
   if (known_listeners_.size() > before) return true;
   if (now - last_start_ < longest_wait_for_listener) return false;
-  spdlog::warn("{} is a server but does not listen; going on without waiting for it", lab_.programs[running_.size() - 1].name);
+  spdlog::warn("{} is a server but does not listen; going on without waiting for it",
+               lab_.programs[running_.size() - 1].name);
   return true;
 }
 
@@ -50,7 +56,8 @@ void Programs::advance(WallClock::time_point now) {
     if (index == lab_.programs.size()) break;
     const ProgramSpec& spec = lab_.programs[index];
     spdlog::info("starting {} on {}: {}", spec.name, lab_.topology.name(spec.host), spec.run);
-    running_.push_back(std::make_unique<Program>(spec.run, hosts_.entrance(spec.host, slots_[index]), reactor_, results_[index]));
+    running_.push_back(std::make_unique<Program>(spec.run, hosts_.entrance(spec.host, slots_[index]),
+                                                 reactor_, results_[index]));
     awaiting_listener_ = spec.server;
     now = last_start_ = WallClock::now();
   }
@@ -61,16 +68,20 @@ void Programs::advance(WallClock::time_point now) {
 
 bool Programs::ready_to_send(WallClock::time_point now) {
   const std::vector<Device*>& devices = hosts_.devices();
-  if (std::none_of(devices.begin(), devices.end(), [](const Device* device) { return !device->senders().empty(); })) {
-    const bool opened = std::any_of(devices.begin(), devices.end(), [](const Device* device) { return !device->processes().empty(); });
-    return all_started() && (running_.empty() || clients_ended() || (!opened && now - last_start_ > wait_for_rdma));
+  if (std::none_of(devices.begin(), devices.end(),
+                   [](const Device* device) { return !device->senders().empty(); })) {
+    const bool opened = std::any_of(devices.begin(), devices.end(),
+                                    [](const Device* device) { return !device->processes().empty(); });
+    return all_started() &&
+           (running_.empty() || clients_ended() || (!opened && now - last_start_ > wait_for_rdma));
   }
   if (!lab_.start_together) return true;
   if (!all_started()) return false;
   if (!first_ready_) first_ready_ = now;
   for (std::size_t i = 0; i < running_.size(); ++i) {
     const ProgramSpec& spec = lab_.programs[i];
-    if (spec.server || !running_[i]->running() || hosts_.device(spec.host).senders().contains(slots_[i])) continue;
+    if (spec.server || !running_[i]->running() || hosts_.device(spec.host).senders().contains(slots_[i]))
+      continue;
     if (now - *first_ready_ < longest_wait_for_clients) return false;
     spdlog::warn("{} has sent nothing; the other programs start without it", spec.name);
   }
@@ -84,6 +95,14 @@ bool Programs::clients_ended() const {
   return all_started();
 }
 
+bool Programs::all_caught(const DeadlockWatch& deadlocks) const {
+  for (std::size_t i = 0; i < running_.size(); ++i) {
+    if (!lab_.programs[i].server && running_[i]->running() && !deadlocks.has_caught(lab_.programs[i].name))
+      return false;
+  }
+  return all_started();
+}
+
 bool Programs::wind_up(WallClock::time_point now) {
   if (!winding_up_since_) winding_up_since_ = now;
   for (std::size_t i = 0; i < running_.size(); ++i) {
@@ -93,7 +112,8 @@ bool Programs::wind_up(WallClock::time_point now) {
       running_[i]->stop();
     }
   }
-  return std::none_of(running_.begin(), running_.end(), [](const std::unique_ptr<Program>& program) { return program->running(); });
+  return std::none_of(running_.begin(), running_.end(),
+                      [](const std::unique_ptr<Program>& program) { return program->running(); });
 }
 
 void Programs::kill_all() {

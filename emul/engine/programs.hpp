@@ -2,6 +2,7 @@
 
 #include "emul/host/hosts.hpp"
 #include "emul/host/program.hpp"
+#include "emul/lab/deadlocks.hpp"
 #include "emul/verbs/thread_probe.hpp"
 
 namespace weft {
@@ -21,6 +22,8 @@ class Programs : Pinned {
   /// Whether the lab's own times count yet: a program has sent RDMA, or none is going to.
   bool underway() const { return underway_; }
   bool clients_ended() const;
+  /// Whether every client that is still running has been stopped by a deadlock.
+  bool all_caught(const DeadlockWatch& deadlocks) const;
   /// Gives servers their grace, and then stops them. Returns whether all have ended.
   bool wind_up(WallClock::time_point now);
   void kill_all();

@@ -10,14 +10,17 @@
 namespace weft {
 namespace {
 
-std::map<PortId, std::string> name_captures(const Topology& topology, const std::vector<std::string>& wanted) {
+std::map<PortId, std::string> name_captures(const Topology& topology,
+                                            const std::vector<std::string>& wanted) {
   std::set<PortId> ports;
   for (const std::string& text : wanted) {
     if (text == "all") {
       // A capture has both directions, so one end of each link is enough: the one nearer the hosts.
       for (const LinkSpec& link : topology.links()) ports.insert(std::min(link.ends[0], link.ends[1]));
     } else {
-      for (const PortId port : Value::scalar(text, "--capture").here([&] { return topology.find_ports(text); })) ports.insert(port);
+      for (const PortId port :
+           Value::scalar(text, "--capture").here([&] { return topology.find_ports(text); }))
+        ports.insert(port);
     }
   }
   std::map<PortId, std::string> names;
@@ -44,13 +47,15 @@ void start_logging() {
 Recorder::Recorder(const std::string& folder, const Lab& lab, const std::vector<std::string>& captures)
     : lab_(lab), capture_names_(name_captures(lab.topology, captures)), folder_(folder, file_names()) {
   folder_.write("lab.yaml", to_yaml(lab.document));
-  spdlog::default_logger()->sinks().push_back(std::make_shared<spdlog::sinks::basic_file_sink_st>(folder_.path_of("weft.log")));
+  spdlog::default_logger()->sinks().push_back(
+      std::make_shared<spdlog::sinks::basic_file_sink_st>(folder_.path_of("weft.log")));
 }
 
 std::vector<std::string> Recorder::file_names() const {
   std::vector<std::string> names{"results.json", "run.json", "lab.yaml", "weft.log"};
   for (const auto& [port, name] : capture_names_) names.push_back(name);
-  for (const ProgramSpec& program : lab_.programs) names.insert(names.end(), {program.name + ".stdout", program.name + ".stderr"});
+  for (const ProgramSpec& program : lab_.programs)
+    names.insert(names.end(), {program.name + ".stdout", program.name + ".stderr"});
   return names;
 }
 

@@ -35,29 +35,36 @@ bool is_our_own(const Descriptor& other, const char* own_path) {
 }
 
 void join_namespaces(const Entrance& entrance) {
-  const auto open_namespace = [](const std::string& path) { return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)); };
+  const auto open_namespace = [](const std::string& path) {
+    return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  };
   const Descriptor user = open_namespace(entrance.user_namespace);
   const Descriptor network = open_namespace(entrance.network_namespace);
   const Descriptor pid = open_namespace(entrance.pid_namespace);
-  if ((!is_our_own(user, "/proc/self/ns/user") && setns(user.get(), CLONE_NEWUSER) != 0) || setns(network.get(), CLONE_NEWNET) != 0 ||
+  if ((!is_our_own(user, "/proc/self/ns/user") && setns(user.get(), CLONE_NEWUSER) != 0) ||
+      setns(network.get(), CLONE_NEWNET) != 0 ||
       (!entrance.pid_namespace.empty() && setns(pid.get(), CLONE_NEWPID) != 0)) {
     give_up("enter the namespaces of " + entrance.host);
   }
 }
 
 void take_on_identity(const Entrance& entrance) {
-  if (unshare(CLONE_NEWNS | CLONE_NEWUTS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
+  if (unshare(CLONE_NEWNS | CLONE_NEWUTS) != 0 ||
+      mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
       sethostname(entrance.host.data(), entrance.host.size()) != 0) {
     give_up("set up " + entrance.host);
   }
   constexpr unsigned long plain = MS_NOSUID | MS_NODEV | MS_NOEXEC;
-  if (!entrance.pid_namespace.empty() && mount("proc", "/proc", "proc", plain, nullptr) != 0) give_up("mount /proc");
+  if (!entrance.pid_namespace.empty() && mount("proc", "/proc", "proc", plain, nullptr) != 0)
+    give_up("mount /proc");
   // Containers may refuse this. Only /sys/class/net is the worse for it.
   mount("sysfs", "/sys", "sysfs", plain | MS_RDONLY, nullptr);
-  if (mount(entrance.hosts_file.c_str(), "/etc/hosts", nullptr, MS_BIND, nullptr) != 0) give_up("mount the lab's /etc/hosts");
+  if (mount(entrance.hosts_file.c_str(), "/etc/hosts", nullptr, MS_BIND, nullptr) != 0)
+    give_up("mount the lab's /etc/hosts");
   for (const auto& [name, value] : entrance.environment) setenv(name.c_str(), value.c_str(), 1);
   const char* preloaded = std::getenv("LD_PRELOAD");
-  setenv("LD_PRELOAD", (preloaded != nullptr ? preloaded + (":" + entrance.preload) : entrance.preload).c_str(), 1);
+  setenv("LD_PRELOAD",
+         (preloaded != nullptr ? preloaded + (":" + entrance.preload) : entrance.preload).c_str(), 1);
 }
 
 [[noreturn]] void become(const Entrance& entrance, const Launch& launch) {
@@ -104,7 +111,8 @@ pid_t launch_on_host(const Entrance& entrance, const Launch& launch) {
     join_namespaces(entrance);
     const auto child = static_cast<pid_t>(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0));
     if (child == 0) become(entrance, launch);
-    if (child < 0 || write(report.get(), &child, sizeof child) < 0) give_up("start a process on " + entrance.host);
+    if (child < 0 || write(report.get(), &child, sizeof child) < 0)
+      give_up("start a process on " + entrance.host);
     _exit(0);
   }
   report.reset();
@@ -115,6 +123,8 @@ pid_t launch_on_host(const Entrance& entrance, const Launch& launch) {
   return child;
 }
 
-int exit_code_of(int wait_status) { return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status); }
+int exit_code_of(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
 
 }  // namespace weft

@@ -25,7 +25,8 @@ Bytes largest_mtu(const Topology& topology) {
 
 std::string hosts_file(const Topology& topology) {
   std::string text = "127.0.0.1 localhost\n::1 ip6-localhost";
-  for (NodeId node = 0; node < topology.node_count(); ++node) text += fmt::format("\n{} {}", to_string(topology.address(node)), topology.name(node));
+  for (NodeId node = 0; node < topology.node_count(); ++node)
+    text += fmt::format("\n{} {}", to_string(topology.address(node)), topology.name(node));
   return text;
 }
 
@@ -37,7 +38,8 @@ std::string preload_path() {
   return path;
 }
 
-Hosts::Hosts(Fabric& fabric, const Isolation& isolation, Dpdk& dpdk, Reactor& reactor, const Registration& registration)
+Hosts::Hosts(Fabric& fabric, const Isolation& isolation, Dpdk& dpdk, Reactor& reactor,
+             const Registration& registration)
     : fabric_(fabric),
       isolation_(isolation),
       reactor_(reactor),
@@ -65,16 +67,22 @@ Hosts::~Hosts() {
   }
 }
 
-std::string Hosts::folder_of(NodeId host) const { return fmt::format("{}/{}", registration_.folder(), host + 1); }
+std::string Hosts::folder_of(NodeId host) const {
+  return fmt::format("{}/{}", registration_.folder(), host + 1);
+}
 
 Hosts::Host& Hosts::make(NodeId id) {
   if (const auto found = hosts_.find(id); found != hosts_.end()) return found->second;
   Nic& nic = fabric_.nic(id);
-  const HostNetwork network{fmt::format("host{}", id + 1), nic.mac(), nic.address(), Topology::prefix_length, nic.port(0).link().mtu};
-  Host host{.network = make_host_network(network, isolation_.network()), .interface = opener_.open(network.fabric_interface)};
+  const HostNetwork network{fmt::format("host{}", id + 1), nic.mac(), nic.address(), Topology::prefix_length,
+                            nic.port(0).link().mtu};
+  Host host{.network = make_host_network(network, isolation_.network()),
+            .interface = opener_.open(network.fabric_interface)};
   Interface& interface = *host.interface;
   host.watch = reactor_.watch(interface.descriptor(), [this, &nic, &interface] {
-    interface.receive(nic.packets(), [&](PacketPtr packet, std::optional<DropReason> fault) { arrivals_.push_back({&nic, std::move(packet), fault}); });
+    interface.receive(nic.packets(), [&](PacketPtr packet, std::optional<DropReason> fault) {
+      arrivals_.push_back({&nic, std::move(packet), fault});
+    });
   });
   host.device = std::make_unique<Device>(nic, reactor_, folder_of(id), tsc_khz_);
   fs::create_symlink("../proc", folder_of(id) + "/proc");
@@ -85,17 +93,18 @@ Hosts::Host& Hosts::make(NodeId id) {
 
 Entrance Hosts::entrance(NodeId host, std::uint32_t slot) {
   const std::string engine = fmt::format("/proc/{}", getpid());
-  return {.host = fabric_.topology().name(host),
-          .user_namespace = engine + "/ns/user",
-          .pid_namespace = isolation_.keeper() != 0 ? fmt::format("/proc/{}/ns/pid", isolation_.keeper()) : "",
-          .network_namespace = fmt::format("{}/fd/{}", engine, make(host).network.get()),
-          .hosts_file = registration_.folder() + "/hosts",
-          .preload = preload_,
-          .environment = {{channel::root_variable, folder_of(host)},
-                          {channel::slot_variable, std::to_string(slot)},
-                          {"WEFT_HOST", fabric_.topology().name(host)},
-                          {"WEFT_LAB", registration_.name()},
-                          {"WEFT_RUNTIME_DIR", fs::path(registration_.folder()).parent_path()}}};
+  return {
+      .host = fabric_.topology().name(host),
+      .user_namespace = engine + "/ns/user",
+      .pid_namespace = isolation_.keeper() != 0 ? fmt::format("/proc/{}/ns/pid", isolation_.keeper()) : "",
+      .network_namespace = fmt::format("{}/fd/{}", engine, make(host).network.get()),
+      .hosts_file = registration_.folder() + "/hosts",
+      .preload = preload_,
+      .environment = {{channel::root_variable, folder_of(host)},
+                      {channel::slot_variable, std::to_string(slot)},
+                      {"WEFT_HOST", fabric_.topology().name(host)},
+                      {"WEFT_LAB", registration_.name()},
+                      {"WEFT_RUNTIME_DIR", fs::path(registration_.folder()).parent_path()}}};
 }
 
 bool Hosts::deliver_frames() {
@@ -112,7 +121,8 @@ bool Hosts::deliver_frames() {
 }
 
 void Hosts::count_overruns() {
-  for (auto& [id, host] : hosts_) fabric_.port({id, 0}).counters().rx_missed += host.interface->take_overruns();
+  for (auto& [id, host] : hosts_)
+    fabric_.port({id, 0}).counters().rx_missed += host.interface->take_overruns();
 }
 
 }  // namespace weft

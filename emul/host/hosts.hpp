@@ -16,7 +16,8 @@ std::string preload_path();
 /// host's NIC in the fabric, and an RDMA device.
 class Hosts : Pinned {
  public:
-  Hosts(Fabric& fabric, const Isolation& isolation, Dpdk& dpdk, Reactor& reactor, const Registration& registration);
+  Hosts(Fabric& fabric, const Isolation& isolation, Dpdk& dpdk, Reactor& reactor,
+        const Registration& registration);
   ~Hosts();
 
   /// Makes the host if it does not exist yet. `slot` numbers the programs that run on it.

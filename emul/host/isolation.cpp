@@ -27,7 +27,8 @@ void become_root_of_new_namespaces() {
       !write_setting("/proc/self/gid_map", fmt::format("0 {} 1", group))) {
     throw MachineError(fmt::format(
         "cannot make namespaces for the hosts: {}. Allow user namespaces (sysctl user.max_user_namespaces, "
-        "kernel.unprivileged_userns_clone or kernel.apparmor_restrict_unprivileged_userns; in Docker, --security-opt "
+        "kernel.unprivileged_userns_clone or kernel.apparmor_restrict_unprivileged_userns; in Docker, "
+        "--security-opt "
         "seccomp=unconfined), or run as root. Labs with only built-in traffic need none",
         std::strerror(errno)));
   }
@@ -38,7 +39,8 @@ void become_root_of_new_namespaces() {
   dup2(lifeline, 0);
   close_range(1, UINT_MAX, 0);
   signal(SIGCHLD, SIG_IGN);  // orphans come to this process, and this reaps them
-  const bool usable = unshare(CLONE_NEWNS) == 0 && mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+  const bool usable = unshare(CLONE_NEWNS) == 0 &&
+                      mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
                       mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) == 0;
   char byte = 0;
   if (usable && write(0, &byte, 1) == 1) {
@@ -52,7 +54,8 @@ void become_root_of_new_namespaces() {
 
 Isolation::Isolation() {
   if (unshare(CLONE_NEWNET) != 0) become_root_of_new_namespaces();
-  network_ = Descriptor(checked(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC), "open the engine's network namespace"));
+  network_ = Descriptor(
+      checked(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC), "open the engine's network namespace"));
   disable_ipv6();
   start_keeper();
 }

@@ -46,7 +46,8 @@ class Netlink {
     rtnl_link_set_name(peer, network.fabric_interface.c_str());
     rtnl_link_set_ns_fd(peer, peer_namespace);
     for (rtnl_link* end : {link.get(), peer}) rtnl_link_set_mtu(end, static_cast<unsigned>(network.mtu));
-    check(rtnl_link_add(socket_.get(), link.get(), NLM_F_CREATE | NLM_F_EXCL), "make a veth pair (is the veth module loaded?)");
+    check(rtnl_link_add(socket_.get(), link.get(), NLM_F_CREATE | NLM_F_EXCL),
+          "make a veth pair (is the veth module loaded?)");
   }
 
   void bring_up(const std::string& name) {
@@ -69,7 +70,8 @@ class Netlink {
       ifreq request{};
       name.copy(request.ifr_name, IFNAMSIZ - 1);
       request.ifr_data = &off;
-      checked(ioctl(nl_socket_get_fd(socket_.get()), SIOCETHTOOL, &request), "turn off the offloads of " + name);
+      checked(ioctl(nl_socket_get_fd(socket_.get()), SIOCETHTOOL, &request),
+              "turn off the offloads of " + name);
     }
   }
 
@@ -105,7 +107,8 @@ Descriptor make_inside(const HostNetwork& network, int home) {
   inside.add_address("eth0", fmt::format("{}/{}", to_string(network.address), network.prefix_length));
   inside.bring_up("lo");
   inside.bring_up("eth0");
-  return Descriptor(checked(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC), "open a network namespace"));
+  return Descriptor(
+      checked(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC), "open a network namespace"));
 }
 
 }  // namespace

@@ -19,7 +19,9 @@ constexpr std::size_t most_output = 4 << 20;
 
 }  // namespace
 
-Program::Program(const std::string& command, const Entrance& entrance, Reactor& reactor, ProgramResult& result) : result_(result) {
+Program::Program(const std::string& command, const Entrance& entrance, Reactor& reactor,
+                 ProgramResult& result)
+    : result_(result) {
   const Descriptor output = collect(output_, reactor, result.output);
   const Descriptor errors = collect(errors_, reactor, result.errors);
   process_ = launch_on_host(entrance, {{"/bin/sh", "-c", command}, output.get(), errors.get()});

@@ -12,10 +12,17 @@ constexpr Time epoch = std::chrono::microseconds(4);
 /// Traffic that delivers nothing for this many retransmission timeouts never will.
 constexpr int timeouts_before_giving_up = 32;
 
+const Lab& final_settings(const Lab& lab) {
+  const auto last = std::find_if(lab.events.rbegin(), lab.events.rend(),
+                                 [](const EventSpec& event) { return event.settings != nullptr; });
+  return last != lab.events.rend() ? *last->settings : lab;
+}
+
 }  // namespace
 
 const char* to_string(Ending ending) {
-  constexpr std::array names{"running", "finished", "duration", "stalled", "timeout", "interrupted", "stopped"};
+  constexpr std::array names{"running", "finished", "duration",    "deadlock",
+                             "stalled", "timeout",  "interrupted", "stopped"};
   return names.at(static_cast<std::size_t>(ending));
 }
 
@@ -25,9 +32,19 @@ Emulation::Emulation(const Lab& lab, BufferSource& buffers)
       fabric_(lab, world_),
       clock_(world_.scheduler, lab.topology.node_count()),
       event_timer_(clock_, [this] { apply_due_events(); }),
-      reroute_timer_(clock_, [this] { fabric_.reroute(); }) {
+      reroute_timer_(clock_, [this] { fabric_.reroute(); }),
+      deadlock_watch_(fabric_),
+      look_timer_(clock_, [] {}) {
+  std::uint32_t queue_pairs = 0;
   for (const FlowSpec& spec : lab.flows) {
-    flows_.emplace_back(spec, static_cast<std::uint32_t>(flows_.size()), fabric_.nic(spec.from), fabric_.nic(spec.to));
+    const Flow& flow = flows_.emplace_back(spec, queue_pairs, fabric_.nic(spec.from), fabric_.nic(spec.to));
+    queue_pairs += spec.qps;
+    for (const auto& [data, acknowledgements] : flow.keys()) {
+      fabric_.pin(data, spec.path);
+      fabric_.pin(acknowledgements, spec.ack_path);
+    }
+    has_datagrams_ = has_datagrams_ || spec.datagrams;
+    last_start_ = std::max(last_start_, spec.start);
   }
 }
 
@@ -35,8 +52,13 @@ void Emulation::begin() {
   origin_ = now();
   Time last_change = lab_.events.empty() ? Time{} : lab_.events.back().at + lab_.routing.reconverge;
   Time slowest_packet{};
+  const Lab& last_settings = final_settings(lab_);
   for (const LinkSpec& link : lab_.topology.links()) {
     slowest_packet = std::max(slowest_packet, link.config.delay + link.config.rate.time_for(link.config.mtu));
+    for (const PortId end : link.ends) {
+      const WatchdogConfig watchdog = last_settings.pause_at(end).watchdog;
+      if (watchdog.enabled) patience_ = std::max(patience_, 4 * (watchdog.detect + watchdog.restore));
+    }
   }
   for (Flow& flow : flows_) {
     flow.schedule(now());
@@ -55,8 +77,13 @@ void Emulation::apply_due_events() {
   for (; next_event_ < lab_.events.size(); ++next_event_) {
     const EventSpec& event = lab_.events[next_event_];
     if (origin() + event.at > now()) return event_timer_.arm(origin() + event.at);
-    for (const std::uint32_t link : event.links) fabric_.set_link(link, event.kind == EventSpec::Kind::link_up);
-    if (!reroute_timer_.armed()) reroute_timer_.arm(now() + lab_.routing.reconverge);
+    for (const std::uint32_t link : event.links)
+      fabric_.set_link(link, event.kind == EventSpec::Kind::link_up);
+    if (event.settings) {
+      fabric_.configure(*event.settings);
+    } else if (!reroute_timer_.armed()) {
+      reroute_timer_.arm(now() + fabric_.settings().routing.reconverge);
+    }
   }
 }
 
@@ -68,11 +95,36 @@ bool Emulation::stalled() {
   return std::exchange(delivered_at_check_, delivered) == delivered;
 }
 
+bool Emulation::locked_for_good() const {
+  if (!deadlock_watch_.active() || lab_.duration || next_event_ < lab_.events.size() ||
+      now() < origin() + last_start_)
+    return false;
+  for (const Deadlock& deadlock : deadlock_watch_.deadlocks()) {
+    for (const Deadlock::Step& step : deadlock.cycle) {
+      const WatchdogConfig& watchdog = fabric_.port(step.lane.port).pause().config().watchdog;
+      if (!deadlock.cleared_at && watchdog.enabled && watchdog.action != WatchdogAction::alert) return false;
+    }
+  }
+  // A change may have freed it already, with the resume still to be sent.
+  return lab_.events.empty() || now() > origin() + lab_.events.back().at + std::chrono::milliseconds(1);
+}
+
 void Emulation::end_epoch() {
+  deadlock_watch_.on_epoch();
+  look_timer_.arm(deadlock_watch_.next_look() == never
+                      ? never
+                      : std::max(deadlock_watch_.next_look(), epoch_end_ + epoch));
   if (!begun() || traffic_ending_ != Ending::running) return;
   while (flows_completed_ < flows_.size() && flows_[flows_completed_].completed_at()) ++flows_completed_;
-  if (flows_completed_ == flows_.size()) {
+  const auto is_over = [this](const Flow& flow) {
+    return flow.completed_at() || deadlock_watch_.has_caught(flow.spec().name);
+  };
+  // Datagrams count as sent before they have arrived.
+  if (flows_completed_ == flows_.size() && (!has_datagrams_ || world_.packets.in_use() == 0)) {
     traffic_ending_ = Ending::finished;
+  } else if (locked_for_good() && std::all_of(flows_.begin() + static_cast<std::ptrdiff_t>(flows_completed_),
+                                              flows_.end(), is_over)) {
+    traffic_ending_ = Ending::deadlock;
   } else if (stalled()) {
     traffic_ending_ = Ending::stalled;
   }
@@ -83,8 +135,10 @@ bool Emulation::run_due(Time limit, std::uint64_t budget) {
   const std::uint64_t last = scheduler.events_run() + budget;
   const Ending before = traffic_ending_;
   while (scheduler.run_due(std::min(limit, epoch_end_), last - scheduler.events_run())) {
+    if (scheduler.next_time() > epoch_end_ &&
+        std::exchange(last_epoch_, scheduler.events_run()) != last_epoch_)
+      end_epoch();
     const Time next = scheduler.next_time();
-    if (next > epoch_end_) end_epoch();
     if (traffic_ending_ != before) return false;
     if (next > limit || next == never) return true;
     epoch_end_ = (next + epoch - Time(1)) / epoch * epoch;

@@ -2,12 +2,21 @@
 
 #include <deque>
 
-#include "emul/lab/fabric.hpp"
+#include "emul/lab/deadlocks.hpp"
 #include "emul/traffic/flow.hpp"
 
 namespace weft {
 
-enum class Ending : std::uint8_t { running, finished, duration, stalled, timeout, interrupted, stopped };
+enum class Ending : std::uint8_t {
+  running,
+  finished,
+  duration,
+  deadlock,
+  stalled,
+  timeout,
+  interrupted,
+  stopped
+};
 
 const char* to_string(Ending ending);
 
@@ -30,6 +39,9 @@ class Emulation : Pinned {
 
   /// Why built-in traffic has no more to do, or Ending::running.
   Ending traffic_ending() const { return traffic_ending_; }
+  /// Whether the fabric is deadlocked with nothing to come that could free it, in a lab that has no
+  /// duration to run to.
+  bool locked_for_good() const;
   /// When the lab's duration is over, or `never`.
   Time deadline() const { return origin_ && lab_.duration ? *origin_ + *lab_.duration : never; }
 
@@ -41,6 +53,10 @@ class Emulation : Pinned {
   Fabric& fabric() { return fabric_; }
   const Fabric& fabric() const { return fabric_; }
   const std::deque<Flow>& flows() const { return flows_; }
+
+  const DeadlockWatch& deadlock_watch() const { return deadlock_watch_; }
+  /// Brings what is known of deadlocks' victims up to the present, for results.
+  void survey_deadlocks() { deadlock_watch_.survey(); }
 
  private:
   void apply_due_events();
@@ -58,9 +74,14 @@ class Emulation : Pinned {
   std::size_t next_event_ = 0;
   Timer event_timer_;
   Timer reroute_timer_;
+  DeadlockWatch deadlock_watch_;
+  Timer look_timer_;  // does nothing but bring about an epoch
 
   Time epoch_end_{};
+  std::uint64_t last_epoch_ = 0;     // the count of events when it ended
   std::size_t flows_completed_ = 0;  // all before this one have
+  bool has_datagrams_ = false;
+  Time last_start_{};
   Time patience_{};
   Time next_stall_check_ = never;
   Bytes delivered_at_check_ = -1;

@@ -2,36 +2,119 @@
 
 namespace weft {
 
-Fabric::Fabric(const Lab& lab, World& world) : lab_(&lab), world_(world), up_(lab.topology.links().size(), true) {
+Fabric::Fabric(const Lab& lab, World& world)
+    : lab_(&lab), world_(world), up_(lab.topology.links().size(), true), routed_up_(up_) {
   const Topology& graph = topology();
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     NodeIdentity identity{graph.name(id), id, graph.mac(id), graph.address(id)};
     if (graph.is_host(id)) {
-      nodes_.push_back(std::make_unique<Nic>(world, std::move(identity), lab.nic_config(id), graph.link_at({id, 0})));
+      nodes_.push_back(std::make_unique<Nic>(world, std::move(identity), graph.link_at({id, 0})));
     } else {
-      nodes_.push_back(std::make_unique<Switch>(world, std::move(identity), lab.switch_config(id), lab.port_configs(id)));
+      nodes_.push_back(
+          std::make_unique<Switch>(world, std::move(identity), lab.switch_config(id), lab.port_configs(id)));
     }
   }
   for (const LinkSpec& link : graph.links()) Port::connect(port(link.ends[0]), port(link.ends[1]));
   for (NodeId host = 0; host < graph.host_count(); ++host) configure_nic(host);
-  reroute();
+  write_tables();
+  introduce_hosts();
+}
+
+void Fabric::configure(const Lab& settings) {
+  lab_ = &settings;
+  for (NodeId host = 0; host < topology().host_count(); ++host) configure_nic(host);
+  for (NodeId id = topology().host_count(); id < topology().node_count(); ++id)
+    switch_at(id).configure(settings.switch_config(id), settings.port_configs(id));
+  write_tables();
 }
 
 void Fabric::configure_nic(NodeId host) {
-  const PortId peer = topology().port({host, 0}).peer;
-  nic(host).configure(lab_->nic_config(host), topology().link_at({host, 0}), lab_->port_config(peer).settings);
-  nic(host).set_gateway(topology().mac(peer.node));
+  const PortId own{host, 0};
+  nic(host).configure(lab_->nic_config(host), topology().link_at(own), lab_->classifier_at(own),
+                      lab_->pause_at(own), lab_->settings_at(topology().port(own).peer).scheduling);
 }
 
 void Fabric::set_link(std::uint32_t link, bool up) {
   up_[link] = up;
-  for (const PortId end : topology().links()[link].ends) port(end).set_up(up);
+  for (const PortId end : topology().links()[link].ends) {
+    port(end).set_up(up);
+    if (!up && !topology().is_host(end.node)) switch_at(end.node).macs().forget_port(end.port);
+  }
 }
 
 void Fabric::reroute() {
-  RoutingTables tables = compute_routes(topology(), up_, lab_->static_routes);
+  routed_up_ = up_;
+  write_tables();
+}
+
+void Fabric::pin(const FlowKey& flow, const std::vector<PortId>& path) {
+  if (path.empty()) return;
+  pins_.emplace_back(flow, path);
+  write_pin(flow, path);
+}
+
+void Fabric::write_pin(const FlowKey& flow, const std::vector<PortId>& path) {
+  const bool usable = all_usable(topology(), path, usable_);
+  for (const PortId hop : path)
+    switch_at(hop.node).routes().pin(flow, usable ? std::optional(next_hop(topology(), hop)) : std::nullopt);
+}
+
+void Fabric::write_tables() {
+  const BridgedLinks bridged = lab_->bridged_links();
+  if (SpanningForest forest = span_bridges(topology(), bridged, routed_up_); forest != forest_) {
+    forest_ = std::move(forest);
+    write_bridges();
+  }
+  usable_ = routable_links(topology(), bridged, routed_up_, forest_);
+  RoutingTables tables = compute_routes(topology(), usable_, lab_->static_routes);
   for (NodeId id = topology().host_count(); id < topology().node_count(); ++id) {
-    if (RouteTable& table = switch_at(id).routes(); table.routes() != tables[id]) table.replace(std::move(tables[id]));
+    if (RouteTable& table = switch_at(id).routes(); table.routes() != tables[id])
+      table.replace(std::move(tables[id]));
+  }
+  for (const auto& [flow, path] : pins_) write_pin(flow, path);
+}
+
+void Fabric::write_bridges() {
+  const Topology& graph = topology();
+  std::map<NodeId, std::shared_ptr<std::unordered_map<Ipv4, Mac>>> domains;
+  for (NodeId host = 0; host < graph.host_count(); ++host) {
+    if (forest_.root[host] == host) continue;
+    auto& members = domains[forest_.root[host]];
+    if (!members) members = std::make_shared<std::unordered_map<Ipv4, Mac>>();
+    members->emplace(graph.address(host), graph.mac(host));
+  }
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    const auto domain = domains.find(forest_.root[id]);
+    const Neighbours neighbours = domain != domains.end() ? domain->second : nullptr;
+    if (graph.is_host(id)) {
+      nic(id).set_next_hops(graph.mac(graph.port({id, 0}).peer.node), neighbours);
+      continue;
+    }
+    switch_at(id).set_neighbours(neighbours);
+    switch_at(id).macs().clear();  // as a spanning tree's topology change does
+    for (const PortId each : graph.ports(id))
+      switch_at(id).set_blocked(each.port, forest_.blocked[graph.port(each).link]);
+  }
+}
+
+// A real host has sent an ARP request before its first RDMA packet. Built-in traffic sends none, so
+// the bridges start as if each host had.
+void Fabric::introduce_hosts() {
+  const Topology& graph = topology();
+  const BridgedLinks bridged = lab_->bridged_links();
+  for (NodeId host = 0; host < graph.host_count(); ++host) {
+    if (forest_.root[host] == host) continue;
+    std::vector<PortId> arrivals{graph.port({host, 0}).peer};
+    while (!arrivals.empty()) {
+      const PortId ingress = arrivals.back();
+      arrivals.pop_back();
+      switch_at(ingress.node).macs().learn(graph.mac(host), ingress.port, world_.scheduler.now());
+      for (const PortSpec& next : graph.nodes()[ingress.node].ports) {
+        if (bridged[next.link] && !forest_.blocked[next.link] && next.link != graph.port(ingress).link &&
+            !graph.is_host(next.peer.node))
+          arrivals.push_back(next.peer);
+      }
+    }
   }
 }
 

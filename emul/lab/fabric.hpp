@@ -27,19 +27,36 @@ class Fabric : Pinned {
   Switch& switch_at(NodeId id) const { return static_cast<Switch&>(node(id)); }
   Port& port(PortId id) const { return node(id.node).port(id.port); }
 
+  const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
+  const World& world() const { return world_; }
+  /// The settings in force.
+  const Lab& settings() const { return *lab_; }
+
+  /// Changes to other settings for the same topology. They must outlive the fabric.
+  void configure(const Lab& settings);
   /// The routes stay as they are until reroute().
   void set_link(std::uint32_t link, bool up);
   void reroute();
+  /// Sends a flow out of these ports while all their links are up.
+  void pin(const FlowKey& flow, const std::vector<PortId>& path);
 
   PacketLedger ledger() const;
 
  private:
   void configure_nic(NodeId host);
+  void write_tables();
+  void write_bridges();
+  void write_pin(const FlowKey& flow, const std::vector<PortId>& path);
+  void introduce_hosts();
 
   const Lab* lab_;
   World& world_;
   std::vector<std::unique_ptr<Node>> nodes_;
   LinkStates up_;
+  LinkStates routed_up_;  // as the control plane knows it
+  LinkStates usable_;
+  SpanningForest forest_;
+  std::vector<std::pair<FlowKey, std::vector<PortId>>> pins_;
 };
 
 }  // namespace weft

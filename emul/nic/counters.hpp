@@ -7,6 +7,10 @@ namespace weft {
 /// Where mlx5 has the counter, the name is the one that its users know.
 struct NicCounters {
   Count retransmits = 0;
+  Count np_ecn_marked_roce_packets = 0;
+  Count np_cnp_sent = 0;
+  Count rp_cnp_handled = 0;
+  Count rp_cnp_ignored = 0;
   Count out_of_sequence = 0;
   Count packet_seq_err = 0;
   Count implied_nak_seq_err = 0;
@@ -22,6 +26,11 @@ struct NicCounters {
 
 inline constexpr auto nic_counter_fields = std::to_array<CounterField<NicCounters>>({
     {"retransmits", &NicCounters::retransmits, "Request packets sent again"},
+    {"np_ecn_marked_roce_packets", &NicCounters::np_ecn_marked_roce_packets,
+     "Packets that arrived with a congestion mark"},
+    {"np_cnp_sent", &NicCounters::np_cnp_sent, "CNPs sent"},
+    {"rp_cnp_handled", &NicCounters::rp_cnp_handled, "CNPs received and acted on"},
+    {"rp_cnp_ignored", &NicCounters::rp_cnp_ignored, "CNPs received with congestion control off"},
     {"out_of_sequence", &NicCounters::out_of_sequence, "Gaps seen in arriving requests"},
     {"packet_seq_err", &NicCounters::packet_seq_err, "Sequence-error NAKs received"},
     {"implied_nak_seq_err", &NicCounters::implied_nak_seq_err, "Gaps seen in read and atomic responses"},
@@ -32,7 +41,8 @@ inline constexpr auto nic_counter_fields = std::to_array<CounterField<NicCounter
     {"rx_write_requests", &NicCounters::rx_write_requests, "Writes received"},
     {"rx_read_requests", &NicCounters::rx_read_requests, "Reads received"},
     {"rx_atomic_requests", &NicCounters::rx_atomic_requests, "Atomics received"},
-    {"rx_unknown_qp", &NicCounters::rx_unknown_qp, "Packets delivered for a queue pair that is gone, not ready, or connected elsewhere"},
+    {"rx_unknown_qp", &NicCounters::rx_unknown_qp,
+     "Packets delivered for a queue pair that is gone, not ready, or connected elsewhere"},
 });
 
 }  // namespace weft

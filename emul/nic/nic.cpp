@@ -9,20 +9,32 @@ constexpr std::size_t failures_kept = 32;
 
 }  // namespace
 
-Nic::Nic(World& world, NodeIdentity identity, const NicConfig& config, const LinkConfig& link)
-    : Node(world, std::move(identity)), config_(config) {
+Nic::Nic(World& world, NodeIdentity identity, const LinkConfig& link) : Node(world, std::move(identity)) {
   add_port(link);
 }
 
-void Nic::configure(const NicConfig& config, const LinkConfig& link, const SwitchConfig& neighbour) {
+void Nic::configure(const NicConfig& config, const LinkConfig& link, const Classifier& classifier,
+                    const PauseConfig& pause, const SchedulingConfig& scheduling) {
   config_ = config;
-  classifier_ = {.trust = config.pcp ? Trust::pcp : Trust::dscp, .by_dscp = neighbour.classifier.by_dscp};
-  PauseConfig pause = config.pause;
-  pause.per_priority = neighbour.pause.per_priority;
-  pause.quanta = UINT16_MAX;
+  classifier_ = classifier;
   port(0).configure(link);
-  port(0).set_scheduling(neighbour.scheduling);
+  port(0).set_scheduling(scheduling);
   port(0).pause().configure(pause);
+  if (config.receive_rate && !receive_buffer_) {
+    receive_buffer_ = std::make_unique<ReceiveBuffer>(
+        port(0), config_, [this](PacketPtr packet) { deliver(std::move(packet)); });
+  }
+  if (receive_buffer_) receive_buffer_->review();
+}
+
+void Nic::set_next_hops(Mac gateway, Neighbours neighbours) {
+  gateway_ = gateway;
+  neighbours_ = std::move(neighbours);
+}
+
+std::vector<const QueuePair*> Nic::waiting_on(Priority priority) const {
+  if (!lanes_[priority]) return {};
+  return {lanes_[priority]->rota.begin(), lanes_[priority]->rota.end()};
 }
 
 std::uint32_t Nic::free_qp_number(std::uint32_t start) const {
@@ -38,7 +50,8 @@ void Nic::detach(const QueuePair& qp) {
 }
 
 void Nic::report_failure(const QueuePair& qp, Status cause) {
-  if (failures_.size() < failures_kept) failures_.push_back({now(), qp.number(), qp.attributes().path.address, cause});
+  if (failures_.size() < failures_kept)
+    failures_.push_back({now(), qp.number(), qp.attributes().path.address, cause});
 }
 
 std::uint8_t Nic::tos_for(const Path& path) const {
@@ -46,13 +59,16 @@ std::uint8_t Nic::tos_for(const Path& path) const {
   return static_cast<std::uint8_t>(dscp << 2 | static_cast<int>(Ecn::capable_0));
 }
 
-Priority Nic::priority_for(std::uint8_t tos) const { return config_.pcp.value_or(classifier_.by_dscp[tos >> 2]); }
+Priority Nic::priority_for(std::uint8_t tos) const {
+  return config_.pcp.value_or(classifier_.by_dscp[tos >> 2]);
+}
 
 PacketPtr Nic::make_roce_packet(const Path& path) {
   PacketPtr packet = packets().make();
   packet->kind = PacketKind::roce;
   packet->source_mac = mac();
-  packet->destination_mac = gateway_;
+  packet->destination_mac =
+      neighbours_ && neighbours_->contains(path.address) ? neighbours_->at(path.address) : gateway_;
   packet->ip = {.source = address(),
                 .destination = path.address,
                 .id = next_ip_id_++,
@@ -79,9 +95,17 @@ void Nic::send(PacketPtr packet) {
   port(0).offer_soon(priority);
 }
 
+void Nic::send_as(PacketPtr packet, std::uint8_t dscp) {
+  packet->ip.tos = static_cast<std::uint8_t>(dscp << 2);
+  packet->priority = classifier_.by_dscp[dscp];
+  packet->vlan_tag = static_cast<std::uint16_t>(packet->priority << 13);
+  send(std::move(packet));
+}
+
 void Nic::send_for_host(PacketPtr packet) {
   packet->priority = classifier_(*packet);
-  if (lane(packet->priority).frames.bytes() >= host_queue_bytes) return port(0).drop(std::move(packet), DropReason::host_queue_full);
+  if (lane(packet->priority).frames.bytes() >= host_queue_bytes)
+    return port(0).drop(std::move(packet), DropReason::host_queue_full);
   send(std::move(packet));
 }
 
@@ -103,7 +127,13 @@ PacketPtr Nic::dequeue(Port& port, Priority priority) {
 Priority Nic::classify(const Port& /*port*/, const Packet& packet) const { return classifier_(packet); }
 
 void Nic::receive(Port& port, PacketPtr packet) {
-  if (packet->destination_mac != mac() && !is_group(packet->destination_mac)) return port.drop(std::move(packet), DropReason::wrong_mac);
+  if (packet->destination_mac != mac() && !is_group(packet->destination_mac))
+    return port.drop(std::move(packet), DropReason::wrong_mac);
+  receive_buffer_ ? receive_buffer_->push(std::move(packet)) : deliver(std::move(packet));
+}
+
+void Nic::deliver(PacketPtr packet) {
+  Port& port = this->port(0);
   if (packet->kind == PacketKind::roce) return receive_roce(port, std::move(packet));
   if (!host_stack_) return port.drop(std::move(packet), DropReason::no_host_stack);
   if (!host_stack_(*packet)) return port.drop(std::move(packet), DropReason::host_queue_full);
@@ -122,7 +152,7 @@ void Nic::receive_roce(Port& port, PacketPtr packet) {
 }
 
 Count Nic::packets_held() const {
-  Count held = 0;
+  Count held = receive_buffer_ ? receive_buffer_->count() : 0;
   for (const std::unique_ptr<Lane>& used : lanes_) held += used ? used->frames.count() : 0;
   return held;
 }

@@ -3,10 +3,12 @@
 #include <deque>
 #include <unordered_map>
 
-#include "control/lab/lab.hpp"
+#include "control/lab/nic_config.hpp"
+#include "dataplane/link/classifier.hpp"
 #include "dataplane/link/node.hpp"
 #include "emul/nic/counters.hpp"
 #include "emul/nic/queue_pair.hpp"
+#include "emul/nic/receive_buffer.hpp"
 
 namespace weft {
 
@@ -26,12 +28,12 @@ class Nic final : public Node {
   /// Returns false if the host cannot take the frame.
   using HostStack = std::function<bool(const Packet&)>;
 
-  Nic(World& world, NodeIdentity identity, const NicConfig& config, const LinkConfig& link);
+  Nic(World& world, NodeIdentity identity, const LinkConfig& link);
 
-  /// The NIC takes its priorities and kind of pause from its switch, as DCBX would have it.
-  void configure(const NicConfig& config, const LinkConfig& link, const SwitchConfig& neighbour);
-  /// The MAC address that RDMA frames are sent to.
-  void set_gateway(Mac gateway) { gateway_ = gateway; }
+  void configure(const NicConfig& config, const LinkConfig& link, const Classifier& classifier,
+                 const PauseConfig& pause, const SchedulingConfig& scheduling);
+  /// RDMA frames go to the gateway, unless their host is a neighbour on the same bridge.
+  void set_next_hops(Mac gateway, Neighbours neighbours);
 
   void set_host_stack(HostStack stack) { host_stack_ = std::move(stack); }
   /// Takes a frame from the host's kernel.
@@ -43,6 +45,8 @@ class Nic final : public Node {
   const std::unordered_map<std::uint32_t, QueuePair*>& queue_pairs() const { return queue_pairs_; }
   /// The first few.
   const std::vector<QpFailure>& failures() const { return failures_; }
+  /// The queue pairs that wait to send on a priority.
+  std::vector<const QueuePair*> waiting_on(Priority priority) const;
   /// The lowest unused queue pair number from `start` on.
   std::uint32_t free_qp_number(std::uint32_t start) const;
 
@@ -59,6 +63,8 @@ class Nic final : public Node {
   /// A packet with its Ethernet, IP and UDP headers, but for the source port.
   PacketPtr make_roce_packet(const Path& path);
   void send(PacketPtr packet);
+  /// Sends a packet in another class than its connection's.
+  void send_as(PacketPtr packet, std::uint8_t dscp);
   void report_failure(const QueuePair& qp, Status cause);
 
  private:
@@ -69,11 +75,14 @@ class Nic final : public Node {
 
   std::uint8_t tos_for(const Path& path) const;
   Priority priority_for(std::uint8_t tos) const;
+  void deliver(PacketPtr packet);
   void receive_roce(Port& port, PacketPtr packet);
 
   NicConfig config_;
   Classifier classifier_;
   Mac gateway_{};
+  Neighbours neighbours_;
+  std::unique_ptr<ReceiveBuffer> receive_buffer_;  // once the NIC has been slow
   std::uint16_t next_ip_id_ = 0;
   std::array<std::unique_ptr<Lane>, priority_count> lanes_;  // made when first used
   std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
@@ -81,7 +90,9 @@ class Nic final : public Node {
   NicCounters counters_;
   std::vector<QpFailure> failures_;
 
-  Lane& lane(Priority priority) { return *(lanes_[priority] ? lanes_[priority] : lanes_[priority] = std::make_unique<Lane>()); }
+  Lane& lane(Priority priority) {
+    return *(lanes_[priority] ? lanes_[priority] : lanes_[priority] = std::make_unique<Lane>());
+  }
 };
 
 }  // namespace weft

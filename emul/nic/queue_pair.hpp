@@ -1,5 +1,9 @@
 #pragma once
 
+#include <string>
+
+#include "dataplane/switch/route_table.hpp"
+#include "emul/nic/dcqcn.hpp"
 #include "emul/nic/requester.hpp"
 #include "emul/nic/responder.hpp"
 
@@ -8,7 +12,15 @@ namespace weft {
 class Nic;
 
 /// Numbered as in the verbs ABI.
-enum class QpState : std::uint8_t { reset, init, ready_to_receive, ready_to_send, draining, send_error, error };
+enum class QpState : std::uint8_t {
+  reset,
+  init,
+  ready_to_receive,
+  ready_to_send,
+  draining,
+  send_error,
+  error
+};
 
 struct QpAttributes {
   static constexpr std::uint32_t unlimited = UINT32_MAX;
@@ -52,13 +64,23 @@ class QueuePair : Pinned {
   Requester& requester() { return requester_; }
   Responder& responder() { return responder_; }
 
+  /// The rate that congestion control allows, if it has cut it.
+  std::optional<Rate> allowed_rate() const;
+  /// What picks out its packets in a switch.
+  FlowKey flow_key() const;
+
+  /// The flow or program that it belongs to, for reports.
+  std::string label;
+
   // For the two halves.
 
   PacketPtr make_packet(Op op) const { return make_packet(op, attributes_.path, attributes_.remote_qp); }
   PacketPtr make_packet(Op op, const Path& path, std::uint32_t remote_qp) const;
   /// Completes a packet's size. Returns where its payload goes, or null if it has no bytes.
   std::uint8_t* add_payload(Packet& packet, std::uint32_t size) const;
-  std::uint32_t packets_for(std::uint32_t length) const { return length == 0 ? 1 : (length - 1) / attributes_.mtu + 1; }
+  std::uint32_t packets_for(std::uint32_t length) const {
+    return length == 0 ? 1 : (length - 1) / attributes_.mtu + 1;
+  }
   void fail(Status cause);
 
   // For the NIC.
@@ -70,7 +92,10 @@ class QueuePair : Pinned {
 
  private:
   std::uint16_t source_port_for(const Path& path, std::uint32_t remote_qp) const;
+  Time gap_after(Bytes wire_bytes) const;
   void pace(const Packet& packet);
+  void on_mark(const Packet& packet);
+  void on_cnp();
 
   Nic& nic_;
   QpUser& user_;
@@ -81,7 +106,11 @@ class QueuePair : Pinned {
   bool responder_turn_ = false;
   bool established_ = false;
   std::uint16_t source_port_ = 0;
+  Time last_send_{};  // when the last packet was due
+  Bytes last_bytes_ = 0;
   Time next_send_{};
+  Time next_cnp_{};
+  std::unique_ptr<Dcqcn> dcqcn_;
   QpAttributes attributes_;
   Timer pacer_;
   Requester requester_;

@@ -19,7 +19,9 @@ Time rnr_delay(unsigned code) {
 }
 
 Op request_op(Operation operation, bool first, bool last) {
-  const auto pick = [first, last](Op start, Op middle, Op end, Op whole) { return last ? (first ? whole : end) : (first ? start : middle); };
+  const auto pick = [first, last](Op start, Op middle, Op end, Op whole) {
+    return last ? (first ? whole : end) : (first ? start : middle);
+  };
   switch (operation) {
     case Operation::write:
       return pick(Op::write_first, Op::write_middle, Op::write_last, Op::write_only);
@@ -47,16 +49,19 @@ Requester::Requester(QueuePair& qp)
       timeout_(qp.nic().clock(),
                [this] {
                  ++qp_.nic().counters().local_ack_timeout_err;
+                 lateness_ = Time(qp_.nic().random().below(qp_.attributes().ack_timeout.count() / 8 + 1));
                  retry();
                }),
       rnr_wait_(qp.nic().clock(), [this] { qp_.wake(); }) {}
 
 Status Requester::validate(const SendRequest& request) const {
   if (request.error != Status::success) return request.error;
-  if (opcode_table[opcode(qp_.service(), request_op(request.operation, true, true))].family == Family::unknown) {
+  if (opcode_table[opcode(qp_.service(), request_op(request.operation, true, true))].family ==
+      Family::unknown) {
     return Status::local_operation_error;
   }
-  if (request.length > (qp_.service() == Service::ud ? qp_.attributes().mtu : max_message_bytes)) return Status::local_length_error;
+  if (request.length > (qp_.service() == Service::ud ? qp_.attributes().mtu : max_message_bytes))
+    return Status::local_length_error;
   if (request.is_atomic() && request.length < sizeof(std::uint64_t)) return Status::local_length_error;
   const Access access = request.awaits_data() ? Access::local_write : Access::local_read;
   for (const Segment& segment : request.segments) {
@@ -78,7 +83,8 @@ bool Requester::fetch() {
 bool Requester::may_send(const Work& work) const {
   const SendRequest& request = work.request;
   if (request.error != Status::success || (request.fence && awaiting_data_ > 0)) return false;
-  if (request.awaits_data() && awaiting_data_ >= std::max(1U, qp_.attributes().max_outstanding_reads)) return false;
+  if (request.awaits_data() && awaiting_data_ >= std::max(1U, qp_.attributes().max_outstanding_reads))
+    return false;
   return (request.awaits_data() ? work.end : next_ + 1) - unacknowledged_ <= max_outstanding;
 }
 
@@ -102,7 +108,8 @@ PacketPtr Requester::build(const Work& work) {
   const auto offset = static_cast<std::uint32_t>((next_ - work.first) * mtu);
   const bool last = next_ + 1 == work.end || request.awaits_data();
   const Op op = request_op(request.operation, next_ == work.first, last);
-  PacketPtr packet = qp_.service() == Service::ud ? qp_.make_packet(op, request.path, request.remote_qp) : qp_.make_packet(op);
+  PacketPtr packet = qp_.service() == Service::ud ? qp_.make_packet(op, request.path, request.remote_qp)
+                                                  : qp_.make_packet(op);
 
   TransportHeader& header = packet->transport;
   header.psn = qp_.attributes().send_psn + static_cast<std::int64_t>(next_);
@@ -147,7 +154,8 @@ void Requester::note_sent(const Work& work) {
 
 void Requester::receive(const Packet& packet) {
   const TransportHeader& header = packet.transport;
-  const std::int32_t ahead = header.psn - (qp_.attributes().send_psn + static_cast<std::int64_t>(unacknowledged_));
+  const std::int32_t ahead =
+      header.psn - (qp_.attributes().send_psn + static_cast<std::int64_t>(unacknowledged_));
   const Sequence sequence = unacknowledged_ + ahead;
   if (ahead < 0 || sequence >= highest_) return;  // stale
   if (header.info().family != Family::ack) return receive_data(sequence, packet);
@@ -184,7 +192,8 @@ void Requester::receive_data(Sequence sequence, const Packet& packet) {
   if (packet.transport.info().family == Family::atomic_ack) {
     if (!request.is_atomic()) return fail(Status::bad_response);
     const std::uint64_t original = packet.transport.operand;
-    stored = scatter(qp_.user(), request.segments, 0, sizeof original, reinterpret_cast<const std::uint8_t*>(&original));
+    stored = scatter(qp_.user(), request.segments, 0, sizeof original,
+                     reinterpret_cast<const std::uint8_t*>(&original));
   } else {
     const std::uint64_t size = std::min<std::uint64_t>(qp_.attributes().mtu, request.length - offset);
     if (request.operation != Operation::read || packet.body_bytes != size) return fail(Status::bad_response);
@@ -254,13 +263,15 @@ void Requester::retry_for_missing_response() {
 
 void Requester::restart_timeout() {
   const Time timeout = qp_.attributes().ack_timeout;
-  timeout_.arm(unacknowledged_ < highest_ && timeout != never ? qp_.nic().now() + timeout : never);
+  timeout_.arm(unacknowledged_ < highest_ && timeout != never ? qp_.nic().now() + timeout + lateness_
+                                                              : never);
 }
 
 void Requester::flush() {
   while (!work_.empty()) retire(Status::flushed);
   reset();
-  for (SendRequest request; qp_.user().next_send(request); request = {}) qp_.user().send_done(request, Status::flushed);
+  for (SendRequest request; qp_.user().next_send(request); request = {})
+    qp_.user().send_done(request, Status::flushed);
 }
 
 void Requester::reset() {

@@ -25,7 +25,6 @@ class Requester : Pinned {
   void flush();
   void reset();
   bool idle() const { return work_.empty(); }
-  
 
  private:
   using Sequence = std::uint64_t;
@@ -59,13 +58,15 @@ class Requester : Pinned {
   std::size_t cursor_ = 0;  // the work that `next_` lies in
   Sequence unacknowledged_ = 0;
   Sequence next_ = 0;
-  Sequence highest_ = 0;   // one past the furthest ever sent
-  Sequence assigned_ = 0;  // the end of the last work
+  Sequence highest_ = 0;             // one past the furthest ever sent
+  Sequence assigned_ = 0;            // the end of the last work
   std::uint32_t awaiting_data_ = 0;  // reads and atomics before the cursor
   std::uint32_t since_ack_request_ = 0;
   std::uint32_t retries_ = 0;  // both since the last progress
   std::uint32_t rnr_retries_ = 0;
   bool recovering_ = false;
+  /// Real timers are coarse. Without this, senders that lost packets together would retry in step for ever.
+  Time lateness_{};
   Timer timeout_;
   Timer rnr_wait_;
 };

@@ -1,6 +1,7 @@
 #include "emul/nic/responder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "dataplane/wire/codec.hpp"
 #include "emul/nic/nic.hpp"
@@ -28,19 +29,27 @@ void Responder::receive(const Packet& packet) {
 void Responder::receive_reliable(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   const std::int32_t ahead = header.psn - expected_;
+  // Going back to 0 is the responder's doing: it keeps, and acknowledges, only whole messages.
+  const bool restarts = qp_.nic().config().recovery == Recovery::go_back_0;
+  if (ahead < 0 && restarts && in_progress_ != Family::unknown && header.psn - message_start_ >= 0) return;
   if (ahead < 0) return receive_duplicate(packet);
   if (ahead > 0) {
     if (nak_sent_) return;
     nak_sent_ = true;
     ++qp_.nic().counters().out_of_sequence;
+    if (restarts && std::exchange(in_progress_, Family::unknown) != Family::unknown)
+      expected_ = message_start_;
     return acknowledge(expected_, syndrome::sequence_error);
   }
+  if (header.info().has(OpcodeInfo::first)) message_start_ = header.psn;
   const Outcome outcome = execute(packet);
   nak_sent_ = outcome != Outcome::done;
   if (outcome != Outcome::done) return reject(header.psn, outcome);
   const Family family = header.info().family;
   expected_ = expected_ + (family == Family::read ? qp_.packets_for(header.length) : 1);
-  if (header.info().is_data() && (header.ack_flags & TransportHeader::ack_request_flag) != 0) acknowledge(header.psn);
+  if (restarts && in_progress_ != Family::unknown) return;
+  if (header.info().is_data() && (header.ack_flags & TransportHeader::ack_request_flag) != 0)
+    acknowledge(header.psn);
 }
 
 void Responder::receive_duplicate(const Packet& packet) {
@@ -93,8 +102,10 @@ void Responder::receive_datagram(const Packet& packet) {
 Responder::Outcome Responder::execute(const Packet& packet) {
   const OpcodeInfo& info = packet.transport.info();
   const bool last = info.has(OpcodeInfo::last);
-  if (in_progress_ != (info.has(OpcodeInfo::first) ? Family::unknown : info.family)) return Outcome::invalid_request;
-  if (last ? packet.body_bytes > qp_.attributes().mtu : packet.body_bytes != qp_.attributes().mtu) return Outcome::invalid_request;
+  if (in_progress_ != (info.has(OpcodeInfo::first) ? Family::unknown : info.family))
+    return Outcome::invalid_request;
+  if (last ? packet.body_bytes > qp_.attributes().mtu : packet.body_bytes != qp_.attributes().mtu)
+    return Outcome::invalid_request;
   if (info.has(OpcodeInfo::first)) received_ = 0;
 
   Outcome outcome = Outcome::done;
@@ -123,7 +134,8 @@ Responder::Outcome Responder::execute(const Packet& packet) {
 Responder::Outcome Responder::execute_send(const Packet& packet) {
   if (!take_receive()) return Outcome::not_ready;
   if (std::uint64_t{received_} + packet.body_bytes > receive_->length) return Outcome::length_error;
-  if (!scatter(qp_.user(), receive_->segments, received_, packet.body_bytes, packet.body)) return Outcome::local_error;
+  if (!scatter(qp_.user(), receive_->segments, received_, packet.body_bytes, packet.body))
+    return Outcome::local_error;
   received_ += packet.body_bytes;
   if (packet.transport.info().has(OpcodeInfo::last)) finish_receive({.length = received_}, &packet.transport);
   return Outcome::done;
@@ -137,10 +149,12 @@ Responder::Outcome Responder::execute_write(const Packet& packet) {
     if (!permits(target_, Access::remote_write)) return Outcome::access_error;
   }
   const std::uint32_t left = target_.length - received_;
-  if (info.has(OpcodeInfo::last) ? packet.body_bytes != left : packet.body_bytes >= left) return Outcome::invalid_request;
+  if (info.has(OpcodeInfo::last) ? packet.body_bytes != left : packet.body_bytes >= left)
+    return Outcome::invalid_request;
   if (info.has(OpcodeInfo::immediate) && !take_receive()) return Outcome::not_ready;
   const Segment piece{target_.address + received_, packet.body_bytes, target_.key};
-  if (piece.length > 0 && !qp_.user().store(piece, Access::remote_write, packet.body)) return Outcome::access_error;
+  if (piece.length > 0 && !qp_.user().store(piece, Access::remote_write, packet.body))
+    return Outcome::access_error;
   received_ += packet.body_bytes;
   if (info.has(OpcodeInfo::last)) {
     ++qp_.nic().counters().rx_write_requests;
@@ -153,7 +167,10 @@ Responder::Outcome Responder::execute_write(const Packet& packet) {
 Responder::Outcome Responder::execute_read(const TransportHeader& header) {
   const Segment source{header.address, header.length, header.key};
   if (!permits(source, Access::remote_read)) return Outcome::access_error;
-  respond({.family = Family::read_response, .psn = header.psn, .message_number = message_number_, .source = source});
+  respond({.family = Family::read_response,
+           .psn = header.psn,
+           .message_number = message_number_,
+           .source = source});
   return Outcome::done;
 }
 
@@ -162,24 +179,29 @@ Responder::Outcome Responder::execute_atomic(const TransportHeader& header) {
   const Segment target{header.address, sizeof original, header.key};
   QpUser& user = qp_.user();
   if (header.address % sizeof original != 0) return Outcome::invalid_request;
-  if (!permits(target, Access::remote_atomic) || !user.load(target, Access::remote_atomic, reinterpret_cast<std::uint8_t*>(&original))) {
+  if (!permits(target, Access::remote_atomic) ||
+      !user.load(target, Access::remote_atomic, reinterpret_cast<std::uint8_t*>(&original))) {
     return Outcome::access_error;
   }
   const bool add = op_of(header.opcode) == Op::fetch_add;
   if (add || original == header.compare) {
     const std::uint64_t updated = add ? original + header.operand : header.operand;
-    if (!user.store(target, Access::remote_atomic, reinterpret_cast<const std::uint8_t*>(&updated))) return Outcome::access_error;
+    if (!user.store(target, Access::remote_atomic, reinterpret_cast<const std::uint8_t*>(&updated)))
+      return Outcome::access_error;
     user.memory_written();
   }
   if (recent_atomics_.size() == QpAttributes::max_reads) recent_atomics_.erase(recent_atomics_.begin());
-  respond(recent_atomics_.emplace_back(
-      Response{.family = Family::atomic_ack, .psn = header.psn, .message_number = message_number_, .original = original}));
+  respond(recent_atomics_.emplace_back(Response{.family = Family::atomic_ack,
+                                                .psn = header.psn,
+                                                .message_number = message_number_,
+                                                .original = original}));
   return Outcome::done;
 }
 
 // An access of no bytes needs no valid key.
 bool Responder::permits(const Segment& target, Access access) const {
-  return grants(qp_.attributes().access, access) && (target.length == 0 || qp_.user().permits(target, access));
+  return grants(qp_.attributes().access, access) &&
+         (target.length == 0 || qp_.user().permits(target, access));
 }
 
 bool Responder::take_receive() {
@@ -202,7 +224,8 @@ void Responder::reject(Psn psn, Outcome outcome) {
   if (outcome == Outcome::not_ready) return acknowledge(psn, syndrome::rnr | qp_.attributes().rnr_timer_code);
   responses_.clear();
   std::uint8_t code = syndrome::invalid_request;
-  Status status = outcome == Outcome::length_error ? Status::local_length_error : Status::remote_invalid_request;
+  Status status =
+      outcome == Outcome::length_error ? Status::local_length_error : Status::remote_invalid_request;
   if (outcome == Outcome::access_error) {
     code = syndrome::remote_access_error;
     status = Status::local_access_error;
@@ -219,13 +242,16 @@ void Responder::reject(Psn psn, Outcome outcome) {
   qp_.fail(status);
 }
 
-void Responder::acknowledge(Psn psn, std::uint8_t code) { respond({.psn = psn, .syndrome = code, .message_number = message_number_}); }
+void Responder::acknowledge(Psn psn, std::uint8_t code) {
+  respond({.psn = psn, .syndrome = code, .message_number = message_number_});
+}
 
 void Responder::respond(const Response& response) {
   if (responses_.empty() && response.family != Family::read_response) {
     Response at_once = response;
     return qp_.nic().send(build(at_once));
   }
+
   responses_.push_back(response);
   qp_.wake();
 }
@@ -245,7 +271,8 @@ PacketPtr Responder::build(Response& response) {
   header.message_number = response.message_number;
   header.operand = response.original;
   std::uint8_t* body = qp_.add_payload(*packet, size);
-  if (body != nullptr && !qp_.user().load({response.source.address, size, response.source.key}, Access::remote_read, body)) {
+  if (body != nullptr &&
+      !qp_.user().load({response.source.address, size, response.source.key}, Access::remote_read, body)) {
     qp_.nic().consume(std::move(packet));
     return nullptr;
   }

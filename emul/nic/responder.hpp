@@ -22,13 +22,20 @@ class Responder : Pinned {
   PacketPtr next_packet();
 
   void expect(Psn psn) { expected_ = psn; }
-  Psn expected() const { return expected_; }
+
   /// Fails the receive in progress, and all that the user has queued, as flushed.
   void flush();
   void reset();
 
  private:
-  enum class Outcome : std::uint8_t { done, not_ready, invalid_request, access_error, length_error, local_error };
+  enum class Outcome : std::uint8_t {
+    done,
+    not_ready,
+    invalid_request,
+    access_error,
+    length_error,
+    local_error
+  };
 
   struct Response {
     Family family = Family::ack;
@@ -61,8 +68,10 @@ class Responder : Pinned {
 
   QueuePair& qp_;
   Psn expected_;
+  Psn message_start_;
   std::uint32_t message_number_ = 0;
   bool nak_sent_ = false;
+
   Family in_progress_ = Family::unknown;
   std::uint32_t received_ = 0;  // bytes of the message so far
   Segment target_;              // of the write in progress

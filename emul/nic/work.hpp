@@ -41,7 +41,13 @@ enum class Status : std::uint8_t {
 
 const char* describe(Status status);
 
-enum class Access : std::uint8_t { local_read = 0, local_write = 1, remote_write = 2, remote_read = 4, remote_atomic = 8 };
+enum class Access : std::uint8_t {
+  local_read = 0,
+  local_write = 1,
+  remote_write = 2,
+  remote_read = 4,
+  remote_atomic = 8
+};
 
 constexpr bool grants(std::uint32_t rights, Access access) {
   return (rights & static_cast<std::uint32_t>(access)) == static_cast<std::uint32_t>(access);
@@ -103,7 +109,14 @@ struct ReceiveResult {
 };
 
 /// What happens to a queue pair apart from completions.
-enum class QpEvent : std::uint8_t { fatal = 1, request_error = 2, access_error = 3, established = 4, drained = 5, last_request_reached = 16 };
+enum class QpEvent : std::uint8_t {
+  fatal = 1,
+  request_error = 2,
+  access_error = 3,
+  established = 4,
+  drained = 5,
+  last_request_reached = 16
+};
 
 /// The owner of a queue pair's work and memory: a program, or built-in traffic.
 class QpUser {
@@ -129,7 +142,9 @@ class QpUser {
 };
 
 /// Copies `size` bytes from or to a list of segments, starting `offset` bytes into the list.
-bool gather(QpUser& user, const std::vector<Segment>& segments, std::uint64_t offset, std::uint32_t size, std::uint8_t* into);
-bool scatter(QpUser& user, const std::vector<Segment>& segments, std::uint64_t offset, std::uint32_t size, const std::uint8_t* from);
+bool gather(QpUser& user, const std::vector<Segment>& segments, std::uint64_t offset, std::uint32_t size,
+            std::uint8_t* into);
+bool scatter(QpUser& user, const std::vector<Segment>& segments, std::uint64_t offset, std::uint32_t size,
+             const std::uint8_t* from);
 
 }  // namespace weft

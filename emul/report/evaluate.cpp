@@ -23,7 +23,8 @@ std::vector<std::string> names_of(const Json& item) {
   return {node + ":" + item["port"].get<std::string>(), node};
 }
 
-void step_into(const Json& parent, const std::string& step, std::vector<const Json*>& found, std::vector<std::string>& others) {
+void step_into(const Json& parent, const std::string& step, std::vector<const Json*>& found,
+               std::vector<std::string>& others) {
   if (!parent.is_structured()) return;
   for (const auto& [key, child] : parent.items()) {
     std::vector<std::string> names = parent.is_array() ? names_of(child) : std::vector<std::string>{};
@@ -51,7 +52,10 @@ Values follow(const std::vector<std::string>& steps, const Json& results, bool m
       if (next.size() == before && is_reason) next.push_back(&zero);
     }
     if (next.empty() && !(may_be_empty && step == "*")) {
-      throw InputError(fmt::format("nothing matches {}{}", fmt::join(steps.begin(), steps.begin() + static_cast<std::ptrdiff_t>(i) + 1, "."), suggestion(step, others)));
+      throw InputError(
+          fmt::format("nothing matches {}{}",
+                      fmt::join(steps.begin(), steps.begin() + static_cast<std::ptrdiff_t>(i) + 1, "."),
+                      suggestion(step, others)));
     }
     current = std::move(next);
   }
@@ -62,7 +66,10 @@ Values follow(const std::vector<std::string>& steps, const Json& results, bool m
 
 double number_of(const Json& value) {
   if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
-  if (!value.is_number()) throw InputError(value.is_null() ? "it has no value" : fmt::format("{} is not a number", value.is_string() ? "text" : "a list or group"));
+  if (!value.is_number())
+    throw InputError(value.is_null()
+                         ? "it has no value"
+                         : fmt::format("{} is not a number", value.is_string() ? "text" : "a list or group"));
   return value.get<double>();
 }
 
@@ -73,7 +80,8 @@ Values pairwise(const Values& left, const Values& right, Combine combine) {
     throw InputError(fmt::format("one side has {} values and the other {}", left.size(), right.size()));
   }
   Values combined;
-  for (std::size_t i = 0; i < std::max(left.size(), right.size()); ++i) combined.push_back(combine(left[i % left.size()], right[i % right.size()]));
+  for (std::size_t i = 0; i < std::max(left.size(), right.size()); ++i)
+    combined.push_back(combine(left[i % left.size()], right[i % right.size()]));
   return combined;
 }
 
@@ -83,9 +91,11 @@ double calculate(char operation, double a, double b) {
 }
 
 Values apply_function(const std::string& name, const Values& values) {
-  if (name == "count") return {Json(values.size() == 1 && values[0].is_array() ? values[0].size() : values.size())};
+  if (name == "count")
+    return {Json(values.size() == 1 && values[0].is_array() ? values[0].size() : values.size())};
   std::vector<double> numbers;
-  for (const Json& value : values) numbers.push_back(name == "abs" ? std::abs(number_of(value)) : number_of(value));
+  for (const Json& value : values)
+    numbers.push_back(name == "abs" ? std::abs(number_of(value)) : number_of(value));
   if (name == "abs") return {numbers.begin(), numbers.end()};
   if (name == "min") return {Json(*std::min_element(numbers.begin(), numbers.end()))};
   if (name == "max") return {Json(*std::max_element(numbers.begin(), numbers.end()))};
@@ -107,14 +117,17 @@ Values value_of(const Expression& term, const Json& results, bool may_be_empty =
       return apply_function(term.text, value_of(term.operands[0], results, term.text == "count"));
     default:
       return pairwise(value_of(term.operands[0], results), value_of(term.operands[1], results),
-                      [&term](const Json& a, const Json& b) { return calculate(term.text[0], number_of(a), number_of(b)); });
+                      [&term](const Json& a, const Json& b) {
+                        return calculate(term.text[0], number_of(a), number_of(b));
+                      });
   }
 }
 
 bool compare(const std::string& comparison, const Json& left, const Json& right) {
   if (comparison == "contains") {
     if (left.is_array()) return std::find(left.begin(), left.end(), right) != left.end();
-    if (!left.is_string() || !right.is_string()) throw InputError("'contains' needs text or a list on its left");
+    if (!left.is_string() || !right.is_string())
+      throw InputError("'contains' needs text or a list on its left");
     return left.get<std::string>().find(right.get<std::string>()) != std::string::npos;
   }
   const bool texts = left.is_string() && right.is_string();
@@ -130,10 +143,18 @@ Json evaluate(const Expectation& expectation, const Json& results) {
   Json verdict{{"expression", expectation.source}, {"value", nullptr}, {"passed", false}};
   try {
     const Values left = value_of(expectation.left, results);
-    verdict["value"] = left.size() == 1 ? left[0] : Json(left);
-    const Values outcomes = pairwise(left, value_of(expectation.right, results),
-                                     [&](const Json& a, const Json& b) { return compare(expectation.comparison, a, b); });
-    verdict["passed"] = std::all_of(outcomes.begin(), outcomes.end(), [](const Json& outcome) { return outcome.get<bool>(); });
+    Json shown = left;
+    for (Json& value : shown) {
+      const bool whole = value.is_number_float() && std::abs(number_of(value)) < 1e15 &&
+                         std::trunc(number_of(value)) == number_of(value);
+      if (whole) value = value.get<std::int64_t>();
+    }
+    verdict["value"] = left.size() == 1 ? shown[0] : shown;
+    const Values outcomes =
+        pairwise(left, value_of(expectation.right, results),
+                 [&](const Json& a, const Json& b) { return compare(expectation.comparison, a, b); });
+    verdict["passed"] = std::all_of(outcomes.begin(), outcomes.end(),
+                                    [](const Json& outcome) { return outcome.get<bool>(); });
   } catch (const InputError& error) {
     verdict["error"] = error.what();
   }

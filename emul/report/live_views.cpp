@@ -11,8 +11,12 @@ Json routes(const Fabric& fabric) {
   for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
     for (const Route& route : fabric.switch_at(node).routes().routes()) {
       std::vector<std::string> peers;
-      for (const NextHop& hop : route.hops) peers.push_back(topology.name(topology.port({node, hop.port}).peer.node));
-      rows.push_back({{"node", topology.name(node)}, {"first", to_string(route.first)}, {"last", to_string(route.last)}, {"via", peers}});
+      for (const NextHop& hop : route.hops)
+        peers.push_back(topology.name(topology.port({node, hop.port}).peer.node));
+      rows.push_back({{"node", topology.name(node)},
+                      {"first", to_string(route.first)},
+                      {"last", to_string(route.last)},
+                      {"via", peers}});
     }
   }
   return rows;
@@ -44,6 +48,36 @@ Json queues(const Fabric& fabric) {
   return rows;
 }
 
+Json macs(const Fabric& fabric) {
+  const Topology& topology = fabric.topology();
+  Json rows = Json::array();
+  for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
+    const Switch& device = fabric.switch_at(node);
+    for (const auto& [mac, entry] :
+         std::map(device.macs().entries().begin(), device.macs().entries().end())) {
+      if (!device.macs().find(mac, device.now())) continue;
+      rows.push_back({{"node", device.name()},
+                      {"mac", to_string(mac)},
+                      {"port", topology.port({node, entry.port}).name},
+                      {"age_s", to_us(device.now() - entry.heard) / 1e6}});
+    }
+  }
+  return rows;
+}
+
+Json buffers(const Fabric& fabric) {
+  Json rows = Json::array();
+  for (NodeId node = fabric.topology().host_count(); node < fabric.topology().node_count(); ++node) {
+    const SharedBuffer& buffer = fabric.switch_at(node).buffer();
+    rows.push_back({{"node", fabric.topology().name(node)},
+                    {"shared_bytes", buffer.plan().shared},
+                    {"shared_in_use", buffer.shared_in_use()},
+                    {"headroom_bytes", buffer.plan().headroom_pool},
+                    {"reserve_bytes", buffer.plan().wanted - buffer.plan().headroom_pool}});
+  }
+  return rows;
+}
+
 Json queue_pairs(const Fabric& fabric) {
   constexpr std::array states{"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
   Json rows = Json::array();
@@ -52,12 +86,16 @@ Json queue_pairs(const Fabric& fabric) {
     for (const auto& [qp_number, qp] : std::map(nic.queue_pairs().begin(), nic.queue_pairs().end())) {
       rows.push_back({{"node", nic.name()},
                       {"qp", qp_number},
-                      {"type", qp->service() == Service::rc ? "RC" : qp->service() == Service::uc ? "UC" : "UD"},
+                      {"type", qp->service() == Service::rc   ? "RC"
+                               : qp->service() == Service::uc ? "UC"
+                                                              : "UD"},
                       {"state", states.at(static_cast<std::size_t>(qp->state()))},
                       {"peer", to_string(qp->attributes().path.address)},
                       {"peer_qp", qp->attributes().remote_qp},
                       {"udp_port", qp->source_port()},
-                      {"mtu", qp->attributes().mtu}});
+                      {"mtu", qp->attributes().mtu},
+                      {"dcqcn_gbps", qp->allowed_rate() ? Json(qp->allowed_rate()->gbps()) : Json()},
+                      {"owner", qp->label}});
     }
   }
   return rows;
@@ -68,6 +106,8 @@ Json queue_pairs(const Fabric& fabric) {
 Json live_view(const Emulation& emulation, const std::string& name) {
   if (name == "routes") return routes(emulation.fabric());
   if (name == "queues") return queues(emulation.fabric());
+  if (name == "macs") return macs(emulation.fabric());
+  if (name == "buffers") return buffers(emulation.fabric());
   if (name == "qps") return queue_pairs(emulation.fabric());
   throw InputError("there is no view '" + name + "'");
 }

@@ -5,7 +5,7 @@
 
 namespace weft {
 
-/// State that results.json does not hold, as a list of rows: "routes", "queues" or "qps".
+/// State that results.json does not hold, as a list of rows: "routes", "macs", "buffers", "queues" or "qps".
 Json live_view(const Emulation& emulation, const std::string& name);
 
 }  // namespace weft

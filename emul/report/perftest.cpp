@@ -18,10 +18,15 @@ std::vector<Column> columns_of(const std::string& line) {
   if (has("BW average")) {
     // perftest's MB is 2^20 bytes.
     const double to_gbps = has("Gb/sec") ? 1 : 8 * 1048576 / 1e9;
-    return {{"bytes"}, {"iterations"}, {"peak_gbps", to_gbps}, {"bandwidth_gbps", to_gbps}, {"message_rate_mpps"}};
+    return {{"bytes"},
+            {"iterations"},
+            {"peak_gbps", to_gbps},
+            {"bandwidth_gbps", to_gbps},
+            {"message_rate_mpps"}};
   }
   if (has("t_typical")) {
-    return {{"bytes"}, {"iterations"}, {"min_us"}, {"max_us"}, {"latency_us"}, {"mean_us"}, {"stdev_us"}, {"p99_us"}, {"p999_us"}};
+    return {{"bytes"},   {"iterations"}, {"min_us"}, {"max_us"}, {"latency_us"},
+            {"mean_us"}, {"stdev_us"},   {"p99_us"}, {"p999_us"}};
   }
   if (has("t_avg")) return {{"bytes"}, {"iterations"}, {"latency_us"}, {"transactions_per_s"}};
   return {};
@@ -40,7 +45,8 @@ Json read_perftest_output(const std::string& text) {
     if (columns.empty() || numbers.size() < columns.size()) continue;
     Json& row = rows.emplace_back();
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      row[columns[i].name] = i < 2 ? Json(static_cast<std::int64_t>(numbers[i])) : Json(numbers[i] * columns[i].factor);
+      row[columns[i].name] =
+          i < 2 ? Json(static_cast<std::int64_t>(numbers[i])) : Json(numbers[i] * columns[i].factor);
     }
   }
   Json found = Json::object();

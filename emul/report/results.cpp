@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "emul/report/deadlock_story.hpp"
 #include "emul/report/evaluate.hpp"
 #include "emul/report/perftest.hpp"
 
@@ -36,9 +37,12 @@ Json priorities_of(const Port& port, Totals& totals) {
   for (Priority priority = 0; priority < priority_count; ++priority) {
     const PriorityCounters& counters = port.counters().priorities[priority];
     totals.pauses += counters.pauses;
+    totals.ecn_marks += counters.ecn_marks;
     const bool used = std::any_of(priority_counter_fields.begin(), priority_counter_fields.end(),
                                   [&counters](const auto& field) { return counters.*field.member != 0; });
-    if (!used && !contains(port.pause().config().per_priority ? port.pause().config().lossless() : 0, priority)) continue;
+    if (!used &&
+        !contains(port.pause().config().per_priority ? port.pause().config().lossless() : 0, priority))
+      continue;
     Json& entry = priorities[std::to_string(priority)];
     add_counters(entry, counters, priority_counter_fields);
     entry["paused_us"] = to_us(port.pause().paused_time(priority));
@@ -51,12 +55,17 @@ Json port_results(const Fabric& fabric, PortId id, Totals& totals) {
   const Port& port = fabric.port(id);
   const PortCounters& counters = port.counters();
   const PortId peer = topology.port(id).peer;
-  Json entry{{"node", topology.name(id.node)},        {"port", topology.port(id).name}, {"peer", topology.name(peer.node)},
-             {"peer_port", topology.port(peer).name}, {"up", port.up()},                {"rate_gbps", port.link().rate.gbps()}};
+  Json entry{{"node", topology.name(id.node)},
+             {"port", topology.port(id).name},
+             {"peer", topology.name(peer.node)},
+             {"peer_port", topology.port(peer).name},
+             {"up", port.up()},
+             {"rate_gbps", port.link().rate.gbps()}};
   add_counters(entry, counters, port_counter_fields);
   entry["drops"] = Json::object();
   for (std::size_t reason = 0; reason < drop_reasons.size(); ++reason) {
-    if (const Count count = counters.drops[static_cast<DropReason>(reason)]; count > 0) entry["drops"][std::string(drop_reasons[reason].name)] = count;
+    if (const Count count = counters.drops[static_cast<DropReason>(reason)]; count > 0)
+      entry["drops"][std::string(drop_reasons[reason].name)] = count;
   }
   entry["priorities"] = priorities_of(port, totals);
   totals.drops += counters.drops.total();
@@ -78,6 +87,7 @@ Json host_results(const Emulation& emulation, NodeId host, Totals& totals) {
                                   {"peer", peer ? topology.name(*peer) : to_string(failure.peer)},
                                   {"cause", describe(failure.cause)}});
   }
+  totals.cnps += nic.counters().np_cnp_sent;
   totals.retransmits += nic.counters().retransmits;
   return entry;
 }
@@ -91,13 +101,20 @@ Json flow_results(const Emulation& emulation, const Flow& flow, Time end) {
           {"bytes_delivered", flow.bytes_delivered()},
           {"completed", flow.completed_at().has_value()},
           {"fct_us", flow.completed_at() ? Json(to_us(span)) : Json()},
-          {"goodput_gbps", span > Time{} ? static_cast<double>(flow.bytes_delivered()) * 8e3 / static_cast<double>(span.count()) : 0.0}};
+          {"goodput_gbps", span > Time{} ? static_cast<double>(flow.bytes_delivered()) * 8e3 /
+                                               static_cast<double>(span.count())
+                                         : 0.0}};
 }
 
 Json program_results(const Lab& lab, const ProgramSpec& spec, const ProgramResult& result) {
-  Json entry{{"name", spec.name},         {"host", lab.topology.name(spec.host)},   {"run", spec.run},
-             {"server", spec.server},     {"exit_code", or_null(result.exit_code)}, {"stopped", result.stopped},
-             {"stdout", result.output},   {"stderr", result.errors}};
+  Json entry{{"name", spec.name},
+             {"host", lab.topology.name(spec.host)},
+             {"run", spec.run},
+             {"server", spec.server},
+             {"exit_code", or_null(result.exit_code)},
+             {"stopped", result.stopped},
+             {"stdout", result.output},
+             {"stderr", result.errors}};
   entry.update(read_perftest_output(result.output));
   return entry;
 }
@@ -105,22 +122,27 @@ Json program_results(const Lab& lab, const ProgramSpec& spec, const ProgramResul
 /// A flow without a size has nothing to finish until it has been told to stop.
 bool is_unfinished(const Flow& flow, const Emulation& emulation) {
   const FlowSpec& spec = flow.spec();
-  return !flow.completed_at() && (spec.size || (spec.stop && emulation.origin() + *spec.stop < emulation.now()));
+  return !flow.completed_at() &&
+         (spec.size || (spec.stop && emulation.origin() + *spec.stop < emulation.now()));
 }
 
-void judge_programs(const Lab& lab, Ending ending, const std::vector<ProgramResult>& programs, Json& failures) {
+void judge_programs(const Lab& lab, Ending ending, const std::vector<ProgramResult>& programs,
+                    Json& failures) {
   for (std::size_t i = 0; i < programs.size(); ++i) {
     const ProgramSpec& spec = lab.programs[i];
     const ProgramResult& result = programs[i];
-    // A lab's duration, and `weft down`, end its programs on purpose.
-    const bool excused = result.stopped && (spec.server || ending == Ending::duration || ending == Ending::stopped);
+    // These endings stop programs on purpose, and have a verdict of their own.
+    const bool excused = result.stopped && (spec.server || ending == Ending::duration ||
+                                            ending == Ending::deadlock || ending == Ending::stopped);
     if (excused || !result.exit_code || *result.exit_code == spec.expect_exit) continue;
     failures.push_back(result.stopped ? fmt::format("{} was still running", spec.name)
-                                      : fmt::format("{} exited with {}, not {}", spec.name, *result.exit_code, spec.expect_exit));
+                                      : fmt::format("{} exited with {}, not {}", spec.name, *result.exit_code,
+                                                    spec.expect_exit));
   }
 }
 
-Json find_failures(const Emulation& emulation, Ending ending, const std::vector<ProgramResult>& programs, const Json& results) {
+Json find_failures(const Emulation& emulation, Ending ending, const std::vector<ProgramResult>& programs,
+                   const Json& results) {
   const Lab& lab = emulation.lab();
   Json failures = Json::array();
   if (ending == Ending::timeout) failures.push_back("the run reached its --timeout");
@@ -128,15 +150,19 @@ Json find_failures(const Emulation& emulation, Ending ending, const std::vector<
   const auto judge = [&](Fault fault, Count count, std::string_view text) {
     if (count > 0 && !lab.allow.contains(fault)) failures.push_back(fmt::format("{}: {}", text, count));
   };
+  judge(Fault::deadlock, results["totals"]["deadlocks"], "deadlock");
   judge(Fault::lossless_drops, results["totals"]["lossless_drops"], "lossless_drops");
   judge(Fault::unfinished_flows,
-        std::count_if(emulation.flows().begin(), emulation.flows().end(), [&](const Flow& flow) { return is_unfinished(flow, emulation); }),
+        std::count_if(emulation.flows().begin(), emulation.flows().end(),
+                      [&](const Flow& flow) { return is_unfinished(flow, emulation); }),
         "unfinished_flows");
   judge_programs(lab, ending, programs, failures);
   for (const Json& verdict : results["expectations"]) {
-    if (!verdict["passed"].get<bool>()) failures.push_back("expected " + verdict["expression"].get<std::string>());
+    if (!verdict["passed"].get<bool>())
+      failures.push_back("expected " + verdict["expression"].get<std::string>());
   }
-  if (!emulation.fabric().ledger().balances()) failures.push_back("packets are unaccounted for, which is a fault in Weft; please report it");
+  if (!emulation.fabric().ledger().balances())
+    failures.push_back("packets are unaccounted for, which is a fault in Weft; please report it");
   return failures;
 }
 
@@ -151,38 +177,47 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
   Json hosts = Json::array();
   Json ports = Json::array();
   for (const Flow& flow : emulation.flows()) flows.push_back(flow_results(emulation, flow, emulation.now()));
-  for (std::size_t i = 0; i < programs.size(); ++i) program_list.push_back(program_results(lab, lab.programs[i], programs[i]));
-  for (NodeId host = 0; host < topology.host_count(); ++host) hosts.push_back(host_results(emulation, host, totals));
+  for (std::size_t i = 0; i < programs.size(); ++i)
+    program_list.push_back(program_results(lab, lab.programs[i], programs[i]));
+  for (NodeId host = 0; host < topology.host_count(); ++host)
+    hosts.push_back(host_results(emulation, host, totals));
   for (NodeId node = 0; node < topology.node_count(); ++node) {
-    for (const PortId port : topology.ports(node)) ports.push_back(port_results(emulation.fabric(), port, totals));
+    for (const PortId port : topology.ports(node))
+      ports.push_back(port_results(emulation.fabric(), port, totals));
   }
   const PacketLedger ledger = emulation.fabric().ledger();
 
-  Json results{
-      {"format", format_version},
-      {"name", lab.name},
-      {"seed", lab.seed},
-      {"passed", false},
-      {"failures", Json::array()},
-      {"ending", to_string(ending)},
-      {"fabric_time_us", to_us(emulation.now() - emulation.origin())},
-      {"topology", {{"hosts", topology.host_count()}, {"switches", topology.node_count() - topology.host_count()}, {"links", topology.links().size()}}},
-      {"totals",
-       {{"drops", totals.drops},
-        {"lossless_drops", totals.lossless_drops},
-        {"pauses", totals.pauses},
-        {"ecn_marks", totals.ecn_marks},
-        {"cnps", totals.cnps},
-        {"retransmits", totals.retransmits},
-        {"deadlocks", 0},
-        {"data_packet_hops", totals.data_packet_hops}}},
-      {"packets", {{"made", ledger.made}, {"delivered", ledger.delivered}, {"dropped", ledger.dropped}, {"held", ledger.held}}}};
+  Json results{{"format", format_version},
+               {"name", lab.name},
+               {"seed", lab.seed},
+               {"passed", false},
+               {"failures", Json::array()},
+               {"ending", to_string(ending)},
+               {"fabric_time_us", to_us(emulation.now() - emulation.origin())},
+               {"topology",
+                {{"hosts", topology.host_count()},
+                 {"switches", topology.node_count() - topology.host_count()},
+                 {"links", topology.links().size()}}},
+               {"totals",
+                {{"drops", totals.drops},
+                 {"lossless_drops", totals.lossless_drops},
+                 {"pauses", totals.pauses},
+                 {"ecn_marks", totals.ecn_marks},
+                 {"cnps", totals.cnps},
+                 {"retransmits", totals.retransmits},
+                 {"deadlocks", emulation.deadlock_watch().deadlocks().size()},
+                 {"data_packet_hops", totals.data_packet_hops}}},
+               {"packets",
+                {{"made", ledger.made},
+                 {"delivered", ledger.delivered},
+                 {"dropped", ledger.dropped},
+                 {"held", ledger.held}}}};
   results["flows"] = std::move(flows);
   results["collectives"] = Json::array();
   results["programs"] = std::move(program_list);
   results["hosts"] = std::move(hosts);
   results["ports"] = std::move(ports);
-  results["deadlocks"] = Json::array();
+  results["deadlocks"] = deadlock_results(emulation);
   Json expectations = Json::array();
   for (const Expectation& expectation : lab.expect) expectations.push_back(evaluate(expectation, results));
   results["expectations"] = std::move(expectations);

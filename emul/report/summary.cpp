@@ -6,6 +6,7 @@
 
 #include "control/lab/quantity.hpp"
 #include "dataplane/core/counters.hpp"
+#include "emul/report/deadlock_story.hpp"
 #include "emul/report/table.hpp"
 
 namespace weft {
@@ -16,10 +17,14 @@ constexpr std::size_t most_output_lines = 60;
 
 std::string text_of(const Json& value) { return cell_text(value); }
 std::string port_name(const Json& port) { return text_of(port["node"]) + ":" + text_of(port["port"]); }
-std::string time_of(const Json& microseconds) { return format_time(Time(std::llround(microseconds.get<double>() * 1e6))); }
+std::string time_of(const Json& microseconds) {
+  return format_time(Time(std::llround(microseconds.get<double>() * 1e6)));
+}
 std::string size_of(double bytes) { return format_size(static_cast<Bytes>(bytes)); }
 
-std::string counted(const Json& count, const char* one, const char* many) { return fmt::format("{} {}", text_of(count), count == 1 ? one : many); }
+std::string counted(const Json& count, const char* one, const char* many) {
+  return fmt::format("{} {}", text_of(count), count == 1 ? one : many);
+}
 
 /// A titled table. Of a long one, the rows of the highest rank are shown, in their own order.
 class Section {
@@ -32,13 +37,15 @@ class Section {
     if (rows_.empty()) return {};
     std::vector<std::size_t> order(rows_.size());
     for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
-    std::stable_sort(order.begin(), order.end(), [this](std::size_t a, std::size_t b) { return rows_[a].first > rows_[b].first; });
+    std::stable_sort(order.begin(), order.end(),
+                     [this](std::size_t a, std::size_t b) { return rows_[a].first > rows_[b].first; });
     order.resize(std::min(order.size(), most_rows));
     std::sort(order.begin(), order.end());
     Json shown = Json::array();
     for (const std::size_t i : order) shown.push_back(rows_[i].second);
     const std::size_t hidden = rows_.size() - shown.size();
-    return "\n" + title_ + "\n" + format_table(shown, "  ") + (hidden > 0 ? fmt::format("  and {} more, in the results\n", hidden) : "");
+    return "\n" + title_ + "\n" + format_table(shown, "  ") +
+           (hidden > 0 ? fmt::format("  and {} more, in the results\n", hidden) : "");
   }
 
  private:
@@ -58,16 +65,23 @@ std::string last_lines(const std::string& output) {
 
 /// In full for a lone client, and for whatever failed.
 std::string program_output(const Json& programs) {
-  const auto clients = std::count_if(programs.begin(), programs.end(), [](const Json& program) { return program["server"] == false; });
+  const auto clients = std::count_if(programs.begin(), programs.end(),
+                                     [](const Json& program) { return program["server"] == false; });
   std::string text;
   std::size_t shown = 0;
   for (const Json& program : programs) {
-    const bool failed = program["exit_code"] != 0 && program["stopped"] == false && !program["exit_code"].is_null();
-    const bool of_interest = program["server"] == false && (clients == 1 || !program.contains("rows"));
+    const bool failed =
+        program["exit_code"] != 0 && program["stopped"] == false && !program["exit_code"].is_null();
+    const bool silent =
+        program["stdout"].get<std::string>().empty() && program["stderr"].get<std::string>().empty();
+    const bool of_interest =
+        program["server"] == false && (clients == 1 || (!program.contains("rows") && !silent));
     if ((!failed && !of_interest) || ++shown > 4) continue;
     // Where there are several, a failed benchmark's complaint matters and its banner does not.
-    const bool banner = clients > 1 && program["stdout"].get<std::string>().find("RDMA_") != std::string::npos;
-    text += fmt::format("{}$ {}\n{}{}\n", text_of(program["host"]), text_of(program["run"]), banner ? "" : last_lines(program["stdout"]), last_lines(program["stderr"]));
+    const bool banner =
+        clients > 1 && program["stdout"].get<std::string>().find("RDMA_") != std::string::npos;
+    text += fmt::format("{}$ {}\n{}{}\n", text_of(program["host"]), text_of(program["run"]),
+                        banner ? "" : last_lines(program["stdout"]), last_lines(program["stderr"]));
   }
   return text;
 }
@@ -78,11 +92,12 @@ std::string programs_section(const Json& programs) {
     Json result;
     if (program.contains("bandwidth_gbps")) result = text_of(program["bandwidth_gbps"]) + " Gb/s";
     if (program.contains("latency_us")) result = text_of(program["latency_us"]) + " us";
-    section.add(program["exit_code"] != 0 ? 1 : 0, {{"name", program["name"]},
-                                                    {"host", program["host"]},
-                                                    {"exit", program["stopped"] == true ? Json("stopped") : program["exit_code"]},
-                                                    {"result", result},
-                                                    {"command", text_of(program["run"]).substr(0, text_of(program["run"]).find('\n'))}});
+    section.add(program["exit_code"] != 0 ? 1 : 0,
+                {{"name", program["name"]},
+                 {"host", program["host"]},
+                 {"exit", program["stopped"] == true ? Json("stopped") : program["exit_code"]},
+                 {"result", result},
+                 {"command", text_of(program["run"]).substr(0, text_of(program["run"]).find('\n'))}});
   }
   return section.text();
 }
@@ -90,12 +105,13 @@ std::string programs_section(const Json& programs) {
 std::string flows_section(const Json& flows) {
   Section section("Flows");
   for (const Json& flow : flows) {
-    section.add(-flow["goodput_gbps"].get<double>(), {{"name", flow["name"]},
-                                                      {"from", flow["from"]},
-                                                      {"to", flow["to"]},
-                                                      {"delivered", size_of(flow["bytes_delivered"])},
-                                                      {"Gb/s", flow["goodput_gbps"]},
-                                                      {"completed in", flow["completed"] == true ? Json(time_of(flow["fct_us"])) : Json()}});
+    section.add(-flow["goodput_gbps"].get<double>(),
+                {{"name", flow["name"]},
+                 {"from", flow["from"]},
+                 {"to", flow["to"]},
+                 {"delivered", size_of(flow["bytes_delivered"])},
+                 {"Gb/s", flow["goodput_gbps"]},
+                 {"completed in", flow["completed"] == true ? Json(time_of(flow["fct_us"])) : Json()}});
   }
   return section.text();
 }
@@ -111,14 +127,17 @@ std::string ports_section(const Json& results) {
     const double pauses = port_total(port, "pauses");
     if (traffic <= busiest / 1000 && pauses == 0) continue;
     double peak = 0;
-    for (const Json& priority : port["priorities"]) peak = std::max(peak, priority["peak_queue_bytes"].get<double>());
-    section.add(traffic + (pauses > 0 ? 2 * busiest : 0), {{"port", port_name(port)},
-                                                           {"peer", port["peer"]},
-                                                           {"received", size_of(port["rx_bytes"])},
-                                                           {"sent", size_of(port["tx_bytes"])},
-                                                           {"peak queue", size_of(peak)},
-                                                           {"pauses sent", static_cast<Count>(pauses)},
-                                                           {"drops", static_cast<Count>(port_total(port, "drops"))}});
+    for (const Json& priority : port["priorities"])
+      peak = std::max(peak, priority["peak_queue_bytes"].get<double>());
+    section.add(traffic + (pauses > 0 ? 2 * busiest : 0),
+                {{"port", port_name(port)},
+                 {"peer", port["peer"]},
+                 {"received", size_of(port["rx_bytes"])},
+                 {"sent", size_of(port["tx_bytes"])},
+                 {"peak queue", size_of(peak)},
+                 {"pauses sent", static_cast<Count>(pauses)},
+                 {"marks", static_cast<Count>(port_total(port, "ecn_marks"))},
+                 {"drops", static_cast<Count>(port_total(port, "drops"))}});
   }
   return section.text();
 }
@@ -129,8 +148,10 @@ std::string drops_section(const Json& ports) {
     for (const DropReasonInfo& reason : drop_reasons) {
       const Count count = port["drops"].value(std::string(reason.name), Count{0});
       if (count == 0) continue;
-      section.add(static_cast<double>(count),
-                  {{"port", port_name(port)}, {"peer", port["peer"]}, {"packets", count}, {"cause", fmt::format("{}: {}", reason.name, reason.help)}});
+      section.add(static_cast<double>(count), {{"port", port_name(port)},
+                                               {"peer", port["peer"]},
+                                               {"packets", count},
+                                               {"cause", fmt::format("{}: {}", reason.name, reason.help)}});
     }
   }
   return section.text();
@@ -140,34 +161,49 @@ std::string faults_section(const Json& results) {
   Section section("Queue pairs that failed");
   for (const Json& host : results["hosts"]) {
     for (const Json& error : host["qp_errors"]) {
-      section.add(0, {{"host", host["name"]}, {"qp", error["qp"]}, {"peer", error["peer"]}, {"at", time_of(error["at_us"])}, {"cause", error["cause"]}});
+      section.add(0, {{"host", host["name"]},
+                      {"qp", error["qp"]},
+                      {"peer", error["peer"]},
+                      {"at", time_of(error["at_us"])},
+                      {"cause", error["cause"]}});
     }
   }
   Section strays("Packets that arrived for no ready queue pair");
   for (const Json& host : results["hosts"]) {
-    if (host["rx_unknown_qp"] > 0) strays.add(0, {{"host", host["name"]}, {"packets", host["rx_unknown_qp"]}});
+    if (host["rx_unknown_qp"] > 0)
+      strays.add(0, {{"host", host["name"]}, {"packets", host["rx_unknown_qp"]}});
   }
   Section down("Ports that are down");
+  Section storms("Ports whose PFC watchdog fired");
   for (const Json& port : results["ports"]) {
+    if (const auto count = static_cast<Count>(port_total(port, "watchdog_storms")); count > 0) {
+      storms.add(0, {{"port", port_name(port)}, {"peer", port["peer"]}, {"times", count}});
+    }
     if (port["up"] == false) down.add(0, {{"port", port_name(port)}, {"peer", port["peer"]}});
   }
   const std::string failed = section.text();
-  return failed + (failed.empty() ? "" : strays.text()) + down.text();
+  return failed + (failed.empty() ? "" : strays.text()) + down.text() + storms.text();
 }
 
 std::string expectations_section(const Json& expectations) {
   std::string text;
   for (const Json& verdict : expectations) {
-    std::string detail = verdict.contains("error") ? text_of(verdict["error"]) : "it is " + text_of(verdict["value"]);
-    if (detail.size() > 100 || detail.find('\n') != std::string::npos) detail = detail.substr(0, std::min<std::size_t>(97, detail.find('\n'))) + "...";
-    text += fmt::format("  {:<6}  {}  ({})\n", verdict["passed"] == true ? "ok" : "FAILED", text_of(verdict["expression"]), detail);
+    std::string detail =
+        verdict.contains("error") ? text_of(verdict["error"]) : "it is " + text_of(verdict["value"]);
+    if (detail.size() > 100 || detail.find('\n') != std::string::npos)
+      detail = detail.substr(0, std::min<std::size_t>(97, detail.find('\n'))) + "...";
+    text += fmt::format("  {:<6}  {}  ({})\n", verdict["passed"] == true ? "ok" : "FAILED",
+                        text_of(verdict["expression"]), detail);
   }
   return text.empty() ? text : "\nExpectations\n" + text;
 }
 
 std::string verdict(const Json& results) {
   if (results["ending"] == "running") return "Still running.\n";
-  std::string text = results["ending"] == "stalled" ? "The traffic had stopped making progress, with nothing to come that could change that.\n" : "";
+  std::string text =
+      results["ending"] == "stalled"
+          ? "The traffic had stopped making progress, with nothing to come that could change that.\n"
+          : "";
   text += results["passed"] == true ? "PASSED\n" : "FAILED\n";
   for (const Json& failure : results["failures"]) text += "  " + text_of(failure) + "\n";
   return text;
@@ -185,11 +221,17 @@ std::string summarise(const Json& results) {
   const Json& topology = results["topology"];
   const Json& totals = results["totals"];
   return program_output(results["programs"]) +
-         fmt::format("{}: {}, {}, {}; {} of fabric time\n", text_of(results["name"]), counted(topology["hosts"], "host", "hosts"),
-                     counted(topology["switches"], "switch", "switches"), counted(topology["links"], "link", "links"), time_of(results["fabric_time_us"])) +
-         programs_section(results["programs"]) + flows_section(results["flows"]) + ports_section(results) + drops_section(results["ports"]) +
-         faults_section(results) + expectations_section(results["expectations"]) +
-         fmt::format("\n{}, {}, {}\n", counted(totals["drops"], "drop", "drops"), counted(totals["pauses"], "pause", "pauses"),
+         fmt::format("{}: {}, {}, {}; {} of fabric time\n", text_of(results["name"]),
+                     counted(topology["hosts"], "host", "hosts"),
+                     counted(topology["switches"], "switch", "switches"),
+                     counted(topology["links"], "link", "links"), time_of(results["fabric_time_us"])) +
+         programs_section(results["programs"]) + flows_section(results["flows"]) + ports_section(results) +
+         drops_section(results["ports"]) + faults_section(results) + tell_deadlocks(results["deadlocks"]) +
+         expectations_section(results["expectations"]) +
+         fmt::format("\n{}, {}, {}, {}, {}\n", counted(totals["drops"], "drop", "drops"),
+                     counted(totals["pauses"], "pause", "pauses"),
+                     counted(totals["ecn_marks"], "ECN mark", "ECN marks"),
+                     counted(totals["cnps"], "CNP", "CNPs"),
                      counted(totals["retransmits"], "retransmission", "retransmissions")) +
          verdict(results);
 }

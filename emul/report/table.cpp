@@ -9,7 +9,8 @@ std::string cell_text(const Json& value) {
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
   if (value.is_number_float()) {
     const double number = value;
-    return number != 0 && std::abs(number) < 0.1 ? fmt::format("{:.2g}", number) : fmt::format("{:.2f}", number);
+    return number != 0 && std::abs(number) < 0.1 ? fmt::format("{:.2g}", number)
+                                                 : fmt::format("{:.2f}", number);
   }
   if (value.is_number()) return value.dump();
   std::string text;
@@ -28,11 +29,14 @@ std::string format_table(const Json& rows, const std::string& indent) {
     for (const Json& row : rows) {
       const Json value = row.value(key, Json());
       cells.push_back(value.is_null() ? "-" : cell_text(value));
-      numeric = numeric || value.is_number() || (value.is_string() && cells.back().ends_with('B') && std::isdigit(cells.back()[0]) != 0);
+      numeric = numeric || value.is_number() ||
+                (value.is_string() && cells.back().ends_with('B') && std::isdigit(cells.back()[0]) != 0);
     }
     std::size_t width = 0;
     for (const std::string& cell : cells) width = std::max(width, cell.size());
-    for (std::size_t i = 0; i < cells.size(); ++i) lines[i] += numeric ? fmt::format("{:>{}}  ", cells[i], width) : fmt::format("{:<{}}  ", cells[i], width);
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      lines[i] +=
+          numeric ? fmt::format("{:>{}}  ", cells[i], width) : fmt::format("{:<{}}  ", cells[i], width);
   }
   std::string text;
   for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";

@@ -12,7 +12,8 @@ namespace {
 /// One command, with its arguments and the room for its response.
 class Call {
  public:
-  Call(Process& caller, const std::shared_ptr<Context>& opened, ByteView written) : process(caller), context(opened), input_(written) {
+  Call(Process& caller, const std::shared_ptr<Context>& opened, ByteView written)
+      : process(caller), context(opened), input_(written) {
     const auto header = take<ib_uverbs_cmd_hdr>();
     command = header.command;
     std::size_t room = std::size_t{4} * header.out_words;
@@ -88,28 +89,43 @@ void query_port(Call& call) {
 }
 
 void allocate_domain(Call& call) {
-  call.respond(ib_uverbs_alloc_pd_resp{call.process.domains.add(std::make_shared<ProtectionDomain>(Object{call.context}))});
+  call.respond(ib_uverbs_alloc_pd_resp{
+      call.process.domains.add(std::make_shared<ProtectionDomain>(Object{call.context}))});
 }
 
-void free_domain(Call& call) { call.process.domains.remove(call.take<ib_uverbs_dealloc_pd>().pd_handle, call.context); }
+void free_domain(Call& call) {
+  call.process.domains.remove(call.take<ib_uverbs_dealloc_pd>().pd_handle, call.context);
+}
 
 void register_memory(Call& call) {
   const auto request = call.take<ib_uverbs_reg_mr>();
   Process& process = call.process;
   const std::uint32_t access = request.access_flags & ~IB_UVERBS_ACCESS_OPTIONAL_RANGE;
   require((access & IBV_ACCESS_ON_DEMAND) == 0, EOPNOTSUPP);
-  require(access < 2 * IBV_ACCESS_HUGETLB && request.length > 0 && request.start + request.length > request.start);
-  require((access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) == 0 || (access & IBV_ACCESS_LOCAL_WRITE) != 0);
+  require(access < 2 * IBV_ACCESS_HUGETLB && request.length > 0 &&
+          request.start + request.length > request.start);
+  require((access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) == 0 ||
+          (access & IBV_ACCESS_LOCAL_WRITE) != 0);
   std::array<std::uint8_t, 1> byte{};
-  require(process.memory().read(request.start, byte) && process.memory().read(request.start + request.length - 1, byte), EFAULT);
-  const auto region = std::make_shared<MemoryRegion>(
-      MemoryRegion{{call.context}, process.domains.at(request.pd_handle, call.context), 0, access, request.hca_va, request.length, request.start});
+  require(process.memory().read(request.start, byte) &&
+              process.memory().read(request.start + request.length - 1, byte),
+          EFAULT);
+  const auto region =
+      std::make_shared<MemoryRegion>(MemoryRegion{{call.context},
+                                                  process.domains.at(request.pd_handle, call.context),
+                                                  0,
+                                                  access,
+                                                  request.hca_va,
+                                                  request.length,
+                                                  request.start});
   const std::uint32_t handle = process.regions.add(region);
   region->key = (handle + 1) << 8 | process.device().next_key_tag();
   call.respond(ib_uverbs_reg_mr_resp{handle, region->key, region->key});
 }
 
-void deregister_memory(Call& call) { call.process.regions.remove(call.take<ib_uverbs_dereg_mr>().mr_handle, call.context); }
+void deregister_memory(Call& call) {
+  call.process.regions.remove(call.take<ib_uverbs_dereg_mr>().mr_handle, call.context);
+}
 
 void create_address_handle(Call& call) {
   const auto request = call.take<ib_uverbs_create_ah>();
@@ -121,12 +137,14 @@ void create_address_handle(Call& call) {
                                 .traffic_class = route.traffic_class,
                                 .is_global = request.attr.is_global};
   std::memcpy(destination.dgid, route.dgid, sizeof route.dgid);
-  const std::uint32_t handle = call.process.address_handles.add(std::make_shared<AddressHandle>(
-      AddressHandle{{call.context}, call.process.domains.at(request.pd_handle, call.context), checked_path(destination)}));
+  const std::uint32_t handle = call.process.address_handles.add(std::make_shared<AddressHandle>(AddressHandle{
+      {call.context}, call.process.domains.at(request.pd_handle, call.context), checked_path(destination)}));
   call.respond(ib_uverbs_create_ah_resp{handle}, rxe_create_ah_resp{handle + 1});
 }
 
-void destroy_address_handle(Call& call) { call.process.address_handles.remove(call.take<ib_uverbs_destroy_ah>().ah_handle, call.context); }
+void destroy_address_handle(Call& call) {
+  call.process.address_handles.remove(call.take<ib_uverbs_destroy_ah>().ah_handle, call.context);
+}
 
 void create_channel(Call& call) {
   call.respond(ib_uverbs_create_comp_channel_resp{});
@@ -145,8 +163,10 @@ void create_completion_queue(Call& call) {
   require(request.cqe > 0 && request.cqe <= limits::completions && request.comp_vector == 0);
   const auto channel = request.comp_channel >= 0 ? call.process.event_file(request.comp_channel) : nullptr;
   require(!channel || channel->kind() == EventFile::Kind::completion, EBADF);
-  const auto queue = std::make_shared<CompletionQueue>(call.context, request.cqe, request.user_handle, channel);
-  ib_uverbs_ex_create_cq_resp response{.base = {call.process.completion_queues.add(queue), queue->ring().capacity()}};
+  const auto queue =
+      std::make_shared<CompletionQueue>(call.context, request.cqe, request.user_handle, channel);
+  ib_uverbs_ex_create_cq_resp response{
+      .base = {call.process.completion_queues.add(queue), queue->ring().capacity()}};
   response.response_length = call.response_length<decltype(response)>();
   call.process.presence().page().completion_queues = call.process.completion_queues.extent();
   rxe_create_cq_resp ring{};
@@ -160,8 +180,10 @@ void request_notification(Call& call) {
 }
 
 void destroy_completion_queue(Call& call) {
-  const auto queue = call.process.completion_queues.remove(call.take<ib_uverbs_destroy_cq>().cq_handle, call.context);
-  call.respond(ib_uverbs_destroy_cq_resp{queue->completion_events.close(), queue->asynchronous_events.close()});
+  const auto queue =
+      call.process.completion_queues.remove(call.take<ib_uverbs_destroy_cq>().cq_handle, call.context);
+  call.respond(
+      ib_uverbs_destroy_cq_resp{queue->completion_events.close(), queue->asynchronous_events.close()});
 }
 
 void create_queue_pair(Call& call) {
@@ -176,7 +198,8 @@ void create_queue_pair(Call& call) {
   }
   require(request.is_srq == 0, EOPNOTSUPP);
   require(std::max(request.max_send_wr, request.max_recv_wr) <= limits::work_requests &&
-          std::max(request.max_send_sge, request.max_recv_sge) <= limits::segments && request.max_inline_data <= limits::inline_bytes);
+          std::max(request.max_send_sge, request.max_recv_sge) <= limits::segments &&
+          request.max_inline_data <= limits::inline_bytes);
   const auto qp = std::make_shared<ProgramQp>(call.process, call.context, request);
   ib_uverbs_ex_create_qp_resp response{.base = {.qp_handle = call.process.queue_pairs.add(qp)}};
   response.response_length = call.response_length<decltype(response)>();

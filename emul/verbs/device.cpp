@@ -19,9 +19,18 @@ struct LinkShape {
 
 /// The fastest way to describe a port that is no faster than it is.
 LinkShape shape_for(Rate rate) {
-  constexpr auto shapes = std::to_array<LinkShape>({{800, 4, 128}, {400, 2, 128}, {200, 2, 64}, {100, 2, 32}, {56, 2, 16},
-                                                    {50, 1, 64},   {40, 2, 8},    {25, 1, 32},  {10, 1, 8},   {2.5, 1, 1}});
-  return *std::find_if(shapes.begin(), shapes.end() - 1, [rate](const LinkShape& shape) { return shape.gbps <= rate.gbps(); });
+  constexpr auto shapes = std::to_array<LinkShape>({{800, 4, 128},
+                                                    {400, 2, 128},
+                                                    {200, 2, 64},
+                                                    {100, 2, 32},
+                                                    {56, 2, 16},
+                                                    {50, 1, 64},
+                                                    {40, 2, 8},
+                                                    {25, 1, 32},
+                                                    {10, 1, 8},
+                                                    {2.5, 1, 1}});
+  return *std::find_if(shapes.begin(), shapes.end() - 1,
+                       [rate](const LinkShape& shape) { return shape.gbps <= rate.gbps(); });
 }
 
 }  // namespace
@@ -34,7 +43,8 @@ Device::Device(Nic& nic, Reactor& reactor, const std::string& root, std::uint64_
   write_sysfs(*this, root);
   const std::string path = root + channel::socket_name;
   sockaddr_un address{.sun_family = AF_UNIX};
-  if (path.size() >= sizeof address.sun_path) throw MachineError(path + " is too long for a socket; set WEFT_RUNTIME_DIR to a shorter folder");
+  if (path.size() >= sizeof address.sun_path)
+    throw MachineError(path + " is too long for a socket; set WEFT_RUNTIME_DIR to a shorter folder");
   path.copy(address.sun_path, path.size());
   checked(bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), "bind " + path);
   checked(listen(listener_.get(), SOMAXCONN), "listen on " + path);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "control/api/reactor.hpp"
+#include "dataplane/core/error.hpp"
 #include "dataplane/port/descriptor.hpp"
 #include "emul/nic/nic.hpp"
 #include "emul/verbs/abi.hpp"
@@ -39,6 +41,11 @@ class Device : Pinned {
   /// Each of a host's programs draws from a range of its own, so that the numbers, and with them
   /// the ECMP paths, do not depend on which program gets there first.
   std::uint32_t new_qp_number(std::uint32_t slot);
+  /// Reports call a slot's queue pairs by this name.
+  void name_slot(std::uint32_t slot, const std::string& name) { slot_names_[slot] = name; }
+  std::string slot_name(std::uint32_t slot) const {
+    return slot_names_.contains(slot) ? slot_names_.at(slot) : "";
+  }
   std::uint8_t next_key_tag() { return ++key_tag_; }
 
   std::uint64_t guid() const;
@@ -55,6 +62,7 @@ class Device : Pinned {
   bool sends_held_ = false;
   std::uint8_t key_tag_ = 0;
   std::set<std::uint32_t> senders_;
+  std::map<std::uint32_t, std::string> slot_names_;
   std::map<std::uint32_t, std::uint32_t> qps_made_;  // by slot
   std::vector<std::unique_ptr<Process>> processes_;
   Descriptor listener_;

@@ -32,7 +32,9 @@ class EventFile : Pinned {
     std::uint32_t reserved;
   };
 
-  std::size_t record_bytes() const { return kind_ == Kind::completion ? sizeof(Record::element) : sizeof(Record); }
+  std::size_t record_bytes() const {
+    return kind_ == Kind::completion ? sizeof(Record::element) : sizeof(Record);
+  }
 
   Kind kind_;
   Descriptor read_end_;

@@ -10,8 +10,8 @@
 
 namespace weft {
 
-inline ssize_t send_message(int socket, const void* head, std::size_t head_size, const void* body, std::size_t body_size,
-                            int descriptor, int flags) {
+inline ssize_t send_message(int socket, const void* head, std::size_t head_size, const void* body,
+                            std::size_t body_size, int descriptor, int flags) {
   std::array<iovec, 2> parts{{{const_cast<void*>(head), head_size}, {const_cast<void*>(body), body_size}}};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
@@ -30,17 +30,22 @@ inline ssize_t send_message(int socket, const void* head, std::size_t head_size,
 }
 
 /// Sets `descriptor` to -1 if none came.
-inline ssize_t receive_message(int socket, void* head, std::size_t head_size, void* body, std::size_t body_size, int& descriptor) {
+inline ssize_t receive_message(int socket, void* head, std::size_t head_size, void* body,
+                               std::size_t body_size, int& descriptor) {
   std::array<iovec, 2> parts{{{head, head_size}, {body, body_size}}};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size(), .msg_control = control.data(), .msg_controllen = control.size()};
+  msghdr message{.msg_iov = parts.data(),
+                 .msg_iovlen = parts.size(),
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
   ssize_t size = 0;
   do {
     size = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
   } while (size < 0 && errno == EINTR);
   descriptor = -1;
   const cmsghdr* rights = size >= 0 ? CMSG_FIRSTHDR(&message) : nullptr;
-  if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) std::memcpy(&descriptor, CMSG_DATA(rights), sizeof descriptor);
+  if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS)
+    std::memcpy(&descriptor, CMSG_DATA(rights), sizeof descriptor);
   return size;
 }
 

@@ -2,8 +2,8 @@
 
 namespace weft {
 
-CompletionQueue::CompletionQueue(const std::shared_ptr<Context>& owner, std::uint32_t entries, std::uint64_t user_handle,
-                                 std::shared_ptr<EventFile> channel)
+CompletionQueue::CompletionQueue(const std::shared_ptr<Context>& owner, std::uint32_t entries,
+                                 std::uint64_t user_handle, std::shared_ptr<EventFile> channel)
     : Object{owner},
       completion_events(std::move(channel), user_handle),
       asynchronous_events(owner->events, user_handle),
@@ -14,7 +14,8 @@ void CompletionQueue::push(const ib_uverbs_wc& completion, bool solicited) {
     if (!std::exchange(overflowed_, true)) asynchronous_events.post(IBV_EVENT_CQ_ERR);
     return;
   }
-  if (armed_ == Armed::for_any || (armed_ == Armed::for_solicited && (solicited || completion.status != IBV_WC_SUCCESS))) {
+  if (armed_ == Armed::for_any ||
+      (armed_ == Armed::for_solicited && (solicited || completion.status != IBV_WC_SUCCESS))) {
     armed_ = Armed::no;
     completion_events.post();
   }

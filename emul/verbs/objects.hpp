@@ -32,7 +32,8 @@ struct Object {
 /// to be acknowledged before it destroys the object.
 class EventSource {
  public:
-  EventSource(std::shared_ptr<EventFile> file, std::uint64_t user_handle) : file_(std::move(file)), user_handle_(user_handle) {}
+  EventSource(std::shared_ptr<EventFile> file, std::uint64_t user_handle)
+      : file_(std::move(file)), user_handle_(user_handle) {}
 
   void post(std::uint32_t type = 0) {
     if (!file_) return;
@@ -66,7 +67,8 @@ struct AddressHandle : Object {
 
 class CompletionQueue : public Object {
  public:
-  CompletionQueue(const std::shared_ptr<Context>& owner, std::uint32_t entries, std::uint64_t user_handle, std::shared_ptr<EventFile> channel);
+  CompletionQueue(const std::shared_ptr<Context>& owner, std::uint32_t entries, std::uint64_t user_handle,
+                  std::shared_ptr<EventFile> channel);
 
   const Ring& ring() const { return *ring_; }
   void push(const ib_uverbs_wc& completion, bool solicited);

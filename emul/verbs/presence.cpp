@@ -25,7 +25,12 @@ constexpr unsigned writes_to_watch = 16;
 }  // namespace
 
 Presence::Presence(Node& host, pid_t process, std::uint64_t tsc_khz)
-    : host_(host), file_(sizeof(Page)), memory_(file_, sizeof(Page)), probe_(process), origin_(host.now()), alarm_(host.clock(), [this] {
+    : host_(host),
+      file_(sizeof(Page)),
+      memory_(file_, sizeof(Page)),
+      probe_(process),
+      origin_(host.now()),
+      alarm_(host.clock(), [this] {
         publish_time();
         wake();
         await();
@@ -58,8 +63,6 @@ void Presence::await() {
   asleep_ = false;
   host_.world().scheduler.interrupt();
 }
-
-
 
 void Presence::on_remote_write() {
   if (parked()) {
@@ -97,7 +100,8 @@ bool Presence::holds_time(WallClock::time_point now) {
   if (!awaited_) return false;
   take_harvests();
   if (!parked() && now >= std::max(next_probe_, awaited_since_ + probe_interval)) probe(now);
-  awaited_ = !parked() && !asleep_ && (fresh_ || quiet_ < reaction_grace) && now - awaited_since_ < longest_hold;
+  awaited_ =
+      !parked() && !asleep_ && (fresh_ || quiet_ < reaction_grace) && now - awaited_since_ < longest_hold;
   return awaited_;
 }
 

@@ -27,7 +27,7 @@ class Presence : Pinned {
   void wake();
   /// Stops fabric time until the process has had its turn.
   void await();
-  
+
   /// It may be spinning on the memory that was written.
   void on_remote_write();
   /// It has posted work or made a call.
@@ -53,9 +53,9 @@ class Presence : Pinned {
   SharedMemory memory_;
   ThreadProbe probe_;
 
-  Time origin_;            // the fabric time at which its clock read zero
-  Time published_{};       // on its clock
-  bool leaping_ = false;   // it was found asleep, and the next step of its clock relies on that
+  Time origin_;           // the fabric time at which its clock read zero
+  Time published_{};      // on its clock
+  bool leaping_ = false;  // it was found asleep, and the next step of its clock relies on that
   std::uint32_t news_ = 0;
   std::uint32_t harvests_ = 0;
 

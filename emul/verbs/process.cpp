@@ -59,7 +59,8 @@ void Process::handle(Request request, ByteView body) {
       return reply(0);
     default: {
       const auto file = files_.find(request.number);
-      require(request.kind == Request::Kind::command && file != files_.end() && file->second.index() == 0, EBADF);
+      require(request.kind == Request::Kind::command && file != files_.end() && file->second.index() == 0,
+              EBADF);
       const Outcome outcome = run_command(*this, std::get<0>(file->second), body);
       if (outcome.new_file) last_issued_ = outcome.new_file;
       return reply(0, outcome.response, outcome.new_file ? outcome.new_file->program_end() : -1);
@@ -69,7 +70,9 @@ void Process::handle(Request request, ByteView body) {
 
 void Process::reply(int error, ByteView body, int descriptor) {
   const channel::Reply head{error};
-  if (send_message(connection_.get(), &head, sizeof head, body.data(), body.size(), descriptor, MSG_DONTWAIT) < 0) watch_.reset();
+  if (send_message(connection_.get(), &head, sizeof head, body.data(), body.size(), descriptor,
+                   MSG_DONTWAIT) < 0)
+    watch_.reset();
 }
 
 void Process::close_file(int descriptor) {
@@ -122,9 +125,11 @@ void Process::ring_all() {
   }
 }
 
-std::optional<std::uint64_t> Process::translate(const ProtectionDomain& domain, const Segment& segment, Access access) const {
+std::optional<std::uint64_t> Process::translate(const ProtectionDomain& domain, const Segment& segment,
+                                                Access access) const {
   const MemoryRegion* region = regions.find(handle_of_key(segment.key));
-  if (region == nullptr || region->key != segment.key || region->domain.get() != &domain || !grants(region->access, access)) {
+  if (region == nullptr || region->key != segment.key || region->domain.get() != &domain ||
+      !grants(region->access, access)) {
     return std::nullopt;
   }
   const std::uint64_t offset = segment.address - region->start;

@@ -19,7 +19,7 @@ class Process : Pinned {
   Nic& nic() const { return device_.nic(); }
   Presence& presence() { return presence_; }
   const ProgramMemory& memory() const { return memory_; }
-  
+
   bool ended() const { return !watch_; }
 
   /// Acts on what the process has written into the shared page.
@@ -27,9 +27,11 @@ class Process : Pinned {
   /// Looks at every send queue, as if each had rung.
   void ring_all();
 
+  std::string name() const { return device_.slot_name(slot_); }
   std::uint32_t new_qp_number() { return device_.new_qp_number(slot_); }
   /// The program's address of registered memory, if the key, range and rights allow the access.
-  std::optional<std::uint64_t> translate(const ProtectionDomain& domain, const Segment& segment, Access access) const;
+  std::optional<std::uint64_t> translate(const ProtectionDomain& domain, const Segment& segment,
+                                         Access access) const;
   /// The event file that the program knows by this descriptor.
   std::shared_ptr<EventFile> event_file(int descriptor) const;
 

@@ -13,8 +13,12 @@ bool copy(decltype(&process_vm_readv) call, pid_t process, std::uint64_t address
 
 }  // namespace
 
-bool ProgramMemory::read(std::uint64_t address, ByteSpan into) const { return copy(process_vm_readv, process_, address, into); }
+bool ProgramMemory::read(std::uint64_t address, ByteSpan into) const {
+  return copy(process_vm_readv, process_, address, into);
+}
 
-bool ProgramMemory::write(std::uint64_t address, ByteView from) const { return copy(process_vm_writev, process_, address, from); }
+bool ProgramMemory::write(std::uint64_t address, ByteView from) const {
+  return copy(process_vm_writev, process_, address, from);
+}
 
 }  // namespace weft

@@ -19,19 +19,23 @@ Service service_for(std::uint8_t type) {
 
 }  // namespace
 
-ProgramQp::ProgramQp(Process& process, const std::shared_ptr<Context>& owner, const ib_uverbs_create_qp& request)
+ProgramQp::ProgramQp(Process& process, const std::shared_ptr<Context>& owner,
+                     const ib_uverbs_create_qp& request)
     : Object{owner},
       events(owner->events, request.user_handle),
       process_(process),
       domain_(process.domains.at(request.pd_handle, owner)),
       send_completions_(process.completion_queues.at(request.send_cq_handle, owner)),
       receive_completions_(process.completion_queues.at(request.recv_cq_handle, owner)),
-      sends_(owner->rings, request.max_send_wr, send_entry_bytes(request.max_send_sge, request.max_inline_data)),
+      sends_(owner->rings, request.max_send_wr,
+             send_entry_bytes(request.max_send_sge, request.max_inline_data)),
       receives_(owner->rings, request.max_recv_wr, receive_entry_bytes(request.max_recv_sge)),
       qp_(process.nic(), process.new_qp_number(), service_for(request.qp_type), *this) {
+  qp_.label = process.name();
   settings_->max_send_wr = sends_.capacity();
   settings_->max_recv_wr = receives_.capacity();
-  settings_->max_inline_data = std::max<std::uint32_t>(request.max_inline_data, request.max_send_sge * sizeof(rxe_sge));
+  settings_->max_inline_data =
+      std::max<std::uint32_t>(request.max_inline_data, request.max_send_sge * sizeof(rxe_sge));
   settings_->max_send_sge = request.max_send_sge;
   settings_->max_recv_sge = request.max_recv_sge;
   settings_->sq_sig_all = request.sq_sig_all;
@@ -92,7 +96,8 @@ bool ProgramQp::next_send(SendRequest& request) {
   if (entry.empty()) return false;
   const std::uint32_t handle_number = read_send_entry(entry, qp_.service(), request);
   if (qp_.service() == Service::ud) address_datagram(handle_number, request);
-  if (running_low() && std::exchange(unanswered_, false) && !process_.presence().parked()) process_.presence().await();
+  if (running_low() && std::exchange(unanswered_, false) && !process_.presence().parked())
+    process_.presence().await();
   return true;
 }
 
@@ -133,7 +138,9 @@ void ProgramQp::on_event(QpEvent event) {
   process_.presence().wake();
 }
 
-bool ProgramQp::permits(const Segment& segment, Access access) { return process_.translate(*domain_, segment, access).has_value(); }
+bool ProgramQp::permits(const Segment& segment, Access access) {
+  return process_.translate(*domain_, segment, access).has_value();
+}
 
 bool ProgramQp::load(const Segment& segment, Access access, std::uint8_t* into) {
   const std::optional<std::uint64_t> address = process_.translate(*domain_, segment, access);

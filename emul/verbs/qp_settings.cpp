@@ -19,20 +19,26 @@ Step step_between(Service service, QpState from, QpState to) {
     return service == Service::ud ? ud : service == Service::uc ? connected : connected | rc_too;
   };
   const std::uint32_t rights = by_service(IBV_QP_QKEY, IBV_QP_ACCESS_FLAGS, 0);
-  const std::uint32_t in_service = IBV_QP_CUR_STATE | rights | by_service(0, IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE, IBV_QP_MIN_RNR_TIMER);
-  const std::uint32_t retries = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+  const std::uint32_t in_service =
+      IBV_QP_CUR_STATE | rights |
+      by_service(0, IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE, IBV_QP_MIN_RNR_TIMER);
+  const std::uint32_t retries =
+      IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
   if (to == S::reset || to == S::error) return {};
   if (from == S::reset && to == S::init) return {IBV_QP_PKEY_INDEX | IBV_QP_PORT | rights};
   if (from == S::init && to == S::init) return {0, IBV_QP_PKEY_INDEX | IBV_QP_PORT | rights};
   if (from == S::init && to == S::ready_to_receive) {
-    return {by_service(0, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN, IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER),
+    return {by_service(0, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN,
+                       IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER),
             IBV_QP_PKEY_INDEX | rights | by_service(0, IBV_QP_ALT_PATH, 0)};
   }
-  if (from == S::ready_to_receive && to == S::ready_to_send) return {IBV_QP_SQ_PSN | by_service(0, 0, retries), in_service};
+  if (from == S::ready_to_receive && to == S::ready_to_send)
+    return {IBV_QP_SQ_PSN | by_service(0, 0, retries), in_service};
   if (from >= S::ready_to_send && from != S::error && to == S::ready_to_send) return {0, in_service};
   if (from == S::ready_to_send && to == S::draining) return {0, IBV_QP_EN_SQD_ASYNC_NOTIFY};
   require(from == S::draining && to == S::draining);
-  return {0, IBV_QP_PKEY_INDEX | in_service | by_service(0, IBV_QP_AV, IBV_QP_PORT | IBV_QP_MAX_DEST_RD_ATOMIC | retries)};
+  return {0, IBV_QP_PKEY_INDEX | in_service |
+                 by_service(0, IBV_QP_AV, IBV_QP_PORT | IBV_QP_MAX_DEST_RD_ATOMIC | retries)};
 }
 
 Path path_of(const ib_uverbs_qp_dest& destination) {
@@ -50,7 +56,9 @@ Path path_of(const ib_uverbs_qp_dest& destination) {
 Path checked_path(const ib_uverbs_qp_dest& destination) {
   require(destination.is_global != 0 && destination.sgid_index <= Device::ipv4_gid_index);
   constexpr std::array<std::uint8_t, 12> ipv4_mapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
-  require(destination.sgid_index == Device::ipv4_gid_index && std::equal(ipv4_mapped.begin(), ipv4_mapped.end(), destination.dgid), ENETUNREACH);
+  require(destination.sgid_index == Device::ipv4_gid_index &&
+              std::equal(ipv4_mapped.begin(), ipv4_mapped.end(), destination.dgid),
+          ENETUNREACH);
   return path_of(destination);
 }
 
@@ -59,12 +67,15 @@ QpState checked_transition(Service service, QpState state, const ib_uverbs_modif
   require(!moves || change.qp_state <= IBV_QPS_ERR);
   const QpState next = moves ? static_cast<QpState>(change.qp_state) : state;
   const Step step = step_between(service, state, next);
-  require((change.attr_mask & step.required) == step.required && (change.attr_mask & ~(step.required | step.optional | IBV_QP_STATE)) == 0);
+  require((change.attr_mask & step.required) == step.required &&
+          (change.attr_mask & ~(step.required | step.optional | IBV_QP_STATE)) == 0);
   return next;
 }
 
-ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_uverbs_modify_qp& change, ibv_mtu port_mtu) {
-  const auto take = [&change](std::uint32_t flag, auto& setting, auto value, std::uint32_t least = 0, std::uint32_t most = UINT32_MAX) {
+ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_uverbs_modify_qp& change,
+                                    ibv_mtu port_mtu) {
+  const auto take = [&change](std::uint32_t flag, auto& setting, auto value, std::uint32_t least = 0,
+                              std::uint32_t most = UINT32_MAX) {
     if ((change.attr_mask & flag) == 0) return;
     require(value >= least && value <= most);
     setting = value;
@@ -83,7 +94,8 @@ ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_u
   take(IBV_QP_SQ_PSN, settings.sq_psn, change.sq_psn & low_24);
   take(IBV_QP_DEST_QPN, settings.dest_qp_num, change.dest_qp_num & low_24);
   take(IBV_QP_MAX_QP_RD_ATOMIC, settings.max_rd_atomic, change.max_rd_atomic, 0, QpAttributes::max_reads);
-  take(IBV_QP_MAX_DEST_RD_ATOMIC, settings.max_dest_rd_atomic, change.max_dest_rd_atomic, 0, QpAttributes::max_reads);
+  take(IBV_QP_MAX_DEST_RD_ATOMIC, settings.max_dest_rd_atomic, change.max_dest_rd_atomic, 0,
+       QpAttributes::max_reads);
   take(IBV_QP_PATH_MIG_STATE, settings.path_mig_state, change.path_mig_state);
   if ((change.attr_mask & IBV_QP_AV) != 0) {
     checked_path(change.dest);
@@ -94,17 +106,18 @@ ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_u
 
 QpAttributes attributes_for(const ib_uverbs_query_qp_resp& settings) {
   constexpr std::uint8_t retry_for_ever = 7;
-  return {.path = path_of(settings.dest),
-          .remote_qp = settings.dest_qp_num,
-          .mtu = 128U << settings.path_mtu,
-          .send_psn = Psn(settings.sq_psn),
-          .queue_key = settings.qkey,
-          .access = settings.qp_access_flags,
-          .max_outstanding_reads = settings.max_rd_atomic,
-          .ack_timeout = settings.timeout == 0 ? never : std::chrono::nanoseconds(4096LL << settings.timeout),
-          .retry_limit = settings.retry_cnt,
-          .rnr_retry_limit = settings.rnr_retry == retry_for_ever ? QpAttributes::unlimited : settings.rnr_retry,
-          .rnr_timer_code = settings.min_rnr_timer};
+  return {
+      .path = path_of(settings.dest),
+      .remote_qp = settings.dest_qp_num,
+      .mtu = 128U << settings.path_mtu,
+      .send_psn = Psn(settings.sq_psn),
+      .queue_key = settings.qkey,
+      .access = settings.qp_access_flags,
+      .max_outstanding_reads = settings.max_rd_atomic,
+      .ack_timeout = settings.timeout == 0 ? never : std::chrono::nanoseconds(4096LL << settings.timeout),
+      .retry_limit = settings.retry_cnt,
+      .rnr_retry_limit = settings.rnr_retry == retry_for_ever ? QpAttributes::unlimited : settings.rnr_retry,
+      .rnr_timer_code = settings.min_rnr_timer};
 }
 
 }  // namespace weft

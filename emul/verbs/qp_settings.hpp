@@ -10,7 +10,8 @@ namespace weft {
 /// The state that a change leads to, if it is a legal step with the attributes that it needs.
 QpState checked_transition(Service service, QpState state, const ib_uverbs_modify_qp& change);
 
-ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_uverbs_modify_qp& change, ibv_mtu port_mtu);
+ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_uverbs_modify_qp& change,
+                                    ibv_mtu port_mtu);
 
 QpAttributes attributes_for(const ib_uverbs_query_qp_resp& settings);
 

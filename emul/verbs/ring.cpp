@@ -19,7 +19,9 @@ Ring::Ring(SharedFile& file, std::uint32_t least_entries, std::size_t entry_byte
   header().index_mask = mask_;
 }
 
-void Ring::describe(mminfo& info) const { info = {.offset = memory_.offset(), .size = static_cast<std::uint32_t>(memory_.size())}; }
+void Ring::describe(mminfo& info) const {
+  info = {.offset = memory_.offset(), .size = static_cast<std::uint32_t>(memory_.size())};
+}
 
 std::uint8_t* Ring::slot(std::uint32_t index) const {
   return static_cast<std::uint8_t*>(memory_.data()) + sizeof(Header) + (std::size_t{index} << entry_shift_);

@@ -48,8 +48,12 @@ class Ring {
   };
 
   Header& header() const { return *static_cast<Header*>(memory_.data()); }
-  std::uint32_t their_index(std::uint32_t Header::*index) const { return __atomic_load_n(&(header().*index), __ATOMIC_ACQUIRE) & mask_; }
-  void set_our_index(std::uint32_t Header::*index, std::uint32_t value) { __atomic_store_n(&(header().*index), value, __ATOMIC_RELEASE); }
+  std::uint32_t their_index(std::uint32_t Header::*index) const {
+    return __atomic_load_n(&(header().*index), __ATOMIC_ACQUIRE) & mask_;
+  }
+  void set_our_index(std::uint32_t Header::*index, std::uint32_t value) {
+    __atomic_store_n(&(header().*index), value, __ATOMIC_RELEASE);
+  }
   std::uint8_t* slot(std::uint32_t index) const;
 
   std::uint32_t mask_;

@@ -16,7 +16,8 @@ std::size_t whole_pages(std::size_t size) {
 }  // namespace
 
 SharedFile::SharedFile(std::size_t size)
-    : file_(checked(memfd_create("weft", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make shared memory")), size_(whole_pages(size)) {
+    : file_(checked(memfd_create("weft", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make shared memory")),
+      size_(whole_pages(size)) {
   checked(ftruncate(file_.get(), static_cast<off_t>(size_)), "size shared memory");
   checked(fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL), "seal shared memory");
 }
@@ -29,7 +30,8 @@ std::uint64_t SharedFile::claim(std::size_t size) {
 SharedMemory::SharedMemory(SharedFile& file, std::size_t size)
     : size_(whole_pages(size)),
       offset_(file.claim(size_)),
-      data_(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), static_cast<off_t>(offset_))) {
+      data_(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(),
+                 static_cast<off_t>(offset_))) {
   if (data_ == MAP_FAILED) throw_errno("map shared memory");
 }
 

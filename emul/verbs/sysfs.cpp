@@ -13,15 +13,19 @@ namespace weft {
 namespace {
 
 std::string in_groups(std::uint64_t bits) {
-  return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", bits >> 48, bits >> 32 & 0xFFFF, bits >> 16 & 0xFFFF, bits & 0xFFFF);
+  return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", bits >> 48, bits >> 32 & 0xFFFF, bits >> 16 & 0xFFFF,
+                     bits & 0xFFFF);
 }
 
 void write_gids(const Device& device, const std::string& port) {
   for (std::uint32_t index = 0; index < limits::gids; ++index) {
     const bool link_local = index == 0;
     const bool ipv4 = index == Device::ipv4_gid_index;
-    const std::uint64_t low = link_local ? device.guid() : ipv4 ? 0xFFFFULL << 32 | number(device.nic().address()) : 0;
-    write_small_file(fmt::format("{}/gids/{}", port, index), in_groups(link_local ? 0xFE80ULL << 48 : 0) + ":" + in_groups(low));
+    const std::uint64_t low = link_local ? device.guid()
+                              : ipv4     ? 0xFFFFULL << 32 | number(device.nic().address())
+                                         : 0;
+    write_small_file(fmt::format("{}/gids/{}", port, index),
+                     in_groups(link_local ? 0xFE80ULL << 48 : 0) + ":" + in_groups(low));
     if (!link_local && !ipv4) continue;
     write_small_file(fmt::format("{}/gid_attrs/types/{}", port, index), "RoCE v2");
     write_small_file(fmt::format("{}/gid_attrs/ndevs/{}", port, index), "eth0");
@@ -84,7 +88,8 @@ std::uint64_t measure_tsc_khz() {
   const auto start = reading();
   usleep(2000);
   const auto end = reading();
-  return (std::get<1>(end) - std::get<1>(start)) * 1'000'000 / std::chrono::nanoseconds(std::get<2>(end) - std::get<2>(start)).count();
+  return (std::get<1>(end) - std::get<1>(start)) * 1'000'000 /
+         std::chrono::nanoseconds(std::get<2>(end) - std::get<2>(start)).count();
 #else
   return 0;
 #endif
@@ -94,7 +99,9 @@ std::string cpuinfo_at(std::uint64_t tsc_khz) {
   std::ifstream real("/proc/cpuinfo");
   std::string text;
   for (std::string line; std::getline(real, line);) {
-    text += line.starts_with("cpu MHz") ? fmt::format("cpu MHz\t\t: {}.{:03}\n", tsc_khz / 1000, tsc_khz % 1000) : line + "\n";
+    text += line.starts_with("cpu MHz")
+                ? fmt::format("cpu MHz\t\t: {}.{:03}\n", tsc_khz / 1000, tsc_khz % 1000)
+                : line + "\n";
   }
   return text;
 }

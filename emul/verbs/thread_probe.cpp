@@ -23,7 +23,9 @@ const char* after(const Text& text, const char* label) {
   return found != nullptr ? found + std::strlen(label) : "";
 }
 
-std::int64_t number_after(const Text& text, const char* label) { return std::strtoll(after(text, label), nullptr, 10); }
+std::int64_t number_after(const Text& text, const char* label) {
+  return std::strtoll(after(text, label), nullptr, 10);
+}
 
 }  // namespace
 
@@ -48,7 +50,8 @@ std::int64_t ThreadProbe::sample_thread(pid_t id, WallClock::duration interval, 
   const std::int64_t run_ns = std::strtoll(statistics.data(), &rest, 10);
   std::strtoll(rest, &rest, 10);
   const std::int64_t arrivals = std::strtoll(rest, nullptr, 10);
-  const std::int64_t departures = number_after(status, "\nvoluntary_ctxt_switches:") + number_after(status, "nonvoluntary_ctxt_switches:");
+  const std::int64_t departures = number_after(status, "\nvoluntary_ctxt_switches:") +
+                                  number_after(status, "nonvoluntary_ctxt_switches:");
   const bool on_processor = arrivals > departures;
   // The kernel adds up a running thread's time only at its tick, which is too coarse. But a thread
   // that was on a processor then and now, and has not arrived on one since, ran all the time.
@@ -69,11 +72,14 @@ ThreadProbe::Sample ThreadProbe::sample(WallClock::time_point now) {
   const WallClock::duration interval = now - std::exchange(last_, now);
   Sample total;
   const std::int64_t count = sample_thread(process_, interval, total);
-  if (static_cast<std::int64_t>(threads_.size()) > count) std::erase_if(threads_, [this](const auto& entry) { return entry.first != process_; });
+  if (static_cast<std::int64_t>(threads_.size()) > count)
+    std::erase_if(threads_, [this](const auto& entry) { return entry.first != process_; });
   if (count <= 1) return total;
   std::error_code gone;
-  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", process_), gone), end; task != end; task.increment(gone)) {
-    if (const pid_t id = std::stoi(task->path().filename()); id != process_) sample_thread(id, interval, total);
+  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", process_), gone), end;
+       task != end; task.increment(gone)) {
+    if (const pid_t id = std::stoi(task->path().filename()); id != process_)
+      sample_thread(id, interval, total);
   }
   return total;
 }

@@ -9,7 +9,8 @@ namespace {
 static_assert(sizeof(Segment) == sizeof(rxe_sge) && offsetof(Segment, key) == offsetof(rxe_sge, lkey));
 
 /// Returns their total length, or nothing if they overrun the entry.
-std::optional<std::uint64_t> read_segments(std::span<const std::uint8_t> space, std::uint32_t count, std::vector<Segment>& segments) {
+std::optional<std::uint64_t> read_segments(std::span<const std::uint8_t> space, std::uint32_t count,
+                                           std::vector<Segment>& segments) {
   if (count > space.size() / sizeof(Segment)) return std::nullopt;
   segments.resize(count);
   std::copy_n(space.begin(), count * sizeof(Segment), reinterpret_cast<std::uint8_t*>(segments.data()));
@@ -20,7 +21,8 @@ std::optional<std::uint64_t> read_segments(std::span<const std::uint8_t> space, 
 
 Status read_data(const rxe_send_wqe& head, std::span<const std::uint8_t> space, SendRequest& request) {
   // The provider's extended interface gives inline data without the flag, and without segments.
-  if ((head.wr.send_flags & IBV_SEND_INLINE) != 0 ? !request.awaits_data() && head.dma.length > 0 : head.dma.num_sge == 0 && head.dma.length > 0) {
+  if ((head.wr.send_flags & IBV_SEND_INLINE) != 0 ? !request.awaits_data() && head.dma.length > 0
+                                                  : head.dma.num_sge == 0 && head.dma.length > 0) {
     if (head.dma.length > space.size() || request.awaits_data()) return Status::local_length_error;
     request.inline_data.assign(space.begin(), space.begin() + head.dma.length);
     request.length = head.dma.length;
@@ -39,7 +41,9 @@ std::size_t send_entry_bytes(std::uint32_t segments, std::uint32_t inline_bytes)
   return sizeof(rxe_send_wqe) + std::max<std::size_t>(segments * sizeof(rxe_sge), inline_bytes);
 }
 
-std::size_t receive_entry_bytes(std::uint32_t segments) { return sizeof(rxe_recv_wqe) + segments * sizeof(rxe_sge); }
+std::size_t receive_entry_bytes(std::uint32_t segments) {
+  return sizeof(rxe_recv_wqe) + segments * sizeof(rxe_sge);
+}
 
 std::uint32_t read_send_entry(std::span<const std::uint8_t> entry, Service service, SendRequest& request) {
   rxe_send_wqe head;
@@ -81,9 +85,11 @@ void read_receive_entry(std::span<const std::uint8_t> entry, ReceiveRequest& req
 
 ib_uverbs_wc send_completion(const SendRequest& request, Status status) {
   // In the order of Operation.
-  constexpr std::array opcodes{IBV_WC_RDMA_WRITE, IBV_WC_RDMA_WRITE, IBV_WC_SEND,      IBV_WC_SEND,    IBV_WC_RDMA_READ,
-                               IBV_WC_COMP_SWAP,  IBV_WC_FETCH_ADD,  IBV_WC_LOCAL_INV, IBV_WC_BIND_MW, IBV_WC_SEND};
-  const bool immediate = request.operation == Operation::write_immediate || request.operation == Operation::send_immediate;
+  constexpr std::array opcodes{IBV_WC_RDMA_WRITE, IBV_WC_RDMA_WRITE, IBV_WC_SEND,      IBV_WC_SEND,
+                               IBV_WC_RDMA_READ,  IBV_WC_COMP_SWAP,  IBV_WC_FETCH_ADD, IBV_WC_LOCAL_INV,
+                               IBV_WC_BIND_MW,    IBV_WC_SEND};
+  const bool immediate =
+      request.operation == Operation::write_immediate || request.operation == Operation::send_immediate;
   return {.wr_id = request.id,
           .status = static_cast<std::uint32_t>(status),
           .opcode = opcodes.at(static_cast<std::size_t>(request.operation)),
@@ -98,7 +104,8 @@ ib_uverbs_wc receive_completion(const ReceiveRequest& request, const ReceiveResu
           .byte_len = result.length,
           .ex = {.imm_data = htonl(result.immediate.value_or(0))},
           .src_qp = result.source_qp.value_or(0),
-          .wc_flags = (result.immediate ? unsigned{IBV_WC_WITH_IMM} : 0U) | (result.source_qp ? unsigned{IBV_WC_GRH} : 0U)};
+          .wc_flags = (result.immediate ? unsigned{IBV_WC_WITH_IMM} : 0U) |
+                      (result.source_qp ? unsigned{IBV_WC_GRH} : 0U)};
 }
 
 }  // namespace weft

@@ -26,28 +26,36 @@ TEST(Loader, ErrorsGiveFileLineAndCause) {
       {star + "traffic:\n  - {from: h1, to: h9, size: 1}\n", "lab.yaml:4: to: there is no node 'h9'"},
       {star + "traffic:\n  - {from: h1, to: sw1, size: 1}\n", "lab.yaml:4: to: 'sw1' is a switch"},
       {star + "traffic:\n  - {from: h1, to: h2}\n", "lab.yaml:4: traffic: this flow never ends"},
-      {star + "nodes:\n  \"sw1:9\": {pfc: off}\n", "lab.yaml:4: sw1:9: 'sw1' has no port '9'; it has 1, 2, 3"},
+      {star + "nodes:\n  \"sw1:9\": {pfc: off}\n",
+       "lab.yaml:4: sw1:9: 'sw1' has no port '9'; it has 1, 2, 3"},
       {star + "switch: {pfc: {xoff: 1kB, xon: 2kB}}\n", "lab.yaml:3: pfc: xon must not be above xoff"},
-      {star + "events:\n  - {at: 1ms, link_down: [h1, h2]}\n", "lab.yaml:4: link_down: no link joins 'h1' and 'h2'"},
+      {star + "events:\n  - {at: 1ms, link_down: [h1, h2]}\n",
+       "lab.yaml:4: link_down: no link joins 'h1' and 'h2'"},
       {star + "expect:\n  - totals.drops = 0\n", "lab.yaml:4: expect: in 'totals.drops = 0', a comparison"},
-      {star + "programs:\n  - {name: ../x, host: h1, run: ls}\n", "lab.yaml:4: programs: '../x' cannot be a name"},
+      {star + "programs:\n  - {name: ../x, host: h1, run: ls}\n",
+       "lab.yaml:4: programs: '../x' cannot be a name"},
       {star + "link: [\n", "not valid YAML"},
       {"", "lab.yaml:1: 'topology' is missing"},
-      {"topology:\n  hosts: [a, b]\n  switches: [s]\n  links: [[a, s]]\n", "lab.yaml:2: hosts: host 'b' has no link"},
+      {"topology:\n  hosts: [a, b]\n  switches: [s]\n  links: [[a, s]]\n",
+       "lab.yaml:2: hosts: host 'b' has no link"},
       {"topology: {fat_tree: {k: 3}}", "lab.yaml:1: k: must be even"},
       {"topology: &a {star: *a}", "nests more than"},
   };
-  for (const auto& [yaml, message] : cases) EXPECT_NE(refusal(yaml).find(message), std::string::npos) << refusal(yaml);
+  for (const auto& [yaml, message] : cases)
+    EXPECT_NE(refusal(yaml).find(message), std::string::npos) << refusal(yaml);
 }
 
 TEST(Loader, LineEndsAndAByteOrderMarkChangeNothing) {
-  for (const char* yaml : {"\xEF\xBB\xBFtopology:\r\n  star: {hosts: 3}\r\nseed: x\r\n", "topology:\r  star: {hosts: 3}\rseed: x\r"}) {
+  for (const char* yaml : {"\xEF\xBB\xBFtopology:\r\n  star: {hosts: 3}\r\nseed: x\r\n",
+                           "topology:\r  star: {hosts: 3}\rseed: x\r"}) {
     EXPECT_TRUE(refusal(yaml).starts_with("lab.yaml:3: seed: 'x' is not a whole number")) << refusal(yaml);
   }
 }
 
 TEST(Loader, APortOverridesItsSwitchWhichOverridesTheDefaults) {
-  const Lab lab = parse_lab(star + "switch: {latency: 1us}\nnodes:\n  \"sw1:2\": {pfc: {xoff: 5kB}}\n  sw1: {pfc: off}\n", "lab.yaml");
+  const Lab lab =
+      parse_lab(star + "switch: {latency: 1us}\nnodes:\n  \"sw1:2\": {pfc: {xoff: 5kB}}\n  sw1: {pfc: off}\n",
+                "lab.yaml");
   EXPECT_FALSE(lab.port_config({3, 0}).settings.pause.enabled);
   const SwitchConfig second = lab.port_config({3, 1}).settings;
   EXPECT_TRUE(second.pause.enabled);
@@ -57,7 +65,9 @@ TEST(Loader, APortOverridesItsSwitchWhichOverridesTheDefaults) {
 
 TEST(Loader, OverridesReachIntoMapsAndLists) {
   const std::string yaml = star + "traffic: [{name: big, from: h1, to: h2, size: 1}]\n";
-  const Lab lab = parse_lab(yaml, "lab.yaml", {"link.rate=400G", "traffic.big.size=2MB", "traffic.0.to=h3", "switch.pfc.priorities=[3, 4]"});
+  const Lab lab = parse_lab(
+      yaml, "lab.yaml",
+      {"link.rate=400G", "traffic.big.size=2MB", "traffic.0.to=h3", "switch.pfc.priorities=[3, 4]"});
   EXPECT_EQ(lab.topology.link_at({0, 0}).rate.gbps(), 400);
   EXPECT_EQ(lab.flows[0].size, 2'000'000);
   EXPECT_EQ(lab.flows[0].to, 2);
@@ -74,7 +84,8 @@ topology:
     - [h1, a]
     - [h2, b]
     - {endpoints: ["a:1", "b:Ethernet1/49"], rate: 40Gbps, length: 2km}
-)", "lab.yaml");
+)",
+                            "lab.yaml");
   EXPECT_EQ(lab.topology.name(lab.topology.port({0, 0}).peer), "a:2");
   const LinkConfig& trunk = lab.topology.link_at(lab.topology.find_ports("b:Ethernet1/49").front());
   EXPECT_EQ(trunk.rate.gbps(), 40);
@@ -82,7 +93,9 @@ topology:
 }
 
 TEST(Loader, TheResolvedLabRunsAgainToTheSameResults) {
-  const std::string yaml = star + "link: {loss: 1%}\nswitch: {pfc: off}\ntraffic: [{from: h1, to: h2, size: 1MB}]\nexpect: ['ports[\"sw1:2\"].tx_bytes > 0']\n";
+  const std::string yaml = star +
+                           "link: {loss: 1%}\nswitch: {pfc: off}\ntraffic: [{from: h1, to: h2, size: "
+                           "1MB}]\nexpect: ['ports[\"sw1:2\"].tx_bytes > 0']\n";
   const std::string resolved = to_yaml(parse_lab(yaml, "lab.yaml", {"seed=7"}).document);
   EXPECT_NE(resolved.find("100Gbps"), std::string::npos);
   EXPECT_EQ(run(resolved), run(yaml, {"seed=7"}));

@@ -10,19 +10,23 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST(Quantity, RatesAsPeopleTypeThem) {
-  for (const char* text : {"100Gbps", "100G", "100 Gb/s", "100gbit/s", "0.1Tbps", "100000 Mbps", "12.5GB/s", "100GbE", "EDR", "1e11bps"}) {
+  for (const char* text : {"100Gbps", "100G", "100 Gb/s", "100gbit/s", "0.1Tbps", "100000 Mbps", "12.5GB/s",
+                           "100GbE", "EDR", "1e11bps"}) {
     EXPECT_DOUBLE_EQ(parse_rate(text).gbps(), 100) << text;
   }
-  for (const char* text : {"100", "fast", "-1G", "100GB", "100Gx", "", "infG"}) EXPECT_THROW(parse_rate(text), InputError) << text;
+  for (const char* text : {"100", "fast", "-1G", "100GB", "100Gx", "", "infG"})
+    EXPECT_THROW(parse_rate(text), InputError) << text;
 }
 
 TEST(Quantity, TimesAsPeopleTypeThem) {
-  for (const char* text : {"1us", "1\u00B5s", "1\u03BCs", "0.001ms", "1000 ns", "1e-6s", "1 US"}) EXPECT_EQ(parse_time(text), 1us) << text;
+  for (const char* text : {"1us", "1\u00B5s", "1\u03BCs", "0.001ms", "1000 ns", "1e-6s", "1 US"})
+    EXPECT_EQ(parse_time(text), 1us) << text;
   for (const char* text : {"1", "1m", "-1us", "1e30s"}) EXPECT_THROW(parse_time(text), InputError) << text;
 }
 
 TEST(Quantity, SizesCountInThousandsUnlessBinary) {
-  for (const char* text : {"400kB", "400 kbytes", "400KB", "400000", "0.4MB", "400k"}) EXPECT_EQ(parse_size(text), 400'000) << text;
+  for (const char* text : {"400kB", "400 kbytes", "400KB", "400000", "0.4MB", "400k"})
+    EXPECT_EQ(parse_size(text), 400'000) << text;
   EXPECT_EQ(parse_size("32MiB"), 32 << 20);
   for (const char* text : {"1Gbps", "big", "1e30"}) EXPECT_THROW(parse_size(text), InputError) << text;
 }

@@ -4,7 +4,8 @@ namespace weft {
 namespace {
 
 /// The neighbours to which a switch sends a host's traffic.
-std::vector<std::string> via(const Lab& lab, const std::string& at, const std::string& to, const std::vector<std::size_t>& down = {}) {
+std::vector<std::string> via(const Lab& lab, const std::string& at, const std::string& to,
+                             const std::vector<std::size_t>& down = {}) {
   const Topology& topology = lab.topology;
   LinkStates up(topology.links().size(), true);
   for (const std::size_t link : down) up[link] = false;
@@ -13,7 +14,8 @@ std::vector<std::string> via(const Lab& lab, const std::string& at, const std::s
   table.replace(compute_routes(topology, up, lab.static_routes)[node]);
   std::vector<std::string> names;
   if (const Route* route = table.find(topology.address(topology.find(to)))) {
-    for (const NextHop& hop : route->hops) names.push_back(topology.name(topology.port({node, hop.port}).peer.node));
+    for (const NextHop& hop : route->hops)
+      names.push_back(topology.name(topology.port({node, hop.port}).peer.node));
   }
   return names;
 }

@@ -14,10 +14,12 @@ const std::string captures = WEFT_SOURCE "/tests/reference/rxe/";
 
 std::vector<Frame> frames_in(const std::string& path) {
   std::array<char, PCAP_ERRBUF_SIZE> error{};
-  const std::unique_ptr<pcap_t, void (*)(pcap_t*)> file(pcap_open_offline(path.c_str(), error.data()), pcap_close);
+  const std::unique_ptr<pcap_t, void (*)(pcap_t*)> file(pcap_open_offline(path.c_str(), error.data()),
+                                                        pcap_close);
   std::vector<Frame> frames;
   pcap_pkthdr header{};
-  while (const u_char* bytes = pcap_next(file.get(), &header)) frames.emplace_back(bytes, bytes + header.caplen);
+  while (const u_char* bytes = pcap_next(file.get(), &header))
+    frames.emplace_back(bytes, bytes + header.caplen);
   return frames;
 }
 
@@ -76,10 +78,14 @@ TEST(Codec, EveryTruncationIsMalformed) {
 }
 
 TEST(Codec, WritesAPauseFrameAsIeee8021QbbLaysItOut) {
-  Packet packet{.kind = PacketKind::pause, .ether_type = EtherType::mac_control, .destination_mac = Mac::pause, .source_mac = Mac{0x0257'0000'0009}};
+  Packet packet{.kind = PacketKind::pause,
+                .ether_type = EtherType::mac_control,
+                .destination_mac = Mac::pause,
+                .source_mac = Mac{0x0257'0000'0009}};
   packet.pause = {.priorities = only(3), .quanta = {0, 0, 0, 0x1234}};
   packet.set_frame_size();
-  Frame expected{0x01, 0x80, 0xC2, 0, 0, 1, 0x02, 0x57, 0, 0, 0, 9, 0x88, 0x08, 0x01, 0x01, 0, 0x08, 0, 0, 0, 0, 0, 0, 0x12, 0x34};
+  Frame expected{0x01, 0x80, 0xC2, 0, 0,    1, 0x02, 0x57, 0, 0, 0, 9,    0x88,
+                 0x08, 0x01, 0x01, 0, 0x08, 0, 0,    0,    0, 0, 0, 0x12, 0x34};
   expected.resize(60);
   EXPECT_EQ(encoded(packet), expected);
   Packet read;

@@ -17,7 +17,8 @@ class LinkTest : public testing::Test {
   }
   void run_until(Time time) { world.scheduler.run_until(time); }
   std::size_t arrived_on(Priority priority) const {
-    return std::count_if(b.arrivals.begin(), b.arrivals.end(), [priority](const auto& arrival) { return arrival.packet.priority == priority; });
+    return std::count_if(b.arrivals.begin(), b.arrivals.end(),
+                         [priority](const auto& arrival) { return arrival.packet.priority == priority; });
   }
 
   LinkConfig link{.rate = {8e9}, .delay = 2us, .mtu = 1500};

@@ -9,7 +9,9 @@ using namespace std::chrono_literals;
 using Verdict = SharedBuffer::Verdict;
 
 std::vector<SwitchPortConfig> ports(std::size_t count, const AdmissionConfig& admission) {
-  return {count, {.link = {.rate = {100e9}, .delay = 1us, .mtu = 4200}, .settings = {.admission = admission, .pause = {.enabled = true, .priorities = only(3)}}}};
+  return {count,
+          {.link = {.rate = {100e9}, .delay = 1us, .mtu = 4200},
+           .settings = {.admission = admission, .pause = {.enabled = true, .priorities = only(3)}}}};
 }
 
 TEST(SharedBuffer, CongestedQueuesSettleAtAlphaBOverOnePlusNAlpha) {
@@ -25,7 +27,8 @@ TEST(SharedBuffer, CongestedQueuesSettleAtAlphaBOverOnePlusNAlpha) {
 
 TEST(SharedBuffer, PausesAboveXoffDropsBeyondHeadroomAndResumesAtXon) {
   SharedBuffer buffer;
-  buffer.configure({.shared = 1'000'000}, ports(1, {.alpha = 1, .reserve = 1000, .headroom = 2000, .xoff = 4000, .xon = 2000}));
+  buffer.configure({.shared = 1'000'000},
+                   ports(1, {.alpha = 1, .reserve = 1000, .headroom = 2000, .xoff = 4000, .xon = 2000}));
   for (int i = 0; i < 4; ++i) EXPECT_EQ(buffer.admit_lossless(0, 3, 1000), Verdict::admit);
   for (int i = 0; i < 2; ++i) EXPECT_EQ(buffer.admit_lossless(0, 3, 1000), Verdict::admit_and_pause);
   EXPECT_EQ(buffer.admit_lossless(0, 3, 1000), Verdict::refuse);

@@ -3,7 +3,8 @@
 namespace weft {
 namespace {
 
-const std::string leaf_spine = "topology: {leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 2}}\nnic: {congestion_control: none}\n";
+const std::string leaf_spine =
+    "topology: {leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 2}}\nnic: {congestion_control: none}\n";
 const std::string incast = R"(
 topology: {star: {hosts: 4}}
 nic: {congestion_control: none}
@@ -23,7 +24,8 @@ TEST(Flows, OnePacketTakesFourStoreAndForwardHopsThereAndBack) {
 
 TEST(Flows, ALongFlowGetsWhatTheHeadersLeave) {
   for (const double mtu : {1000, 4096}) {
-    const Json results = run(leaf_spine + "traffic: [{from: h1, to: h3, size: 200MB}]", {"nic.mtu=" + std::to_string(mtu)});
+    const Json results =
+        run(leaf_spine + "traffic: [{from: h1, to: h3, size: 200MB}]", {"nic.mtu=" + std::to_string(mtu)});
     EXPECT_NEAR(real(results["flows"][0]["goodput_gbps"]), 100 * mtu / (mtu + 82), 0.1);
   }
 }
@@ -61,7 +63,8 @@ TEST(Flows, TooLittleHeadroomFailsTheRunUnlessAllowed) {
 TEST(Flows, EcmpKeepsAFlowOnOnePathAndSeedsSpreadThem) {
   int on_first_spine = 0;
   for (int seed = 1; seed <= 100; ++seed) {
-    const Json results = run(leaf_spine + "traffic: [{from: h1, to: h3, size: 40960}]", {"seed=" + std::to_string(seed)});
+    const Json results =
+        run(leaf_spine + "traffic: [{from: h1, to: h3, size: 40960}]", {"seed=" + std::to_string(seed)});
     const int packets = port_of(results, "leaf1:3")["tx_data_packets"];
     ASSERT_TRUE(packets == 0 || packets == 10);
     on_first_spine += packets / 10;
@@ -77,7 +80,9 @@ TEST(Flows, TheSameSeedGivesTheSameResultsAndAnotherDoesNot) {
 
 TEST(Flows, ATtlRunsOutAtTheSwitchThatWouldSendZero) {
   const Json results = run(leaf_spine + "duration: 1ms\ntraffic: [{from: h1, to: h3, size: 1, ttl: 3}]");
-  EXPECT_EQ(real(port_of(results, "leaf2:3")["drops"].value("ttl_expired", 0)) + real(port_of(results, "leaf2:4")["drops"].value("ttl_expired", 0)), 1);
+  EXPECT_EQ(real(port_of(results, "leaf2:3")["drops"].value("ttl_expired", 0)) +
+                real(port_of(results, "leaf2:4")["drops"].value("ttl_expired", 0)),
+            1);
   EXPECT_EQ(results["failures"], Json::array({"unfinished_flows: 1"}));
 }
 
@@ -92,7 +97,8 @@ events: [{at: 1ms, link_down: [leaf1, spine1]}]
 }
 
 TEST(Flows, ARunOnAPathThatStaysDeadEnds) {
-  const Json results = run(leaf_spine + "traffic: [{from: h1, to: h3, size: 1MB}]\nevents: [{at: 10us, link_down: [leaf2, h3]}]");
+  const Json results = run(
+      leaf_spine + "traffic: [{from: h1, to: h3, size: 1MB}]\nevents: [{at: 10us, link_down: [leaf2, h3]}]");
   EXPECT_EQ(results["ending"], "stalled");
   EXPECT_FALSE(results["passed"]);
 }

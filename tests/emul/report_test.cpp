@@ -15,19 +15,23 @@ Json verdict(const std::string& expression) {
 
 TEST(Expectations, PathsArithmeticAndFunctions) {
   for (const char* expression :
-       {"totals.drops == 2", "totals.drops-1 <= 1", "flows.big-one.rate > 1.5 * flows.small.rate", "flows.*.rate >= 30", "flows.*.completed == true",
-        "flows[1].rate != 60", "sum(flows.*.rate) / count(flows) == mean(flows.*.rate)", "2 + 3 * -(4 - 6) == 8", "abs(min(flows.*.rate) - max(flows.*.rate)) == 30",
-        "ports[\"a:Eth1/1\"].drops.headroom == 2", "ports.a.drops.no_route == 0", "count(deadlocks) == 0", "ports.*.note contains 'there'"}) {
+       {"totals.drops == 2", "totals.drops-1 <= 1", "flows.big-one.rate > 1.5 * flows.small.rate",
+        "flows.*.rate >= 30", "flows.*.completed == true", "flows[1].rate != 60",
+        "sum(flows.*.rate) / count(flows) == mean(flows.*.rate)", "2 + 3 * -(4 - 6) == 8",
+        "abs(min(flows.*.rate) - max(flows.*.rate)) == 30", "ports[\"a:Eth1/1\"].drops.headroom == 2",
+        "ports.a.drops.no_route == 0", "count(deadlocks) == 0", "ports.*.note contains 'there'"}) {
     EXPECT_TRUE(verdict(expression)["passed"]) << verdict(expression);
   }
-  for (const char* expression : {"totals.drops < 2", "totals.drops > 2", "totals.drops != 2", "totals.drops == 3", "totals.drops >= 3", "flows.*.rate > 30"}) {
+  for (const char* expression : {"totals.drops < 2", "totals.drops > 2", "totals.drops != 2",
+                                 "totals.drops == 3", "totals.drops >= 3", "flows.*.rate > 30"}) {
     EXPECT_FALSE(verdict(expression)["passed"]) << expression;
   }
 }
 
 TEST(Expectations, WhatCannotBeWorkedOutFailsAndSaysWhy) {
   EXPECT_EQ(verdict("totals.drop == 0")["error"], "nothing matches totals.drop; did you mean 'drops'?");
-  for (const char* expression : {"deadlocks.*.at > 0", "flows.big-one.fct != 1", "totals != 0", "1 / 0 > 0", "ports.a.drops.no_rout == 0"}) {
+  for (const char* expression : {"deadlocks.*.at > 0", "flows.big-one.fct != 1", "totals != 0", "1 / 0 > 0",
+                                 "ports.a.drops.no_rout == 0"}) {
     EXPECT_FALSE(verdict(expression)["passed"]) << expression;
     EXPECT_TRUE(verdict(expression).contains("error")) << expression;
   }
@@ -35,7 +39,8 @@ TEST(Expectations, WhatCannotBeWorkedOutFailsAndSaysWhy) {
 
 TEST(Perftest, MegabytesAreBinaryAndTheLastRowIsTheHeadline) {
   const Json found = read_perftest_output(
-      " #bytes #iterations BW peak[MB/sec] BW average[MB/sec] MsgRate[Mpps]\n 2 1000 1.0 1.0 0.5\n 65536 5000 2000.00 1000.00 \t 0.1\n-----\n");
+      " #bytes #iterations BW peak[MB/sec] BW average[MB/sec] MsgRate[Mpps]\n 2 1000 1.0 1.0 0.5\n 65536 "
+      "5000 2000.00 1000.00 \t 0.1\n-----\n");
   EXPECT_EQ(found["rows"].size(), 2);
   EXPECT_DOUBLE_EQ(real(found["bandwidth_gbps"]), 8.388608);
   EXPECT_TRUE(read_perftest_output("1 2 3 4 5\n").empty());

@@ -15,11 +15,19 @@ struct Endpoint final : QpUser {
     for (std::uint8_t& byte : memory) byte = static_cast<std::uint8_t>(nic.random().next());
   }
 
-  void post(Operation operation, std::uint32_t offset, std::uint32_t length, std::uint32_t remote_key = good_key) {
-    sends.push_back({.operation = operation, .length = length, .segments = {{offset, length, good_key}}, .remote_address = offset, .remote_key = remote_key, .operand = 1});
+  void post(Operation operation, std::uint32_t offset, std::uint32_t length,
+            std::uint32_t remote_key = good_key) {
+    sends.push_back({.operation = operation,
+                     .length = length,
+                     .segments = {{offset, length, good_key}},
+                     .remote_address = offset,
+                     .remote_key = remote_key,
+                     .operand = 1});
     qp.wake();
   }
-  void post_receive(std::uint32_t offset, std::uint32_t length) { receives.push_back({.length = length, .segments = {{offset, length, good_key}}}); }
+  void post_receive(std::uint32_t offset, std::uint32_t length) {
+    receives.push_back({.length = length, .segments = {{offset, length, good_key}}});
+  }
 
   template <typename Request>
   static bool take(std::deque<Request>& queue, Request& request) {
@@ -31,11 +39,15 @@ struct Endpoint final : QpUser {
   bool next_send(SendRequest& request) override { return take(sends, request); }
   bool next_receive(ReceiveRequest& request) override { return take(receives, request); }
   void send_done(const SendRequest& /*request*/, Status status) override { sent.push_back(status); }
-  void receive_done(const ReceiveRequest& /*request*/, const ReceiveResult& result) override { received.push_back(result); }
+  void receive_done(const ReceiveRequest& /*request*/, const ReceiveResult& result) override {
+    received.push_back(result);
+  }
   void memory_written() override {}
   void on_event(QpEvent /*event*/) override {}
   bool has_bytes() const override { return true; }
-  bool permits(const Segment& segment, Access /*access*/) override { return segment.key == good_key && segment.address + segment.length <= memory.size(); }
+  bool permits(const Segment& segment, Access /*access*/) override {
+    return segment.key == good_key && segment.address + segment.length <= memory.size();
+  }
   bool load(const Segment& segment, Access /*access*/, std::uint8_t* into) override {
     std::copy_n(&memory[segment.address], segment.length, into);
     return true;
@@ -54,8 +66,12 @@ struct Endpoint final : QpUser {
 };
 
 struct Connection {
-  explicit Connection(const Overrides& overrides = {}, QpAttributes attributes = {}, Service service = Service::rc)
-      : lab(parse_lab("topology: {star: {hosts: 2}}", "lab.yaml", overrides)), emulation(lab), a(emulation.fabric().nic(0), service), b(emulation.fabric().nic(1), service) {
+  explicit Connection(const Overrides& overrides = {}, QpAttributes attributes = {},
+                      Service service = Service::rc)
+      : lab(parse_lab("topology: {star: {hosts: 2}}", "lab.yaml", overrides)),
+        emulation(lab),
+        a(emulation.fabric().nic(0), service),
+        b(emulation.fabric().nic(1), service) {
     attributes.remote_qp = 17;
     attributes.mtu = mtu;
     attributes.access = 0xF;
@@ -88,12 +104,15 @@ TEST(Transport, MixedOperationsKeepEveryByteUnderLossAndAcrossThePsnWrap) {
     std::size_t count = 0;
     std::size_t sends = 0;
     for (std::uint32_t offset = 0; offset < 200'000; ++count) {
-      const std::uint32_t length = std::array<std::uint32_t, 6>{0, 1, mtu - 1, mtu, mtu + 1, 20 * mtu}[random.below(6)];
-      const Operation operation = std::array{Operation::send, Operation::write, Operation::read}[random.below(3)];
+      const std::uint32_t length =
+          std::array<std::uint32_t, 6>{0, 1, mtu - 1, mtu, mtu + 1, 20 * mtu}[random.below(6)];
+      const Operation operation =
+          std::array{Operation::send, Operation::write, Operation::read}[random.below(3)];
       if (operation == Operation::send) link.b.post_receive(offset, length), ++sends;
       link.a.post(operation, offset, length);
       const bool reads = operation == Operation::read;
-      std::copy_n(&(reads ? expected_b : expected_a)[offset], length, &(reads ? expected_a : expected_b)[offset]);
+      std::copy_n(&(reads ? expected_b : expected_a)[offset], length,
+                  &(reads ? expected_a : expected_b)[offset]);
       offset += length;
     }
     link.run_for(1s);
@@ -133,7 +152,7 @@ TEST(Transport, ADeadPathFailsAfterTheRetriesAndFlushesTheRest) {
   link.a.post(Operation::write, 0, 1);
   link.run_for(799us);
   EXPECT_TRUE(link.a.sent.empty());
-  link.run_for(2us);  // the first try and seven more, 100 us each
+  link.run_for(89us);  // the first try takes 100 us, and seven more up to an eighth longer
   EXPECT_EQ(link.a.sent, (Statuses{Status::retry_exceeded, Status::flushed}));
 }
 

@@ -13,9 +13,12 @@ constexpr std::size_t margin = 61;
 constexpr std::size_t largest = 1 << 20;
 constexpr std::uint8_t untouched = 0xEE;
 
-std::uint8_t pattern(std::size_t index, std::uint32_t round) { return static_cast<std::uint8_t>(((index + round) * 2654435761U >> 13) + round); }
+std::uint8_t pattern(std::size_t index, std::uint32_t round) {
+  return static_cast<std::uint8_t>(((index + round) * 2654435761U >> 13) + round);
+}
 
-void transfer(Adapter& adapter, ibv_qp* qp, const Adapter::Address& peer, const Line& line, ibv_wr_opcode opcode, std::uint32_t size, bool active) {
+void transfer(Adapter& adapter, ibv_qp* qp, const Adapter::Address& peer, const Line& line,
+              ibv_wr_opcode opcode, std::uint32_t size, bool active) {
   static std::uint32_t round = 0;
   ++round;
   const bool source = active != (opcode == IBV_WR_RDMA_READ);
@@ -29,8 +32,10 @@ void transfer(Adapter& adapter, ibv_qp* qp, const Adapter::Address& peer, const 
   if (receives) insist(adapter.next_success().byte_len == size, "the received length");
   line.meet();
   for (std::size_t i = 0; !source && i < adapter.memory.size(); ++i) {
-    if (adapter.memory[i] == (i >= margin && i < margin + size ? pattern(i - margin, round) : untouched)) continue;
-    insist(false, "byte " + std::to_string(i) + " of opcode " + std::to_string(opcode) + " at size " + std::to_string(size));
+    if (adapter.memory[i] == (i >= margin && i < margin + size ? pattern(i - margin, round) : untouched))
+      continue;
+    insist(false, "byte " + std::to_string(i) + " of opcode " + std::to_string(opcode) + " at size " +
+                      std::to_string(size));
   }
 }
 

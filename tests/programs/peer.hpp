@@ -40,7 +40,9 @@ class Line {
 
   template <typename Value>
   Value swap(Value value) const {
-    insist(write(socket_, &value, sizeof value) == sizeof value && recv(socket_, &value, sizeof value, MSG_WAITALL) == sizeof value, "talk to the peer");
+    insist(write(socket_, &value, sizeof value) == sizeof value &&
+               recv(socket_, &value, sizeof value, MSG_WAITALL) == sizeof value,
+           "talk to the peer");
     return value;
   }
   void meet() const { swap(0); }
@@ -49,7 +51,8 @@ class Line {
   int socket_ = socket(AF_INET, SOCK_STREAM, 0);
 };
 
-constexpr int all_access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
+constexpr int all_access =
+    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
 
 /// The first device, with one region and one completion queue.
 struct Adapter {
@@ -68,18 +71,24 @@ struct Adapter {
     domain = ibv_alloc_pd(context);
     completions = ibv_create_cq(context, 4096, nullptr, nullptr, 0);
     region = ibv_reg_mr(domain, memory.data(), size, all_access);
-    insist(region != nullptr && completions != nullptr && ibv_query_port(context, 1, &port) == 0, "set up the device");
+    insist(region != nullptr && completions != nullptr && ibv_query_port(context, 1, &port) == 0,
+           "set up the device");
   }
 
   ibv_qp* make_qp() const {
-    ibv_qp_init_attr attributes{.send_cq = completions, .recv_cq = completions, .cap = {16, 16, 1, 1, 0}, .qp_type = IBV_QPT_RC, .sq_sig_all = 1};
+    ibv_qp_init_attr attributes{.send_cq = completions,
+                                .recv_cq = completions,
+                                .cap = {16, 16, 1, 1, 0},
+                                .qp_type = IBV_QPT_RC,
+                                .sq_sig_all = 1};
     ibv_qp* qp = ibv_create_qp(domain, &attributes);
     insist(qp != nullptr, "make a queue pair");
     return qp;
   }
 
   Address address_of(const ibv_qp* qp) const {
-    Address address{.qp = qp->qp_num, .key = region->rkey, .memory = reinterpret_cast<std::uintptr_t>(memory.data())};
+    Address address{
+        .qp = qp->qp_num, .key = region->rkey, .memory = reinterpret_cast<std::uintptr_t>(memory.data())};
     insist(ibv_query_gid(context, 1, 1, &address.gid) == 0, "read the GID");
     return address;
   }
@@ -92,7 +101,9 @@ struct Adapter {
                   .sq_psn = near_the_wrap,
                   .dest_qp_num = peer.qp,
                   .qp_access_flags = all_access,
-                  .ah_attr = {.grh = {.dgid = peer.gid, .sgid_index = 1, .hop_limit = 64}, .is_global = 1, .port_num = 1},
+                  .ah_attr = {.grh = {.dgid = peer.gid, .sgid_index = 1, .hop_limit = 64},
+                              .is_global = 1,
+                              .port_num = 1},
                   .max_rd_atomic = 4,
                   .max_dest_rd_atomic = 4,
                   .min_rnr_timer = 12,
@@ -100,17 +111,29 @@ struct Adapter {
                   .timeout = 14,
                   .retry_cnt = 7,
                   .rnr_retry = 7};
-    insist(ibv_modify_qp(qp, &a, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) == 0, "reach INIT");
+    insist(ibv_modify_qp(qp, &a, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) == 0,
+           "reach INIT");
     a.qp_state = IBV_QPS_RTR;
-    insist(ibv_modify_qp(qp, &a, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) == 0, "reach RTR");
+    insist(ibv_modify_qp(qp, &a,
+                         IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                             IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) == 0,
+           "reach RTR");
     a.qp_state = IBV_QPS_RTS;
-    insist(ibv_modify_qp(qp, &a, IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC) == 0, "reach RTS");
+    insist(ibv_modify_qp(qp, &a,
+                         IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
+                             IBV_QP_MAX_QP_RD_ATOMIC) == 0,
+           "reach RTS");
   }
 
-  ibv_sge piece(std::size_t offset, std::uint32_t size) const { return {reinterpret_cast<std::uintptr_t>(memory.data()) + offset, size, region->lkey}; }
+  ibv_sge piece(std::size_t offset, std::uint32_t size) const {
+    return {reinterpret_cast<std::uintptr_t>(memory.data()) + offset, size, region->lkey};
+  }
 
   static void post(ibv_qp* qp, ibv_wr_opcode opcode, ibv_sge local, std::uint64_t remote, std::uint32_t key) {
-    ibv_send_wr request{.sg_list = &local, .num_sge = local.length > 0 ? 1 : 0, .opcode = opcode, .wr = {.rdma = {remote, key}}};
+    ibv_send_wr request{.sg_list = &local,
+                        .num_sge = local.length > 0 ? 1 : 0,
+                        .opcode = opcode,
+                        .wr = {.rdma = {remote, key}}};
     ibv_send_wr* bad = nullptr;
     insist(ibv_post_send(qp, &request, &bad) == 0, "post a request");
   }

@@ -12,7 +12,8 @@ class Station final : public Node {
     Packet packet;  // without its body
   };
 
-  Station(World& world, std::uint32_t id, const LinkConfig& link) : Node(world, {"station" + std::to_string(id), id, Mac{id}, Ipv4{id}}) {
+  Station(World& world, std::uint32_t id, const LinkConfig& link)
+      : Node(world, {"station" + std::to_string(id), id, Mac{id}, Ipv4{id}}) {
     add_port(link).set_scheduling({.weights = {1, 1, 1, 1, 1, 1, 1, 1}});
   }
 
@@ -22,7 +23,8 @@ class Station final : public Node {
     packet->kind = PacketKind::ipv4;
     packet->priority = priority;
     packet->ip = {.source = address(), .tos = static_cast<std::uint8_t>(priority << 5), .ttl = 64};
-    packet->body_bytes = static_cast<std::uint16_t>(size - ethernet_header_bytes - ipv4_header_bytes - fcs_bytes);
+    packet->body_bytes =
+        static_cast<std::uint16_t>(size - ethernet_header_bytes - ipv4_header_bytes - fcs_bytes);
     packet->set_frame_size();
     return packet;
   }

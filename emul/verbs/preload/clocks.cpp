@@ -19,8 +19,9 @@ constexpr std::int64_t ns_per_s = 1'000'000'000;
 constexpr unsigned reads_before_skipping = 64;
 constexpr std::int64_t quick_succession_ns = 20'000;
 
-constexpr std::array followed_clocks{CLOCK_REALTIME,         CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_REALTIME_COARSE,
-                                     CLOCK_MONOTONIC_COARSE, CLOCK_BOOTTIME,  CLOCK_TAI};
+constexpr std::array followed_clocks{
+    CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_REALTIME_COARSE, CLOCK_MONOTONIC_COARSE,
+    CLOCK_BOOTTIME, CLOCK_TAI};
 
 /// By clock, in nanoseconds: its reading when the process attached; and, once it has detached, how
 /// far it is ahead of the real one.
@@ -56,7 +57,9 @@ long sleeps_so_far() {
 std::int64_t to_ns(const timespec& time) { return time.tv_sec * ns_per_s + time.tv_nsec; }
 timespec from_ns(std::int64_t ns) { return {ns / ns_per_s, ns % ns_per_s}; }
 
-bool is_followed(clockid_t clock) { return std::find(followed_clocks.begin(), followed_clocks.end(), clock) != followed_clocks.end(); }
+bool is_followed(clockid_t clock) {
+  return std::find(followed_clocks.begin(), followed_clocks.end(), clock) != followed_clocks.end();
+}
 
 void skip_if_spinning(Reader reader) {
   if (spin.reader != reader) spin = {.reader = reader};
@@ -80,7 +83,9 @@ std::uint64_t elapsed() {
   return word / 2 + skipped;
 }
 
-std::int64_t own_ns(clockid_t clock, std::uint64_t picoseconds) { return origins[clock] + static_cast<std::int64_t>(picoseconds / 1000); }
+std::int64_t own_ns(clockid_t clock, std::uint64_t picoseconds) {
+  return origins[clock] + static_cast<std::int64_t>(picoseconds / 1000);
+}
 
 std::int64_t lead_of(clockid_t clock) {
   if (!is_followed(clock)) return 0;
@@ -98,7 +103,8 @@ timespec real_time(clockid_t clock) {
 
 timespec real_deadline(clockid_t clock, const timespec& deadline) {
   const bool distant = deadline.tv_sec < 0 || deadline.tv_sec > INT64_MAX / ns_per_s / 2;
-  const std::int64_t lead = distant || deadline.tv_nsec < 0 || deadline.tv_nsec >= ns_per_s ? 0 : lead_of(clock);
+  const std::int64_t lead =
+      distant || deadline.tv_nsec < 0 || deadline.tv_nsec >= ns_per_s ? 0 : lead_of(clock);
   return lead == 0 ? deadline : from_ns(std::max<std::int64_t>(1, to_ns(deadline) - lead));
 }
 
@@ -113,7 +119,8 @@ void stop_clocks() {
 
 std::uint64_t read_clock(Reader reader) {
   clock_interest = true;
-  const bool same_instant = reader != spin.reader && calibration.changes_left > 0 && sleeps_so_far() == calibration.sleeps;
+  const bool same_instant =
+      reader != spin.reader && calibration.changes_left > 0 && sleeps_so_far() == calibration.sleeps;
   if (reader != spin.reader) calibration.changes_left = same_instant ? calibration.changes_left - 1 : 0;
   skip_if_spinning(reader);
   if (!same_instant) calibration.last_reading = elapsed();

@@ -35,13 +35,15 @@ std::uint64_t counter_for(std::uintptr_t caller) {
   // The vDSO turns the counter into real time for libc's own purposes.
   constexpr std::uintptr_t vdso_bytes = 16384;
   if (page() == nullptr || caller - vdso_start < vdso_bytes) return real_counter();
-  return counter_origin + static_cast<std::uint64_t>(static_cast<__uint128_t>(read_clock(Reader::counter)) * page()->tsc_khz / 1'000'000'000);
+  return counter_origin + static_cast<std::uint64_t>(static_cast<__uint128_t>(read_clock(Reader::counter)) *
+                                                     page()->tsc_khz / 1'000'000'000);
 }
 
 bool emulate_counter_read(greg_t* registers) {
-  const auto* code = reinterpret_cast<const std::uint8_t*>(registers[REG_RIP]);  // NOLINT(performance-no-int-to-ptr)
-  const bool plain = code[0] == 0x0F && code[1] == 0x31;                         // rdtsc
-  const bool ordered = code[0] == 0x0F && code[1] == 0x01 && code[2] == 0xF9;    // rdtscp
+  const auto* code =
+      reinterpret_cast<const std::uint8_t*>(registers[REG_RIP]);  // NOLINT(performance-no-int-to-ptr)
+  const bool plain = code[0] == 0x0F && code[1] == 0x31;          // rdtsc
+  const bool ordered = code[0] == 0x0F && code[1] == 0x01 && code[2] == 0xF9;  // rdtscp
   if (!plain && !ordered) return false;
   const int saved_errno = errno;
   const std::uint64_t value = counter_for(registers[REG_RIP]);
@@ -54,7 +56,9 @@ bool emulate_counter_read(greg_t* registers) {
 }
 
 void on_fault(int number, siginfo_t* info, void* context) {
-  if (info->si_code == SI_KERNEL && emulate_counter_read(static_cast<ucontext_t*>(context)->uc_mcontext.gregs)) return;
+  if (info->si_code == SI_KERNEL &&
+      emulate_counter_read(static_cast<ucontext_t*>(context)->uc_mcontext.gregs))
+    return;
   const struct sigaction action = programs_action;
   if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
     const struct sigaction fatal {};
@@ -112,7 +116,8 @@ WEFT_EXPORT int sigaction(int number, const struct sigaction* action, struct sig
     wanted = *action;
     wanted.sa_mask = without_fault(wanted.sa_mask);
   }
-  if (number != SIGSEGV || !handler_installed) return NEXT(sigaction)(number, action != nullptr ? &wanted : nullptr, before);
+  if (number != SIGSEGV || !handler_installed)
+    return NEXT(sigaction)(number, action != nullptr ? &wanted : nullptr, before);
   if (before != nullptr) *before = programs_action;
   if (action != nullptr) programs_action = wanted;
   return 0;

@@ -44,11 +44,13 @@ WEFT_EXPORT int sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec*
   return NEXT(sem_clockwait)(semaphore, clock, Deadline(clock, time));
 }
 
-WEFT_EXPORT int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
+WEFT_EXPORT int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
+                                       const timespec* time) {
   return NEXT(pthread_cond_clockwait)(condition, mutex, clock, Deadline(clock, time));
 }
 
-WEFT_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec* time) {
+WEFT_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
+                                       const timespec* time) {
   return pthread_cond_clockwait(condition, mutex, likely_clock(*time), time);
 }
 
@@ -56,15 +58,18 @@ WEFT_EXPORT int pthread_mutex_timedlock(pthread_mutex_t* mutex, const timespec* 
   return NEXT(pthread_mutex_timedlock)(mutex, Deadline(CLOCK_REALTIME, time));
 }
 
-WEFT_EXPORT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) noexcept {
+WEFT_EXPORT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock,
+                                        const timespec* time) noexcept {
   return NEXT(pthread_mutex_clocklock)(mutex, clock, Deadline(clock, time));
 }
 
-WEFT_EXPORT int timerfd_settime(int timer, int flags, const itimerspec* setting, itimerspec* before) noexcept {
+WEFT_EXPORT int timerfd_settime(int timer, int flags, const itimerspec* setting,
+                                itimerspec* before) noexcept {
   if ((flags & TFD_TIMER_ABSTIME) == 0 || setting == nullptr || setting->it_value.tv_sec == 0) {
     return NEXT(timerfd_settime)(timer, flags, setting, before);
   }
-  const itimerspec real{setting->it_interval, real_deadline(likely_clock(setting->it_value), setting->it_value)};
+  const itimerspec real{setting->it_interval,
+                        real_deadline(likely_clock(setting->it_value), setting->it_value)};
   return NEXT(timerfd_settime)(timer, flags, &real, before);
 }
 

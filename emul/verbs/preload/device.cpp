@@ -20,7 +20,8 @@ enum class Role : std::uint8_t { other, device, events };
 std::array<std::atomic<Role>, 1 << 20> roles;
 
 Role role_of(int descriptor) {
-  return static_cast<unsigned>(descriptor) < roles.size() ? roles[descriptor].load(std::memory_order_relaxed) : Role::other;
+  return static_cast<unsigned>(descriptor) < roles.size() ? roles[descriptor].load(std::memory_order_relaxed)
+                                                          : Role::other;
 }
 
 void set_role(int descriptor, Role role) {
@@ -60,7 +61,9 @@ int run_command(int device, const void* command, std::size_t size) {
   Exchange exchange{.input = command, .input_size = size};
   if ((header.command & IB_USER_VERBS_CMD_FLAG_EXTENDED) != 0) {
     if (size < after_header + sizeof(ib_uverbs_ex_cmd_hdr)) return EINVAL;
-    exchange.output_size = std::size_t{8} * (header.out_words + field_at<ib_uverbs_ex_cmd_hdr>(command, after_header).provider_out_words);
+    exchange.output_size =
+        std::size_t{8} *
+        (header.out_words + field_at<ib_uverbs_ex_cmd_hdr>(command, after_header).provider_out_words);
   } else if (size >= after_header + sizeof(void*)) {
     exchange.output_size = std::size_t{4} * header.out_words;
   }
@@ -77,7 +80,9 @@ int run_command(int device, const void* command, std::size_t size) {
 
 }  // namespace
 
-bool is_device_path(const char* path) { return path != nullptr && std::strcmp(path, "/dev/infiniband/uverbs0") == 0; }
+bool is_device_path(const char* path) {
+  return path != nullptr && std::strcmp(path, "/dev/infiniband/uverbs0") == 0;
+}
 
 bool is_device(int descriptor) { return role_of(descriptor) == Role::device; }
 
@@ -107,7 +112,8 @@ WEFT_EXPORT int close(int descriptor) {
 
 // On a kernel with RDMA, libibverbs would list that kernel's devices instead of reading sysfs.
 WEFT_EXPORT int socket(int domain, int type, int protocol) noexcept {
-  return domain == AF_NETLINK && protocol == NETLINK_RDMA ? fail_with(EPROTONOSUPPORT) : NEXT(socket)(domain, type, protocol);
+  return domain == AF_NETLINK && protocol == NETLINK_RDMA ? fail_with(EPROTONOSUPPORT)
+                                                          : NEXT(socket)(domain, type, protocol);
 }
 
 }  // namespace weft::preload

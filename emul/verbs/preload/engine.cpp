@@ -29,7 +29,8 @@ bool tell(Request request, const void* body = nullptr, std::size_t size = 0, int
 int ask(Request request, Exchange& exchange) {
   channel::Reply reply{};
   if (!tell(request, exchange.input, exchange.input_size) ||
-      receive_message(connection, &reply, sizeof reply, exchange.output, exchange.output_size, exchange.descriptor) <= 0) {
+      receive_message(connection, &reply, sizeof reply, exchange.output, exchange.output_size,
+                      exchange.descriptor) <= 0) {
     return EIO;
   }
   return reply.error;
@@ -57,7 +58,8 @@ int connect_to_engine() {
   Exchange hello;
   void* mapped = MAP_FAILED;
   if (connect(connection, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 &&
-      ask({Request::Kind::hello, slot != nullptr ? static_cast<int>(std::strtol(slot, nullptr, 10)) : 0}, hello) == 0) {
+      ask({Request::Kind::hello, slot != nullptr ? static_cast<int>(std::strtol(slot, nullptr, 10)) : 0},
+          hello) == 0) {
     mapped = mmap(nullptr, sizeof(channel::Page), PROT_READ | PROT_WRITE, MAP_SHARED, hello.descriptor, 0);
     NEXT(close)(hello.descriptor);
   }
@@ -99,7 +101,8 @@ int call(Request request, Exchange& exchange) {
 }
 
 void nudge() {
-  if (page()->engine_asleep != 0 && page()->engine_asleep.exchange(0) != 0) tell({Request::Kind::nudge, 0}, nullptr, 0, MSG_DONTWAIT);
+  if (page()->engine_asleep != 0 && page()->engine_asleep.exchange(0) != 0)
+    tell({Request::Kind::nudge, 0}, nullptr, 0, MSG_DONTWAIT);
 }
 
 bool engine_gone() {

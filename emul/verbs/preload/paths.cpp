@@ -16,7 +16,9 @@
 namespace weft::preload {
 namespace {
 
-bool starts_with(const char* text, const char* prefix) { return std::strncmp(text, prefix, std::strlen(prefix)) == 0; }
+bool starts_with(const char* text, const char* prefix) {
+  return std::strncmp(text, prefix, std::strlen(prefix)) == 0;
+}
 
 bool is_ours(const char* path) {
   if (path == nullptr) return false;
@@ -43,7 +45,8 @@ int status_at(int folder, const char* path, struct stat* status, int flags) {
 
 Path::Path(const char* path) : path_(path) {  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const char* root = is_ours(path) ? std::getenv(channel::root_variable) : nullptr;
-  if (root != nullptr && std::snprintf(moved_.data(), moved_.size(), "%s%s", root, path) < PATH_MAX) path_ = moved_.data();
+  if (root != nullptr && std::snprintf(moved_.data(), moved_.size(), "%s%s", root, path) < PATH_MAX)
+    path_ = moved_.data();
 }
 
 /// A second name for a function above, as on 64-bit systems the "64" ones are.
@@ -76,7 +79,8 @@ ALSO(fopen64, fopen);
 
 WEFT_EXPORT DIR* opendir(const char* path) { return NEXT(opendir)(Path(path)); }
 
-WEFT_EXPORT int scandir(const char* path, dirent*** entries, int (*filter)(const dirent*), int (*order)(const dirent**, const dirent**)) {
+WEFT_EXPORT int scandir(const char* path, dirent*** entries, int (*filter)(const dirent*),
+                        int (*order)(const dirent**, const dirent**)) {
   return NEXT(scandir)(Path(path), entries, filter, order);
 }
 ALSO(scandir64, scandir);
@@ -86,14 +90,19 @@ WEFT_EXPORT int fstatat(int folder, const char* path, struct stat* status, int f
 }
 ALSO(fstatat64, fstatat);
 
-WEFT_EXPORT int stat(const char* path, struct stat* status) noexcept { return status_at(AT_FDCWD, path, status, 0); }
+WEFT_EXPORT int stat(const char* path, struct stat* status) noexcept {
+  return status_at(AT_FDCWD, path, status, 0);
+}
 ALSO(stat64, stat);
 
-WEFT_EXPORT int lstat(const char* path, struct stat* status) noexcept { return status_at(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW); }
+WEFT_EXPORT int lstat(const char* path, struct stat* status) noexcept {
+  return status_at(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
+}
 ALSO(lstat64, lstat);
 
 WEFT_EXPORT int fstat(int descriptor, struct stat* status) noexcept {
-  return is_device(descriptor) ? status_at(descriptor, "", status, AT_EMPTY_PATH) : NEXT(fstat)(descriptor, status);
+  return is_device(descriptor) ? status_at(descriptor, "", status, AT_EMPTY_PATH)
+                               : NEXT(fstat)(descriptor, status);
 }
 ALSO(fstat64, fstat);
 
@@ -115,7 +124,9 @@ WEFT_EXPORT int faccessat(int folder, const char* path, int mode, int flags) noe
 
 WEFT_EXPORT int chdir(const char* path) noexcept { return NEXT(chdir)(Path(path)); }
 
-WEFT_EXPORT ssize_t readlink(const char* path, char* target, size_t size) noexcept { return NEXT(readlink)(Path(path), target, size); }
+WEFT_EXPORT ssize_t readlink(const char* path, char* target, size_t size) noexcept {
+  return NEXT(readlink)(Path(path), target, size);
+}
 
 WEFT_EXPORT ssize_t getxattr(const char* path, const char* name, void* value, size_t size) noexcept {
   return NEXT(getxattr)(Path(path), name, value, size);
@@ -125,7 +136,9 @@ WEFT_EXPORT ssize_t lgetxattr(const char* path, const char* name, void* value, s
   return NEXT(lgetxattr)(Path(path), name, value, size);
 }
 
-WEFT_EXPORT char* realpath(const char* path, char* resolved) noexcept { return NEXT(realpath)(Path(path), resolved); }
+WEFT_EXPORT char* realpath(const char* path, char* resolved) noexcept {
+  return NEXT(realpath)(Path(path), resolved);
+}
 ALSO(__realpath_chk, realpath);
 
 }  // namespace weft::preload

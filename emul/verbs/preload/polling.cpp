@@ -58,7 +58,8 @@ bool note_empty_poll() {
   shared->parked = channel::Page::parked_on(idleness.news);
   nudge();
   ++shared->sleepers;
-  const bool timed_out = syscall(SYS_futex, &shared->news, FUTEX_WAIT, idleness.news, &longest_park) != 0 && errno == ETIMEDOUT;
+  const bool timed_out =
+      syscall(SYS_futex, &shared->news, FUTEX_WAIT, idleness.news, &longest_park) != 0 && errno == ETIMEDOUT;
   --shared->sleepers;
   const bool alive = !timed_out || !engine_gone();
   errno = saved_errno;
@@ -108,7 +109,8 @@ WEFT_EXPORT ibv_context* ibv_open_device(ibv_device* device) {
     errno = ENOSYS;
     return nullptr;
   }
-  ibv_context* context = reinterpret_cast<decltype(&ibv_open_device)>(dlvsym(library, "ibv_open_device", "IBVERBS_1.1"))(device);
+  ibv_context* context =
+      reinterpret_cast<decltype(&ibv_open_device)>(dlvsym(library, "ibv_open_device", "IBVERBS_1.1"))(device);
   if (context != nullptr && is_device(context->cmd_fd)) {
     provider_poll = context->ops.poll_cq;
     context->ops.poll_cq = poll_queue;

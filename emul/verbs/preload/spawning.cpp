@@ -55,7 +55,9 @@ WEFT_EXPORT int execvpe(const char* name, char* const* words, char* const* envir
 
 WEFT_EXPORT int execv(const char* path, char* const* words) noexcept { return execve(path, words, environ); }
 
-WEFT_EXPORT int execvp(const char* name, char* const* words) noexcept { return execvpe(name, words, environ); }
+WEFT_EXPORT int execvp(const char* name, char* const* words) noexcept {
+  return execvpe(name, words, environ);
+}
 
 WEFT_EXPORT int execl(const char* path, const char* first, ...) noexcept {
   std::va_list rest;
@@ -73,18 +75,22 @@ WEFT_EXPORT int execlp(const char* name, const char* first, ...) noexcept {
   return result;
 }
 
-WEFT_EXPORT int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions, const posix_spawnattr_t* attributes,
-                            char* const* words, char* const* environment) {
+WEFT_EXPORT int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,
+                            const posix_spawnattr_t* attributes, char* const* words,
+                            char* const* environment) {
   return untrapped(NEXT(posix_spawn), child, path, actions, attributes, words, environment);
 }
 
-WEFT_EXPORT int posix_spawnp(pid_t* child, const char* name, const posix_spawn_file_actions_t* actions, const posix_spawnattr_t* attributes,
-                             char* const* words, char* const* environment) {
+WEFT_EXPORT int posix_spawnp(pid_t* child, const char* name, const posix_spawn_file_actions_t* actions,
+                             const posix_spawnattr_t* attributes, char* const* words,
+                             char* const* environment) {
   return untrapped(NEXT(posix_spawnp), child, name, actions, attributes, words, environment);
 }
 
 WEFT_EXPORT int system(const char* command) { return untrapped(NEXT(system), command); }
 
-WEFT_EXPORT FILE* popen(const char* command, const char* mode) { return untrapped(NEXT(popen), command, mode); }
+WEFT_EXPORT FILE* popen(const char* command, const char* mode) {
+  return untrapped(NEXT(popen), command, mode);
+}
 
 }  // namespace weft::preload

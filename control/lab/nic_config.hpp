@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "dataplane/link/config.hpp"
+
+// Defaults, ranges and help for these fields are declared in settings.cpp.
+
+namespace weft {
+
+struct DcqcnConfig {
+  Time cnp_interval{};
+  std::uint8_t cnp_dscp = 0;
+  Time alpha_period{};
+  double gain = 0;
+  Time cut_interval{};
+  bool clamp_target = false;
+  Time increase_period{};
+  std::optional<Bytes> increase_bytes;
+  std::uint32_t fast_recovery_steps = 0;
+  Rate additive_step;
+  Rate hyper_step;
+  Rate min_rate;
+};
+
+enum class CongestionControl : std::uint8_t { none, dcqcn };
+enum class Recovery : std::uint8_t { go_back_n, go_back_0 };
+
+struct NicConfig {
+  std::string device;
+  Bytes mtu = 0;
+  std::uint32_t ack_every = 0;
+  Time ack_timeout{};
+  Recovery recovery = Recovery::go_back_n;
+  std::uint8_t dscp = 0;
+
+  std::optional<Priority> pcp;
+  PauseConfig pause;
+  /// Take the priorities from the switch, as a willing DCBX peer does.
+  bool follows_switch = true;
+  /// Without it, as fast as the link. At zero the NIC has stalled.
+  std::optional<Rate> receive_rate;
+  Bytes receive_buffer = 0;
+  CongestionControl congestion_control = CongestionControl::none;
+  DcqcnConfig dcqcn;
+};
+
+}  // namespace weft

@@ -1,0 +1,37 @@
+#include "dataplane/link/watchdog.hpp"
+
+#include <algorithm>
+
+#include "dataplane/link/node.hpp"
+
+namespace weft {
+
+Watchdog::Watchdog(Port& port, const WatchdogConfig& config)
+    : port_(port), config_(config), timer_(port.node().clock(), [&port] { port.pause().update_paused(); }) {}
+
+void Watchdog::configure(const WatchdogConfig& config) { config_ = config; }
+
+void Watchdog::review() {
+  const Time now = port_.node().now();
+  const PrioritySet asked = port_.pause().asked();
+  Time next = never;
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    const bool is_asked = contains(asked, priority);
+    if (is_asked != contains(asked_, priority)) since_[priority] = now;
+    if (is_asked == contains(storms_, priority)) continue;  // calm, or still storming
+    const Time due = since_[priority] + (is_asked ? config_.detect : config_.restore);
+    if (due > now) {
+      next = std::min(next, due);
+    } else if (!is_asked) {
+      storms_ = without(storms_, only(priority));
+    } else if (contains(port_.backlog(), priority)) {
+      storms_ |= only(priority);
+      ++port_.counters().priorities[priority].watchdog_storms;
+    }
+    // With nothing waiting, the peer's next refresh brings another look.
+  }
+  asked_ = asked;
+  timer_.arm(next);
+}
+
+}  // namespace weft

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "dataplane/wire/packet.hpp"
+
+namespace weft {
+
+/// What waits for one port and priority: in order of arrival, or in a virtual output queue for each
+/// ingress port. Those take turns, a frame each.
+class EgressQueue {
+ public:
+  bool empty() const { return bytes_ == 0; }
+  Bytes bytes() const { return bytes_; }
+
+  void push(PacketPtr packet, bool by_ingress) {
+    bytes_ += packet->frame_bytes;
+    if (!by_ingress) return common_.push(std::move(packet));
+    if (!separate_) separate_ = std::make_unique<Separate>();
+    PacketQueue& queue = separate_->queues[packet->ingress];
+    if (queue.empty()) separate_->turns.push_back(&queue);
+    queue.push(std::move(packet));
+  }
+
+  PacketPtr pop() {
+    PacketPtr packet = common_.empty() ? pop_separate() : common_.pop();
+    bytes_ -= packet->frame_bytes;
+    return packet;
+  }
+
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    common_.for_each(visit);
+    if (!separate_) return;
+    for (const PacketQueue* queue : separate_->turns) queue->for_each(visit);
+  }
+
+ private:
+  struct Separate {
+    std::map<std::uint16_t, PacketQueue> queues;
+    std::deque<PacketQueue*> turns;
+  };
+
+  PacketPtr pop_separate() {
+    PacketQueue* queue = separate_->turns.front();
+    separate_->turns.pop_front();
+    PacketPtr packet = queue->pop();
+    if (!queue->empty()) separate_->turns.push_back(queue);
+    return packet;
+  }
+
+  PacketQueue common_;
+  Bytes bytes_ = 0;
+  std::unique_ptr<Separate> separate_;
+};
+
+}  // namespace weft

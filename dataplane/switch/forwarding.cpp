@@ -1,0 +1,113 @@
+// Where a frame goes: bridging, routing, and what the switch answers itself.
+
+#include "dataplane/switch/ip_replies.hpp"
+#include "dataplane/switch/switch.hpp"
+
+namespace weft {
+
+void Switch::receive(Port& ingress, PacketPtr packet) {
+  packet->ingress = ingress.index();
+  packet->ingress_priority = packet->priority;
+  const bool bridged = settings(ingress.index()).bridged && !ports_[ingress.index()].blocked;
+  if (bridged) macs_.learn(packet->source_mac, ingress.index(), now());
+  const bool for_us = packet->destination_mac == mac();
+  if (for_us && packet->is_ip()) return route(ingress, std::move(packet));
+
+  const bool arp = packet->ether_type == EtherType::arp;
+  if (arp && (for_us || is_group(packet->destination_mac))) answer_arp(ingress, *packet);
+  if (bridged && !for_us) return bridge(ingress, std::move(packet));
+  if (!for_us && !is_group(packet->destination_mac))
+    return ingress.drop(std::move(packet), DropReason::wrong_mac);
+  arp ? consume(std::move(packet)) : ingress.drop(std::move(packet), DropReason::unknown_protocol);
+}
+
+void Switch::bridge(Port& ingress, PacketPtr packet) {
+  // IEEE 802.1D keeps 01:80:C2:00:00:0x for protocols of a single link.
+  if (static_cast<std::uint64_t>(packet->destination_mac) >> 4 ==
+      static_cast<std::uint64_t>(Mac::pause) >> 4) {
+    return ingress.drop(std::move(packet), DropReason::unknown_protocol);
+  }
+  // Its station is on the side that it came from.
+  if (macs_.find(packet->destination_mac, now()) == ingress.index()) return consume(std::move(packet));
+  deliver_by_mac(ingress, std::move(packet));
+}
+
+void Switch::deliver_by_mac(Port& ingress, PacketPtr packet) {
+  if (const std::optional<std::uint16_t> known = macs_.find(packet->destination_mac, now()))
+    return enqueue(port(*known), std::move(packet));
+  flood(ingress, std::move(packet));
+}
+
+void Switch::flood(Port& ingress, PacketPtr packet) {
+  const bool unknown = !is_group(packet->destination_mac);
+  if (unknown && flooding_ == Flooding::lossy && is_lossless(*packet))
+    return ingress.drop(std::move(packet), DropReason::unknown_mac);
+  // A routed frame may have to go back to where it came from; a bridged one never does.
+  const bool routed = packet->source_mac == mac();
+  std::vector<Port*> egresses;
+  for (std::size_t i = 0; i < port_count(); ++i) {
+    const bool bridged = settings(i).bridged;
+    const bool wanted = bridged || (unknown && flooding_ == Flooding::all);
+    if (wanted && !ports_[i].blocked && port(i).up() && (i != ingress.index() || (routed && bridged)))
+      egresses.push_back(&port(i));
+  }
+  ++ingress.counters().rx_flooded;
+  if (!egresses.empty()) return enqueue_copies(egresses, std::move(packet));
+  unknown ? ingress.drop(std::move(packet), DropReason::unknown_mac) : consume(std::move(packet));
+}
+
+void Switch::route(Port& ingress, PacketPtr packet) {
+  if (packet->ip.destination == address()) return answer_ip(ingress, std::move(packet));
+  const NextHop* hop = routes_.choose(*packet);
+  if (hop == nullptr)
+    return refuse(ingress, std::move(packet), DropReason::no_route, IcmpError::net_unreachable);
+  if (packet->ip.ttl <= 1)
+    return refuse(ingress, std::move(packet), DropReason::ttl_expired, IcmpError::time_exceeded);
+  --packet->ip.ttl;
+  if (const std::optional<std::uint8_t> dscp =
+          retagged(settings(ingress.index()), settings(hop->port), packet->ip.dscp())) {
+    packet->ip.tos = static_cast<std::uint8_t>(*dscp << 2 | static_cast<int>(packet->ip.ecn()));
+    packet->priority = settings(hop->port).classifier(*packet);
+  }
+  forward(ingress, *hop, std::move(packet));
+}
+
+void Switch::forward(Port& ingress, const NextHop& hop, PacketPtr packet) {
+  packet->source_mac = mac();
+  packet->destination_mac = hop.mac;
+  // On a bridged port the route gives a host's MAC address, and the MAC table says where that is.
+  if (settings(hop.port).bridged && !configs_[hop.port].trunk)
+    return deliver_by_mac(ingress, std::move(packet));
+  enqueue(port(hop.port), std::move(packet));
+}
+
+// Hosts see the whole fabric as one subnet. So their own switch answers for all that it has a route
+// to, except the hosts that they can reach over the bridge.
+void Switch::answer_arp(Port& ingress, const Packet& packet) {
+  const std::optional<Ipv4> wanted = arp_question(packet);
+  if (!wanted) return;
+  const bool on_link = settings(ingress.index()).bridged && neighbours_ && neighbours_->contains(*wanted);
+  const bool proxy = !configs_[ingress.index()].trunk && !on_link && routes_.find(*wanted) != nullptr;
+  if (proxy || *wanted == address()) enqueue(ingress, arp_reply(*this, packet));
+}
+
+void Switch::answer_ip(Port& ingress, PacketPtr packet) {
+  PacketPtr reply = echo_reply(*this, *packet);
+  if (!reply)
+    return refuse(ingress, std::move(packet), DropReason::unknown_protocol, IcmpError::port_unreachable);
+  consume(std::move(packet));
+  originate(ingress, std::move(reply));
+}
+
+void Switch::refuse(Port& ingress, PacketPtr packet, DropReason reason, IcmpError error) {
+  if (PacketPtr notice = icmp_error(*this, *packet, error)) originate(ingress, std::move(notice));
+  ingress.drop(std::move(packet), reason);
+}
+
+void Switch::originate(Port& asked_on, PacketPtr packet) {
+  const NextHop* hop = routes_.choose(*packet);
+  if (hop == nullptr) return asked_on.drop(std::move(packet), DropReason::no_route);
+  forward(asked_on, *hop, std::move(packet));
+}
+
+}  // namespace weft

@@ -1,0 +1,71 @@
+#include "emul/nic/receive_buffer.hpp"
+
+#include "dataplane/link/node.hpp"
+#include "dataplane/switch/buffer_plan.hpp"
+
+namespace weft {
+
+ReceiveBuffer::ReceiveBuffer(Port& port, const NicConfig& config, std::function<void(PacketPtr)> deliver)
+    : port_(port),
+      config_(config),
+      deliver_(std::move(deliver)),
+      drain_(port.node().clock(), [this] { drain_one(); }),
+      watchdog_(port.node().clock(), [this] { on_watchdog(); }) {}
+
+void ReceiveBuffer::push(PacketPtr packet) {
+  const Priority priority = packet->priority;
+  const bool lossless = contains(port_.pause().config().lossless(), priority);
+  const Bytes room = config_.receive_buffer + (lossless ? automatic_headroom({port_.link()}, 1) : 0);
+  if (held_[priority] + packet->frame_bytes > room) {
+    return port_.drop(std::move(packet), !lossless ? DropReason::buffer_full
+                                         : muted_  ? DropReason::watchdog
+                                                   : DropReason::headroom);
+  }
+  held_[priority] += packet->frame_bytes;
+  queue_.push(std::move(packet));
+  review();
+}
+
+void ReceiveBuffer::drain_one() {
+  if (stalled()) return;
+  PacketPtr packet = queue_.pop();
+  held_[packet->priority] -= packet->frame_bytes;
+  review();
+  deliver_(std::move(packet));
+}
+
+void ReceiveBuffer::review() {
+  const Time now = port_.node().now();
+  PauseControl& pause = port_.pause();
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (!contains(pause.config().lossless(), priority)) continue;
+    if (muted_ || (!stalled() && held_[priority] <= config_.receive_buffer / 2)) {
+      pause.release(priority);
+    } else if ((stalled() || held_[priority] > config_.receive_buffer) &&
+               !contains(pause.holding(), priority)) {
+      pause.hold(priority);
+    }
+  }
+  const WatchdogConfig& watchdog = pause.config().watchdog;
+  if (!muted_ && (pause.holding() == 0 || !watchdog.enabled)) {
+    watchdog_.cancel();
+  } else if (!watchdog_.armed()) {
+    watchdog_.arm(now + (muted_ ? watchdog.restore : watchdog.detect));
+  }
+  if (!queue_.empty() && !stalled() && !drain_.armed()) {
+    drain_.arm(
+        now + (config_.receive_rate ? config_.receive_rate->time_for(queue_.front()->wire_bytes()) : Time{}));
+  }
+}
+
+void ReceiveBuffer::on_watchdog() {
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (contains(port_.pause().holding(), priority)) ++port_.counters().priorities[priority].watchdog_storms;
+  }
+  muted_ = !muted_ && port_.pause().config().watchdog.action != WatchdogAction::alert;
+  review();
+}
+
+Count ReceiveBuffer::count() const { return queue_.count(); }
+
+}  // namespace weft

@@ -1,0 +1,112 @@
+#include "emul/report/deadlock_story.hpp"
+
+#include <fmt/core.h>
+
+#include "control/lab/quantity.hpp"
+#include "control/topology/names.hpp"
+#include "emul/report/table.hpp"
+
+namespace weft {
+namespace {
+
+constexpr std::size_t most_told = 3;
+
+std::string listed(const std::set<std::string>& names) { return listing({names.begin(), names.end()}); }
+
+void explain(const Deadlock& deadlock, const Emulation& emulation, Json& entry) {
+  const Topology& topology = emulation.lab().topology;
+  std::vector<std::string> switches;
+  for (const Deadlock::Step& step : deadlock.cycle) switches.push_back(topology.name(step.lane.port.node));
+  Json cures = Json::array();
+  if (deadlock.cause == Deadlock::Cause::routing_loop) {
+    const std::string destination =
+        deadlock.looping_destination ? topology.name(*deadlock.looping_destination) : "one address";
+    entry["cause"] = fmt::format("the routes to {} run in a loop through {}", destination, listing(switches));
+    cures.push_back(fmt::format("mend the route to {} on one of those switches", destination));
+    cures.push_back("keep what enters the loop below its links' rate times their number, over the TTL");
+  } else if (deadlock.cause == Deadlock::Cause::flooding) {
+    entry["cause"] = "lossless frames for a host without a MAC entry were flooded to other switches";
+    cures.push_back("drop such frames instead: switch.flooding: lossy");
+  } else {
+    const auto easiest = std::min_element(
+        deadlock.cycle.begin(), deadlock.cycle.end(),
+        [](const Deadlock::Step& a, const Deadlock::Step& b) { return a.flows.size() < b.flows.size(); });
+    const Deadlock::Step& before = easiest == deadlock.cycle.begin() ? deadlock.cycle.back() : *(easiest - 1);
+    const std::string turn = fmt::format("{} to {} to {}", topology.name(before.lane.port.node),
+                                         topology.name(easiest->lane.port.node),
+                                         topology.name(topology.port(easiest->lane.port).peer.node));
+    entry["cause"] = "the flows' paths overlap into a ring on one lossless priority";
+    cures.push_back(fmt::format("route {} so that nothing goes from {}", listed(easiest->flows), turn));
+    cures.push_back("or move what takes that turn to a second lossless priority (the ports' retag setting)");
+  }
+  if (deadlock.cleared_by != "watchdog")
+    cures.push_back("to recover, at the cost of drops: switch.pfc.watchdog: on");
+  entry["cures"] = std::move(cures);
+}
+
+std::string time_text(const Json& microseconds) {
+  return format_time(Time(std::llround(microseconds.get<double>() * 1e6)));
+}
+
+std::string tell(const Json& deadlock) {
+  Json rows = Json::array();
+  for (const Json& step : deadlock["steps"]) {
+    rows.push_back({{"queue", step["port"]},
+                    {"paused by", step["paused_by"]},
+                    {"holds", format_size(step["queued_bytes"])},
+                    {"for flows", listing(step["flows"], 6)}});
+  }
+  std::string text = fmt::format(
+      "\nDeadlock at {}, on priority {}: {}.\n  Each queue waits for the next, and the last for the "
+      "first:\n{}",
+      time_text(deadlock["at_us"]), cell_text(deadlock["priority"]), cell_text(deadlock["cause"]),
+      format_table(rows, "    "));
+  text += fmt::format("  Formed by:   {}\n  Also caught: {}\n", listing(deadlock["flows"]),
+                      listing(deadlock["victims"]));
+  if (!deadlock["cleared_at_us"].is_null())
+    text += fmt::format("  Cleared at {} by: {}\n", time_text(deadlock["cleared_at_us"]),
+                        cell_text(deadlock["cleared_by"]));
+  text += "  Cures:\n";
+  for (const Json& cure : deadlock["cures"]) text += "    - " + cell_text(cure) + "\n";
+  return text;
+}
+
+}  // namespace
+
+Json deadlock_results(const Emulation& emulation) {
+  const Topology& topology = emulation.lab().topology;
+  Json list = Json::array();
+  for (const Deadlock& deadlock : emulation.deadlock_watch().deadlocks()) {
+    Json cycle = Json::array();
+    Json steps = Json::array();
+    for (const Deadlock::Step& step : deadlock.cycle) {
+      cycle.push_back(topology.name(step.lane.port));
+      steps.push_back({{"port", cycle.back()},
+                       {"priority", step.lane.priority},
+                       {"paused_by", topology.name(topology.port(step.lane.port).peer)},
+                       {"queued_bytes", step.queued},
+                       {"flows", step.flows}});
+    }
+    list.push_back({{"at_us", to_us(deadlock.at - emulation.origin())},
+                    {"priority", deadlock.cycle.front().lane.priority},
+                    {"cycle", cycle},
+                    {"flows", deadlock.flows},
+                    {"victims", deadlock.victims},
+                    {"cleared_at_us",
+                     deadlock.cleared_at ? Json(to_us(*deadlock.cleared_at - emulation.origin())) : Json()},
+                    {"cleared_by", deadlock.cleared_at ? Json(deadlock.cleared_by) : Json()},
+                    {"steps", steps}});
+    explain(deadlock, emulation, list.back());
+  }
+  return list;
+}
+
+std::string tell_deadlocks(const Json& deadlocks) {
+  std::string text;
+  for (std::size_t i = 0; i < std::min(most_told, deadlocks.size()); ++i) text += tell(deadlocks[i]);
+  return deadlocks.size() > most_told
+             ? text + fmt::format("\n{} more deadlocks are in the results.\n", deadlocks.size() - most_told)
+             : text;
+}
+
+}  // namespace weft
