@@ -4,7 +4,7 @@ weft_library(weft_model FOLDERS nic traffic lab report USES weft_control nlohman
 weft_library(weft_engine FOLDERS verbs host engine USES weft_model weft_ports spdlog::spdlog)
 target_link_libraries(weft_engine PRIVATE PkgConfig::netlink)
 target_compile_definitions(weft_engine PUBLIC WEFT_VERSION="${PROJECT_VERSION}"
-                           PRIVATE WEFT_PRELOAD="${WEFT_LIBRARY_FOLDER}/libweft-preload.so")
+                           PRIVATE WEFT_LIBRARY_FOLDER="${WEFT_LIBRARY_FOLDER}")
 
 file(GLOB preload_sources CONFIGURE_DEPENDS verbs/preload/*.cpp)
 add_library(weft-preload MODULE ${preload_sources})
@@ -14,11 +14,22 @@ target_compile_options(weft-preload PRIVATE -U_FORTIFY_SOURCE -U_FILE_OFFSET_BIT
                        -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -fno-sanitize=all)
 target_link_options(weft-preload PRIVATE -Wl,--no-undefined -Wl,-z,now -fno-sanitize=all)
 
+# With its C++ runtime built in, so that it starts quickly in an emulated guest.
+file(GLOB guest_sources CONFIGURE_DEPENDS guest/*.cpp)
+add_executable(weft-guest ${guest_sources})
+target_link_libraries(weft-guest PRIVATE weft_dataplane -static-libstdc++ -static-libgcc)
+target_include_directories(weft-guest PRIVATE ${WEFT_LAYER_INCLUDE})
+set_target_properties(weft-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+foreach(script guest-image guest-init)
+  configure_file(${PROJECT_SOURCE_DIR}/scripts/${script} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${script} COPYONLY)
+  install(PROGRAMS ${PROJECT_SOURCE_DIR}/scripts/${script} DESTINATION ${WEFT_LIBRARY_FOLDER})
+endforeach()
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(weft ${cli_sources})
 target_link_libraries(weft PRIVATE weft_engine CLI11::CLI11)
-add_dependencies(weft weft-preload)
+add_dependencies(weft weft-preload weft-guest)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 install(TARGETS weft RUNTIME DESTINATION bin)
-install(TARGETS weft-preload LIBRARY DESTINATION ${WEFT_LIBRARY_FOLDER})
+install(TARGETS weft-preload weft-guest DESTINATION ${WEFT_LIBRARY_FOLDER})

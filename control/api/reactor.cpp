@@ -94,6 +94,7 @@ struct Reactor::State {
   asio::io_context io{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running{io.get_executor()};
   asio::steady_timer timer{io};
+  std::vector<std::weak_ptr<int>> wakers;
 };
 
 Reactor::Reactor() : state_(std::make_unique<State>()) {}
@@ -103,6 +104,12 @@ Reactor::Subscription Reactor::watch(int descriptor, std::function<void()> ready
   auto watch = std::make_shared<Watch>(state_->io, descriptor, std::move(ready));
   Watch::wait(watch);
   return watch;
+}
+
+Reactor::Subscription Reactor::wake_on(int descriptor) {
+  auto waker = std::make_shared<int>(descriptor);
+  state_->wakers.push_back(waker);
+  return waker;
 }
 
 Reactor::Subscription Reactor::on_signals(const std::vector<int>& signals, std::function<void(int)> caught) {
@@ -130,11 +137,17 @@ void Reactor::poll() {
 }
 
 void Reactor::wait(std::chrono::nanoseconds limit) {
+  // Watched only for now: being in an epoll set costs the sender a wake-up for every frame.
+  std::vector<Subscription> watches;
+  for (const std::weak_ptr<int>& waker : state_->wakers) {
+    if (const std::shared_ptr<int> descriptor = waker.lock()) watches.push_back(watch(*descriptor, [] {}));
+  }
   // A timer, because run_one_for() rounds up to milliseconds.
   state_->timer.expires_after(limit);
   state_->timer.async_wait([](const error_code& /*error*/) {});
   state_->io.run_one();
   state_->timer.cancel();
+  watches.clear();
   poll();
 }
 

@@ -22,6 +22,8 @@ class Reactor : Pinned {
 
   /// Calls back whenever the descriptor is readable or closed. It must outlive the subscription.
   [[nodiscard]] Subscription watch(int descriptor, std::function<void()> ready);
+  /// Makes wait() return while the descriptor is readable, and costs nothing otherwise.
+  [[nodiscard]] Subscription wake_on(int descriptor);
   [[nodiscard]] Subscription on_signals(const std::vector<int>& signals, std::function<void(int)> caught);
   /// Listens on a Unix socket, and answers each connection's one line with one line.
   [[nodiscard]] Subscription serve(const std::string& path,

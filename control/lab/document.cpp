@@ -158,13 +158,18 @@ void set_at_path(Value& root, std::string_view path, Value value) {
   *target = std::move(value);
 }
 
-void apply_override(Value& root, const std::string& assignment) {
+Value parse_assignment(const std::string& assignment, const std::string& place) {
   const std::size_t equals = assignment.find('=');
-  if (equals == std::string::npos || equals == 0) {
-    throw InputError(fmt::format("--set {}: write it as KEY=VALUE, like link.rate=400Gbps", assignment));
-  }
-  set_at_path(root, assignment.substr(0, equals),
-              parse(assignment.substr(equals + 1), "--set " + assignment, false));
+  if (equals == std::string::npos || equals == 0)
+    throw InputError(place + ": write it as KEY=VALUE, like link.rate=400Gbps");
+  Value value = parse(assignment.substr(equals + 1), place, false);
+  value.key = assignment.substr(0, equals);
+  return value;
+}
+
+void apply_override(Value& root, const std::string& assignment) {
+  const Value value = parse_assignment(assignment, "--set " + assignment);
+  set_at_path(root, value.key, value);
 }
 
 std::string to_yaml(const Value& root) {

@@ -16,7 +16,9 @@ Value parse_document(const std::string& text, const std::string& source);
 /// 0, or by its `name`.
 void set_at_path(Value& root, std::string_view path, Value value);
 
-/// Applies "dotted.path=value", where the value is YAML.
+/// Reads "dotted.path=value", where the value is YAML. The path becomes its key.
+Value parse_assignment(const std::string& assignment, const std::string& place);
+/// Applies one that --set gave.
 void apply_override(Value& root, const std::string& assignment);
 
 std::string to_yaml(const Value& root);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "control/lab/loader.hpp"
 #include "control/lab/sections.hpp"
 
 namespace weft {
@@ -51,20 +52,36 @@ void edit(Value& document, const Value& action, const Topology& topology) {
   }
 }
 
-void check_can_change(const Lab& before, const Lab& after, const Value& action) {
-  const Topology& topology = before.topology;
-  for (NodeId node = 0; node < topology.node_count(); ++node) {
-    bool same = topology.is_host(node)
-                    ? before.nic_config(node).mtu == after.nic_config(node).mtu &&
-                          before.nic_config(node).device == after.nic_config(node).device
-                    : before.switch_config(node).buffer.cell == after.switch_config(node).buffer.cell;
-    for (const PortId port : topology.ports(node))
-      same = same && topology.link_at(port).mtu == after.topology.link_at(port).mtu;
-    if (!same) action.fail("MTUs, the cell size and device names cannot change while a lab runs");
+/// The settings that a changed document gives.
+Lab read_changed(const Value& document, const Lab& before, const Value& action) {
+  Lab after;
+  read_fabric(document, after);
+  const auto fixed_part = [](const Lab& lab, NodeId node) {
+    const NicConfig& nic = lab.nic_config(node);
+    std::vector<std::pair<Bytes, bool>> links;
+    for (const PortId port : lab.topology.ports(node))
+      links.emplace_back(lab.topology.link_at(port).mtu, lab.topology.link_at(port).on_veth);
+    return std::tuple(nic.mtu, nic.device, nic.endpoint, nic.interface, lab.switch_config(node).buffer.cell,
+                      links);
+  };
+  for (NodeId node = 0; node < before.topology.node_count(); ++node) {
+    if (fixed_part(before, node) != fixed_part(after, node))
+      action.fail("MTUs, the cell size, wires, endpoints and device names cannot change while a lab runs");
   }
+  after.document = document;
+  return after;
 }
 
 }  // namespace
+
+Lab change_settings(const Lab& settings, const std::vector<std::string>& overrides) {
+  Value action{.kind = Value::Kind::map, .place = "weft", .key = "set"};
+  for (const std::string& assignment : overrides)
+    action.items.push_back(parse_assignment(assignment, assignment));
+  Value document = settings.document;
+  edit(document, action, settings.topology);
+  return read_changed(document, settings, action);
+}
 
 std::vector<EventSpec> read_events(const Value& section, const Lab& lab) {
   std::vector<std::pair<Time, const Value*>> actions;
@@ -79,7 +96,10 @@ std::vector<EventSpec> read_events(const Value& section, const Lab& lab) {
   std::stable_sort(actions.begin(), actions.end(),
                    [](const auto& a, const auto& b) { return a.first < b.first; });
 
+  // Each change keeps a copy, so it leaves out what no change reads.
   Value document = lab.document;
+  std::erase_if(document.items,
+                [](const Value& item) { return item.key == "traffic" || item.key == "events"; });
   std::size_t changes = 0;
   std::vector<EventSpec> events;
   for (const auto& [at, action] : actions) {
@@ -91,10 +111,8 @@ std::vector<EventSpec> read_events(const Value& section, const Lab& lab) {
     if (++changes > max_changes)
       action->fail(fmt::format("a lab can change its settings at most {} times", max_changes));
     edit(document, *action, lab.topology);
-    auto after = std::make_shared<Lab>();
-    read_fabric(document, *after);
-    check_can_change(lab, *after, *action);
-    events.push_back({at, EventSpec::Kind::change, {}, std::move(after)});
+    events.push_back(
+        {at, EventSpec::Kind::change, {}, std::make_shared<Lab>(read_changed(document, lab, *action))});
   }
   return events;
 }

@@ -23,6 +23,13 @@ SwitchPortConfig Lab::port_config(PortId port) const {
   return {topology.link_at(port), settings_at(port), !topology.is_host(topology.port(port).peer.node)};
 }
 
+bool Lab::has_endpoint(Endpoint kind) const {
+  for (NodeId host = 0; host < topology.host_count(); ++host) {
+    if (nic_config(host).endpoint == kind) return true;
+  }
+  return false;
+}
+
 PauseConfig Lab::pause_at(PortId port) const {
   if (!topology.is_host(port.node)) return settings_at(port).pause;
   const NicConfig& nic = nic_config(port.node);

@@ -64,6 +64,8 @@ struct Lab {
   std::string name;
   std::uint64_t seed = 0;
   std::optional<Time> duration;
+  /// At real pace, seconds of the wall clock for one of fabric time.
+  double slowdown = 1;
   Topology topology;
 
   SwitchConfig switch_defaults;
@@ -91,6 +93,8 @@ struct Lab {
   SwitchPortConfig port_config(PortId port) const;
   std::vector<SwitchPortConfig> port_configs(NodeId node) const;
   const NicConfig& nic_config(NodeId host) const;
+
+  bool has_endpoint(Endpoint kind) const;
 
   /// These are for a port of either kind. A NIC takes what it does not set from its switch.
   PauseConfig pause_at(PortId port) const;

@@ -82,6 +82,23 @@ void check_mtus(const Value& root, const Lab& lab) {
   }
 }
 
+void check_external_hosts(const Value& root, const Lab& lab) {
+  std::set<std::string> interfaces;
+  for (NodeId host = 0; host < lab.topology.host_count(); ++host) {
+    const NicConfig& nic = lab.nic_config(host);
+    if (nic.endpoint != Endpoint::external) continue;
+    const std::string& name = lab.topology.name(host);
+    const Value* nodes = root.find("nodes");
+    const Value& blamed = nodes != nullptr && nodes->find(name) != nullptr
+                              ? nodes->at(name)
+                              : root.at(nodes != nullptr ? "nodes" : "nic");
+    if (nic.interface.empty() || !interfaces.insert(nic.interface).second)
+      blamed.fail(name + " is external, and needs an interface of its own");
+    if (lab.topology.is_host(lab.topology.port({host, 0}).peer.node))
+      blamed.fail("an external host must be on a switch");
+  }
+}
+
 void read_programs(const Value& section, Lab& lab) {
   std::set<std::string> names;
   for (const Value& entry : section.as_list()) {
@@ -89,6 +106,8 @@ void read_programs(const Value& section, Lab& lab) {
     ProgramSpec program{.host = read_host(entry.at("host"), lab.topology), .run = entry.at("run").as_text()};
     if (program.run.find_first_not_of(" \t\n") == std::string::npos)
       entry.at("run").fail("the command is empty");
+    if (lab.nic_config(program.host).endpoint == Endpoint::external)
+      entry.at("host").fail("an external host is not the lab's to run programs on");
     const Value* name = entry.find("name");
     program.name = name != nullptr ? name->as_text() : fmt::format("program{}", lab.programs.size() + 1);
     entry.here([&] { check_name(program.name); });
@@ -133,6 +152,7 @@ void read_fabric(const Value& root, Lab& lab) {
   lab.routing = routing_schema().read(root.find("routing"));
   read_static_routes(lab);
   check_mtus(root, lab);
+  check_external_hosts(root, lab);
 }
 
 Lab parse_lab(const std::string& text, const std::string& source, const std::vector<std::string>& overrides) {
@@ -140,8 +160,9 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
   Value& root = lab.document = parse_document(text, source);
   root.as_map();
   for (const std::string& assignment : overrides) apply_override(root, assignment);
-  root.allow_keys({"name", "fabric", "seed", "duration", "topology", "link", "links", "switch", "nic",
-                   "nodes", "routing", "traffic", "start_together", "programs", "events", "allow", "expect"});
+  root.allow_keys({"name", "fabric", "seed", "duration", "slowdown", "topology", "link", "links", "switch",
+                   "nic", "nodes", "routing", "traffic", "start_together", "programs", "events", "allow",
+                   "expect"});
 
   const Value* name = root.find("name");
   lab.name = name != nullptr ? name->as_text() : std::filesystem::path(source).stem().string();
@@ -149,6 +170,7 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
   const Value* seed = root.find("seed");
   lab.seed = seed != nullptr ? seed->as_integer(0, INT64_MAX) : 1;
   if (const Value* duration = root.find("duration")) lab.duration = duration->as_time(Time{1});
+  if (const Value* slowdown = root.find("slowdown")) lab.slowdown = slowdown->as_fraction(1, 1e6);
   if (const Value* together = root.find("start_together")) lab.start_together = together->as_flag();
 
   read_fabric(root, lab);

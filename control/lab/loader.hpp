@@ -7,7 +7,10 @@ namespace weft {
 /// Reads a lab file, with "dotted.path=value" changes. Throws InputError with file and line.
 Lab load_lab(const std::string& path, const std::vector<std::string>& overrides = {});
 
-/// The same from text, which errors call `source`.
+/// A running lab's settings, with such changes. Only what events may change is accepted.
+Lab change_settings(const Lab& settings, const std::vector<std::string>& overrides);
+
+/// Reads a lab from text, which errors call `source`.
 Lab parse_lab(const std::string& text, const std::string& source,
               const std::vector<std::string>& overrides = {});
 

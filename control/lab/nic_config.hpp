@@ -27,7 +27,12 @@ struct DcqcnConfig {
 enum class CongestionControl : std::uint8_t { none, dcqcn };
 enum class Recovery : std::uint8_t { go_back_n, go_back_0 };
 
+enum class Endpoint : std::uint8_t { builtin, rxe, rxe_vm, external };
+
 struct NicConfig {
+  Endpoint endpoint = Endpoint::builtin;
+  std::string interface;
+  Bytes guest_memory = 0;
   std::string device;
   Bytes mtu = 0;
   std::uint32_t ack_every = 0;

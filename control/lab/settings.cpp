@@ -118,6 +118,10 @@ const Schema<LinkConfig>& link_schema() {
        [](C& c, V v) { c.loss = v.as_fraction(); }},
       {"mtu", "4200", "The largest IP packet, from 576 to 9216. Also the MTU of a host's `eth0`.",
        [](C& c, V v) { c.mtu = v.as_size(576, 9216); }},
+      {"wire", "virtual", "`veth` passes the link's frames through a veth pair, where tcpdump can see them.",
+       [](C& c, V v) {
+         c.on_veth = v.as_choice({"virtual", "veth"}) == 1;
+       }},
       {"drop_every", "0", "Loses every n-th RDMA data packet, in each direction. 0 is off.",
        [](C& c, V v) { c.drop_every = v.as_integer(0, INT32_MAX); }},
   };
@@ -241,8 +245,15 @@ const Schema<SwitchConfig>& switch_schema() {
 const Schema<NicConfig>& nic_schema() {
   using C = NicConfig;
   static const Schema<C> schema{with_pause_rows<C>(
-      {{"endpoint", "builtin", "The RDMA device behind the NIC. `builtin` is the only one.",
-        [](C& /*c*/, V v) { v.as_choice({"builtin"}); }},
+      {{"endpoint", "builtin",
+        "What is behind the NIC: `builtin`; the kernel's soft-RoCE, as `rxe` or `rxe-vm`; or `external`, "
+        "whatever is on `interface`.",
+        [](C& c, V v) {
+          c.endpoint = v.as_enum<Endpoint>({"builtin", "rxe", "rxe-vm", "external"});
+        }},
+       {"interface", "", "For `external`: the network interface that takes the host's place.",
+        [](C& c, V v) { c.interface = v.as_text(); }},
+       {"guest_memory", "384MiB", "For `rxe-vm`.", [](C& c, V v) { c.guest_memory = v.as_size(128 << 20); }},
        {"device", "rxe0", "The device's name. It must start with `rxe`.",
         [](C& c, V v) {
           c.device = v.as_text();

@@ -76,6 +76,10 @@ class EntryReader {
 
   FlowSpec& add(NodeId from, NodeId to) {
     if (from == to) entry_.fail("a flow needs two different hosts");
+    for (const NodeId host : {from, to}) {
+      if (lab_.nic_config(host).endpoint == Endpoint::external)
+        entry_.fail(topology_.name(host) + " is external, so it has no built-in traffic");
+    }
     if ((queue_pairs_ += common_.qps) > max_flows)
       entry_.fail(fmt::format("a lab can have at most {} flows, counting each queue pair", max_flows));
     FlowSpec& flow = flows_.emplace_back(common_);

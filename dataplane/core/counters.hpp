@@ -31,6 +31,8 @@ enum class DropReason : std::uint8_t {
   wrong_mac,
   unknown_protocol,
   malformed,
+  runt,
+  missed,
   oversized,
   bad_icrc,
   host_queue_full,
@@ -56,6 +58,8 @@ inline constexpr auto drop_reasons = std::to_array<DropReasonInfo>({
     {"wrong_mac", "addressed to another station"},
     {"unknown_protocol", "a protocol that this node does not handle"},
     {"malformed", "truncated, or with a bad header"},
+    {"runt", "shorter than 34 bytes"},
+    {"missed", "the kernel or the driver dropped it before the engine could read it"},
     {"oversized", "larger than the link's MTU"},
     {"bad_icrc", "the RoCE invariant CRC was wrong"},
 

@@ -14,6 +14,7 @@ struct LinkConfig {
   double loss = 0;
   Bytes mtu = 0;
   std::uint32_t drop_every = 0;
+  bool on_veth = false;
 };
 
 enum class WatchdogAction : std::uint8_t { drop, forward, alert };
@@ -32,6 +33,9 @@ struct PauseConfig {
   bool send = true;
   bool obey = true;
   std::uint16_t quanta = 0;
+  /// Between two software switches a pause lasts at least this long unless it is lifted, since
+  /// neither can count on refreshing it in time.
+  Time least_time{};
   WatchdogConfig watchdog;
 
   /// The priorities for which this port asks its peer to stop, instead of dropping.

@@ -44,7 +44,6 @@ struct PortCounters {
   Count rx_bytes = 0;
   Count tx_data_packets = 0;
   Count rx_flooded = 0;
-  Count rx_missed = 0;
 
   DropCounts drops;
   std::array<PriorityCounters, priority_count> priorities{};
@@ -57,8 +56,7 @@ inline constexpr auto port_counter_fields = std::to_array<CounterField<PortCount
     {"rx_bytes", &PortCounters::rx_bytes, "Their bytes"},
     {"tx_data_packets", &PortCounters::tx_data_packets, "RDMA sends, writes and read responses sent"},
     {"rx_flooded", &PortCounters::rx_flooded, "Frames received that had to be flooded"},
-    {"rx_missed", &PortCounters::rx_missed,
-     "Frames that the kernel dropped before the engine could read them"},
+
 });
 
 }  // namespace weft

@@ -31,7 +31,8 @@ void PauseControl::configure(const PauseConfig& config) {
 
 Time PauseControl::time_of(std::uint16_t quanta) const {
   constexpr Bytes quantum_bytes = 64;
-  return port_.link().rate.time_for(quantum_bytes * quanta);
+  return quanta == 0 ? Time{}
+                     : std::max(config_.least_time, port_.link().rate.time_for(quantum_bytes * quanta));
 }
 
 void PauseControl::announce(PrioritySet priorities) {

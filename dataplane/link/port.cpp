@@ -25,6 +25,12 @@ void Port::set_up(bool up) {
   pause_.restart();
 }
 
+void Port::set_blocked(bool blocked) {
+  if (blocked == blocked_) return;
+  blocked_ = blocked;
+  poke();
+}
+
 Time Port::reaction_time() const {
   // The pause frame crosses the cable, and the peer's last frame finishes and comes back.
   const Bytes frames = min_frame_bytes + max_frame_bytes(link_.mtu) + 2 * frame_gap_bytes;
@@ -84,6 +90,7 @@ void Port::launch(PacketPtr packet) {
     arrival = last_arrival_ = std::max(arrival + peer_->ingress_latency_, last_arrival_);
   }
   if (tap_) tap_(now, *packet);
+  if (wire_ != nullptr && (packet = wire_->carry(std::move(packet))) == nullptr) return;
   ++launched_;
   node_.clock().schedule(arrival, *peer_, packet.release());
 }
@@ -93,8 +100,7 @@ bool Port::is_lost(const Packet& packet) {
   return link_.loss > 0 && node_.random().chance(link_.loss);
 }
 
-void Port::land(PacketPtr packet) {
-  ++landed_;
+void Port::accept(PacketPtr packet) {
   if (!up_) return drop(std::move(packet), DropReason::link_down);
   if (is_lost(*packet)) return drop(std::move(packet), DropReason::link_loss);
   ++counters_.rx_packets;
@@ -113,7 +119,10 @@ void Port::land(PacketPtr packet) {
 }
 
 void Port::on_event(void* data) {
-  if (data != nullptr) return land(PacketPtr(static_cast<Packet*>(data)));
+  if (data != nullptr) {
+    ++landed_;
+    return accept(PacketPtr(static_cast<Packet*>(data)));
+  }
   engaged_ = false;
   poke();
 }

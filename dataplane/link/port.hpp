@@ -10,6 +10,16 @@ namespace weft {
 
 class Node;
 
+/// Something real that a port's frames pass through.
+class Wire : Pinned {
+ public:
+  /// Returns the frame if it is to go on to the port's peer in the fabric.
+  virtual PacketPtr carry(PacketPtr packet) = 0;
+
+ protected:
+  ~Wire() = default;
+};
+
 /// One end of a link, on a switch or a NIC. It pulls a packet from its node whenever the wire is
 /// free, and hands it to the far end after the serialisation time and the cable's delay.
 class Port final : public EventTarget {
@@ -26,6 +36,11 @@ class Port final : public EventTarget {
   void set_ingress_latency(Time latency) { ingress_latency_ = latency; }
   void set_tap(Tap tap) { tap_ = std::move(tap); }
   void set_up(bool up);
+  void set_wire(Wire* wire) { wire_ = wire; }
+  /// The wire has no room for more, or has again.
+  void set_blocked(bool blocked);
+  /// Takes a frame that has arrived.
+  void accept(PacketPtr packet);
 
   /// The node has something to send on this priority.
   void offer(Priority priority) {
@@ -62,17 +77,21 @@ class Port final : public EventTarget {
  private:
   /// With a packet: it has arrived. Without: the wire has become free.
   void on_event(void* data) override;
-  bool has_work() const { return without(backlog_, pause_.paused()) != 0 || pause_.frame_due(); }
+  bool has_work() const {
+    return (!blocked_ && without(backlog_, pause_.paused()) != 0) || pause_.frame_due();
+  }
   PacketPtr take_next();
   void launch(PacketPtr packet);
-  void land(PacketPtr packet);
+
   bool is_lost(const Packet& packet);
 
   Node& node_;
   Port* peer_ = nullptr;
   std::uint16_t index_;
   PrioritySet backlog_ = 0;
+  Wire* wire_ = nullptr;
   bool up_ = true;
+  bool blocked_ = false;
   bool engaged_ = false;  // choosing a packet, or due to be woken when the wire is free
   Time free_at_{};
   Time ingress_latency_{};

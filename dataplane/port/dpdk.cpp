@@ -44,7 +44,7 @@ class ScratchFolder : Pinned {
 
 }  // namespace
 
-Dpdk::Dpdk() {
+Dpdk::Dpdk(const std::vector<std::string>& eal_arguments) {
   const ScratchFolder scratch;
   cpu_set_t allowed;
   checked(sched_getaffinity(0, sizeof allowed, &allowed), "read the CPU affinity");
@@ -58,12 +58,18 @@ Dpdk::Dpdk() {
                                  "-m",
                                  heap_megabytes,
                                  "--lcores=0@" + std::to_string(sched_getcpu())};
+  if (!eal_arguments.empty()) {
+    words = {"weft", "--in-memory", "--no-telemetry"};
+    words.insert(words.end(), eal_arguments.begin(), eal_arguments.end());
+    if (std::find(words.begin(), words.end(), "--no-huge") != words.end()) words[1] = "--no-shconf";
+  }
   std::vector<char*> arguments;
   arguments.reserve(words.size());
   for (std::string& word : words) arguments.push_back(word.data());
   if (rte_eal_init(static_cast<int>(arguments.size()), arguments.data()) < 0) fail("start");
   // DPDK pins its thread to one core, which the lab's programs would inherit.
-  checked(sched_setaffinity(0, sizeof allowed, &allowed), "restore the CPU affinity");
+  if (eal_arguments.empty())
+    checked(sched_setaffinity(0, sizeof allowed, &allowed), "restore the CPU affinity");
 }
 
 rte_mempool* Dpdk::make_pool(unsigned count, std::size_t size) {
@@ -87,6 +93,7 @@ rte_mbuf* Dpdk::allocate(std::size_t size) {
 
 void Dpdk::attach(Packet& packet) {
   rte_mbuf* mbuf = allocate(packet.body_bytes);
+  rte_pktmbuf_append(mbuf, packet.body_bytes);
   packet.buffer = mbuf;
   packet.body = rte_pktmbuf_mtod(mbuf, std::uint8_t*);
 }

@@ -18,7 +18,11 @@ namespace weft {
 /// follows what is queued.
 class Dpdk final : public BufferSource {
  public:
-  Dpdk();
+  /// The size of a pool that drivers receive into.
+  static constexpr unsigned receive_mbufs = 8191;
+
+  /// With arguments, DPDK gets those instead, and may use hugepages and PCI devices.
+  explicit Dpdk(const std::vector<std::string>& eal_arguments = {});
 
   void attach(Packet& packet) override;
   void release(void* buffer) override;

@@ -1,45 +1,55 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
-#include <string>
+#include <span>
 
 #include "dataplane/port/dpdk.hpp"
 
 namespace weft {
 
-/// A kernel network interface, as a source and sink of packets.
+/// A network interface outside the engine, as a source and sink of packets, in bursts. Received
+/// frames stay in their mbufs, and leave in them.
 class Interface : Pinned {
  public:
+  static constexpr std::size_t burst = 32;
   /// Takes a frame, with what is wrong with it if anything is.
   using Receiver = std::function<void(PacketPtr, std::optional<DropReason>)>;
 
-  virtual ~Interface() = default;
+  Interface(Dpdk& dpdk, Bytes mtu) : dpdk_(dpdk), mtu_(mtu) {}
+  virtual ~Interface();
 
-  /// Hands over at most one burst of frames, in mbufs. Returns how many.
-  virtual std::size_t receive(PacketPool& packets, const Receiver& receiver) = 0;
-  /// Returns false if the interface has no room for the frame.
-  virtual bool send(const Packet& packet) = 0;
-  /// The packet socket underneath. It is readable while frames wait.
+  /// Hands over at most one burst. Returns how many.
+  std::size_t receive(PacketPool& packets, const Receiver& receiver);
+
+  /// Adds a frame to the next burst. It may take the packet's body.
+  void queue(Packet& packet);
+  /// Sends what the driver has room for. Returns whether that was all.
+  bool flush();
+  bool full() const { return waiting_.size() >= burst; }
+  /// Forgets what could not be sent. Returns how many frames that was.
+  std::size_t discard();
+  /// Sends one frame now, or returns false.
+  bool send(Packet& packet);
+
+  Bytes mtu() const { return mtu_; }
+  /// Readable while frames wait; -1 for a driver that must be polled.
   virtual int descriptor() const = 0;
+  virtual bool link_up() = 0;
+  /// Frames that the kernel or the driver dropped since the last call, for not being read in time.
+  virtual Count take_missed() = 0;
 
-  /// Frames that the kernel dropped since the last call, because they were not read in time.
-  Count take_overruns() const;
-};
+ protected:
+  virtual std::size_t fetch(std::span<rte_mbuf*> mbufs) = 0;
+  /// Returns how many it took, and now owns.
+  virtual std::size_t transmit(std::span<rte_mbuf*> mbufs) = 0;
 
-/// Opens interfaces as DPDK af_packet ports while DPDK has port numbers left, and as plain packet
-/// sockets after that: DPDK is built for 32 ports, and labs have more hosts.
-class InterfaceOpener {
- public:
-  InterfaceOpener(Dpdk& dpdk, Bytes largest_mtu) : dpdk_(dpdk), frame_bytes_(max_frame_bytes(largest_mtu)) {}
-
-  std::unique_ptr<Interface> open(const std::string& name);
+  Dpdk& dpdk() const { return dpdk_; }
 
  private:
   Dpdk& dpdk_;
-  std::size_t frame_bytes_;
-  rte_mempool* pool_ = nullptr;
+  Bytes mtu_;
+  std::vector<rte_mbuf*> waiting_;
 };
 
 }  // namespace weft

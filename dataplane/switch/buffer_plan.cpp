@@ -43,6 +43,16 @@ Bytes automatic_headroom(const SwitchPortConfig& port, Bytes cell) {
                   cell);
 }
 
+void fit_to_wire(SwitchPortConfig& port, const RealWire& wire, Bytes cell) {
+  port.link.mtu = wire.mtu;
+  port.link.delay += wire.reaction / 2;
+  // The link's rate shapes only what leaves, so a ring may be full whatever that is.
+  const Bytes ring = wire.ring_frames * in_cells(max_frame_bytes(wire.mtu), cell);
+  port.settings.admission.headroom =
+      port.settings.admission.headroom.value_or(automatic_headroom(port, cell) + 2 * ring);
+  if (port.trunk) port.settings.pause.least_time = 20 * wire.reaction;
+}
+
 BufferPlan plan_buffer(const BufferConfig& buffer, std::span<const SwitchPortConfig> ports) {
   BufferPlan plan;
   for (const SwitchPortConfig& port : ports) {

@@ -23,6 +23,18 @@ Bytes bytes_in_flight(const SwitchPortConfig& port);
 /// that takes as long to react as IEEE 802.3 lets it.
 Bytes automatic_headroom(const SwitchPortConfig& port, Bytes cell);
 
+/// A port's real interface, whose peer reacts far more slowly than a cable's other end.
+struct RealWire {
+  Bytes mtu = 0;
+  /// Frames that may wait in the driver when a pause is sent.
+  unsigned ring_frames = 0;
+  /// How long the scheduler may keep either end from running.
+  Time reaction{};
+};
+
+/// Sizes a port's automatic headroom, and its pauses, for that.
+void fit_to_wire(SwitchPortConfig& port, const RealWire& wire, Bytes cell);
+
 /// How a switch's buffer is divided.
 struct BufferPlan {
   struct PortShare {

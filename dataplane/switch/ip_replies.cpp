@@ -37,6 +37,16 @@ struct Arp {
   }
 };
 
+PacketPtr make_arp(const Node& router, Mac destination, Arp message) {
+  PacketPtr packet = router.packets().make();
+  packet->ether_type = EtherType::arp;
+  packet->source_mac = router.mac();
+  packet->destination_mac = destination;
+  message.fields(ByteWriter(router.packets().add_body(*packet, arp_bytes).data()));
+  packet->set_frame_size();
+  return packet;
+}
+
 ByteView ip_payload(const Packet& packet) { return packet.bytes().subspan(packet.ip.option_bytes); }
 
 /// Starts an ICMP message to the sender of `cause`.
@@ -65,16 +75,19 @@ std::optional<Ipv4> arp_question(const Packet& packet) {
   return arp.target;
 }
 
+std::optional<Ipv4> sender_of(const Packet& packet) {
+  if (packet.is_ip()) return packet.ip.source;
+  return packet.ether_type == EtherType::arp ? std::optional(Arp::of(packet).sender) : std::nullopt;
+}
+
+PacketPtr arp_request(const Node& router, Ipv4 wanted) {
+  return make_arp(router, Mac::broadcast, {arp_request_lead, router.mac(), router.address(), Mac{}, wanted});
+}
+
 PacketPtr arp_reply(const Node& router, const Packet& request) {
   const Arp question = Arp::of(request);
-  PacketPtr packet = router.packets().make();
-  packet->ether_type = EtherType::arp;
-  packet->source_mac = router.mac();
-  packet->destination_mac = question.sender_mac;
-  Arp answer{arp_reply_lead, router.mac(), question.target, question.sender_mac, question.sender};
-  answer.fields(ByteWriter(router.packets().add_body(*packet, arp_bytes).data()));
-  packet->set_frame_size();
-  return packet;
+  return make_arp(router, question.sender_mac,
+                  {arp_reply_lead, router.mac(), question.target, question.sender_mac, question.sender});
 }
 
 PacketPtr echo_reply(const Node& router, const Packet& request) {

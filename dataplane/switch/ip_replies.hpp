@@ -11,6 +11,11 @@ namespace weft {
 /// The address that an ARP request asks about. Nothing for other frames, or for an announcement.
 std::optional<Ipv4> arp_question(const Packet& packet);
 
+/// The source of an IP packet or an ARP message.
+std::optional<Ipv4> sender_of(const Packet& packet);
+
+PacketPtr arp_request(const Node& router, Ipv4 wanted);
+
 /// Answers an ARP request with the router's own MAC address.
 PacketPtr arp_reply(const Node& router, const Packet& request);
 

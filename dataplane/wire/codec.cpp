@@ -118,7 +118,7 @@ std::optional<DropReason> read_pause(ByteView bytes, Packet& packet) {
   return in.overrun() ? std::optional(DropReason::malformed) : std::nullopt;
 }
 
-std::optional<DropReason> read_roce(ByteSpan datagram, Packet& packet) {
+bool read_roce(ByteSpan datagram, Packet& packet) {
   ByteReader in(datagram.subspan(ipv4_header_bytes + 4));
   const auto udp_length = in.take<std::uint16_t>();
   in.take<std::uint16_t>();
@@ -127,14 +127,12 @@ std::optional<DropReason> read_roce(ByteSpan datagram, Packet& packet) {
   const std::size_t rest = in.rest().size();
   if (in.overrun() || udp_length != datagram.size() - ipv4_header_bytes || rest < pad + icrc_bytes ||
       rest % 4 != 0) {
-    return DropReason::malformed;
+    return false;
   }
-  const auto icrc = ByteReader(datagram.last(icrc_bytes)).take<std::uint32_t>();
-  if (icrc != invariant_crc(datagram.first(datagram.size() - icrc_bytes))) return DropReason::bad_icrc;
   packet.kind = PacketKind::roce;
   packet.transport.flags &= ~pad_count_mask;
   set_body(packet, datagram.last(rest).first(rest - pad - icrc_bytes));
-  return std::nullopt;
+  return true;
 }
 
 std::optional<DropReason> read_ipv4(ByteSpan bytes, Packet& packet) {
@@ -162,8 +160,9 @@ std::optional<DropReason> read_ipv4(ByteSpan bytes, Packet& packet) {
     ports.field(packet.source_port);
     ports.field(packet.destination_port);
   }
-  if (ip.protocol == IpProtocol::udp && packet.destination_port == roce_udp_port && ip.option_bytes == 0) {
-    return read_roce(datagram, packet);
+  if (ip.protocol == IpProtocol::udp && packet.destination_port == roce_udp_port && ip.option_bytes == 0 &&
+      read_roce(datagram, packet)) {
+    return std::nullopt;
   }
   packet.kind = PacketKind::ipv4;
   set_body(packet, datagram.subspan(ipv4_header_bytes));
@@ -188,7 +187,56 @@ void encode_ipv4_header(const Packet& packet, std::uint8_t* header) {
   set_ip_checksum(header, ipv4_header_bytes);
 }
 
+void refresh_frame(const Packet& packet, std::uint8_t* frame) {
+  ByteWriter out(frame);
+  narrow_field<6>(out, packet.destination_mac);
+  narrow_field<6>(out, packet.source_mac);
+  if (!packet.is_ip()) return;
+  std::uint8_t* header = frame + ethernet_header_bytes + (packet.tagged ? vlan_tag_bytes : 0);
+  std::uint8_t& tos = header[1];
+  std::uint8_t& ttl = header[8];
+  if (tos == packet.ip.tos && ttl == packet.ip.ttl) return;
+  tos = packet.ip.tos;
+  ttl = packet.ip.ttl;
+  set_ip_checksum(header, ipv4_header_bytes + packet.ip.option_bytes);
+}
+
+bool has_good_icrc(const Packet& packet) {
+  if (packet.frame == nullptr) return true;
+  const ByteView datagram(packet.frame + ethernet_header_bytes + (packet.tagged ? vlan_tag_bytes : 0),
+                          packet.network_bytes());
+  return ByteReader(datagram.last(icrc_bytes)).take<std::uint32_t>() ==
+         invariant_crc(datagram.first(datagram.size() - icrc_bytes));
+}
+
+void finish_offloaded_checksum(Packet& packet) {
+  const Ipv4Header& ip = packet.ip;
+  if (packet.kind != PacketKind::ipv4 || ip.is_fragment() ||
+      (ip.protocol != IpProtocol::tcp && ip.protocol != IpProtocol::udp))
+    return;
+  const ByteSpan segment = packet.bytes().subspan(ip.option_bytes);
+  const std::size_t offset = ip.protocol == IpProtocol::tcp ? 16 : 6;
+  if (segment.size() < offset + 2) return;
+  std::array<std::uint8_t, 12> pseudo_header{};
+  ByteWriter out(pseudo_header.data());
+  out.field(ip.source);
+  out.field(ip.destination);
+  out.field(static_cast<std::uint16_t>(ip.protocol));
+  out.field(static_cast<std::uint16_t>(segment.size()));
+  // Should a finished checksum happen to have this value, the sum below gives it again.
+  if (ByteReader(segment.subspan(offset)).take<std::uint16_t>() !=
+      static_cast<std::uint16_t>(~internet_checksum(pseudo_header)))
+    return;
+  const std::uint16_t sum = internet_checksum(segment);
+  ByteWriter(&segment[offset]).field(sum == 0 ? std::uint16_t{0xFFFF} : sum);
+}
+
 void encode(const Packet& packet, std::uint8_t* frame) {
+  if (packet.frame != nullptr) {
+    const std::size_t size = std::min<std::size_t>(packet.frame_size, encoded_size(packet));
+    std::fill(std::copy_n(packet.frame, size, frame), frame + encoded_size(packet), 0);
+    return refresh_frame(packet, frame);
+  }
   ByteWriter out(frame);
   narrow_field<6>(out, packet.destination_mac);
   narrow_field<6>(out, packet.source_mac);
@@ -230,6 +278,8 @@ std::optional<DropReason> decode(ByteSpan frame, Packet& packet) {
   }
   if (in.overrun()) return DropReason::malformed;
   if (frame.size() > UINT16_MAX - fcs_bytes) return DropReason::oversized;
+  packet.frame = frame.data();
+  packet.frame_size = static_cast<std::uint16_t>(frame.size());
   const ByteSpan rest = frame.last(in.rest().size());
   std::optional<DropReason> fault;
   if (packet.ether_type == EtherType::ipv4) {
@@ -237,6 +287,8 @@ std::optional<DropReason> decode(ByteSpan frame, Packet& packet) {
   } else if (packet.ether_type == EtherType::mac_control) {
     fault = read_pause(rest, packet);
   } else {
+    constexpr std::size_t arp_bytes = 28;
+    if (packet.ether_type == EtherType::arp && rest.size() < arp_bytes) fault = DropReason::malformed;
     set_body(packet, rest);
   }
   packet.set_frame_size();

@@ -15,6 +15,16 @@ inline std::size_t encoded_size(const Packet& packet) { return packet.frame_byte
 /// Writes the frame, with its IP checksum and ICRC.
 void encode(const Packet& packet, std::uint8_t* frame);
 
+/// Brings a copy of the packet's original frame, or that frame itself, up to date.
+void refresh_frame(const Packet& packet, std::uint8_t* frame);
+
+/// For RoCE packets. It is an endpoint's check: switches pass on what they were given.
+bool has_good_icrc(const Packet& packet);
+
+/// A kernel that offloads checksums leaves only their first part in a TCP or UDP frame that it sends
+/// over a veth. This does the rest, as a NIC would have.
+void finish_offloaded_checksum(Packet& packet);
+
 /// Writes the fixed IP header alone.
 void encode_ipv4_header(const Packet& packet, std::uint8_t* header);
 

@@ -95,7 +95,11 @@ struct Packet {
   PauseHeader pause;
 
   std::uint8_t* body = nullptr;  // null stands for zeros
-  void* buffer = nullptr;        // the BufferSource's handle on the body
+  /// The frame as it came from an interface, which the body lies in. Switches change only its
+  /// addresses, TOS and TTL, so it leaves again with just those rewritten.
+  std::uint8_t* frame = nullptr;
+  std::uint16_t frame_size = 0;
+  void* buffer = nullptr;  // the BufferSource's handle on the body
 
   bool is_ip() const { return kind == PacketKind::ipv4 || kind == PacketKind::roce; }
   bool is_data() const { return kind == PacketKind::roce && transport.info().is_data(); }

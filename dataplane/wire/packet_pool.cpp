@@ -49,8 +49,13 @@ PacketPtr PacketPool::copy(const Packet& original) {
   PacketPtr packet = make();
   *packet = original;
   packet->pool = this;
-  packet->buffer = packet->body = nullptr;
-  if (original.body != nullptr) {
+  packet->buffer = packet->frame = packet->body = nullptr;
+  if (original.frame != nullptr) {
+    packet->frame = add_body(*packet, original.frame_size).data();
+    std::copy_n(original.frame, original.frame_size, packet->frame);
+    packet->body = original.body != nullptr ? packet->frame + (original.body - original.frame) : nullptr;
+    packet->body_bytes = original.body_bytes;
+  } else if (original.body != nullptr) {
     std::copy_n(original.body, original.body_bytes, add_body(*packet, original.body_bytes).begin());
   }
   return packet;

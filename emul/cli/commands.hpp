@@ -28,11 +28,19 @@ struct Arguments {
   std::string what;
   std::string node;
   std::vector<std::string> command;
+
+  std::vector<std::string> ports;
+  std::string eal;
+  bool poll = false;
+  unsigned ring_frames = 4096;
+  std::string reaction = "20ms";
 };
 
 int run_lab(const Arguments& arguments);
 int check(const Arguments& arguments);
 int bring_up(const Arguments& arguments);
+int change_running(const Arguments& arguments);
+int run_switch(const Arguments& arguments);
 int take_down(const Arguments& arguments);
 int execute_on_host(const Arguments& arguments);
 int show(const Arguments& arguments);

@@ -7,11 +7,14 @@
 
 #include <array>
 #include <fstream>
-#include <sstream>
 
+#include "dataplane/core/error.hpp"
+#include "dataplane/port/drivers.hpp"
 #include "emul/cli/commands.hpp"
-#include "emul/host/hosts.hpp"
-#include "emul/host/network.hpp"
+#include "emul/host/guest.hpp"
+#include "emul/host/installation.hpp"
+#include "emul/host/isolation.hpp"
+#include "emul/host/kernel_rxe.hpp"
 #include "emul/report/table.hpp"
 #include "emul/verbs/program_memory.hpp"
 
@@ -48,7 +51,7 @@ std::string probe_dpdk() {
   const Descriptor host =
       make_host_network({"probe", Mac{0x0257'0A00'0001}, Ipv4{0x0A00'0001}, 8, 1500}, isolation.network());
   Dpdk dpdk;
-  InterfaceOpener(dpdk, 1500).open("probe");
+  Drivers(dpdk).open_kernel("probe");
   return Dpdk::version() + " opens af_packet ports without hugepages";
 }
 
@@ -82,12 +85,19 @@ std::string probe_counter() {
 }
 
 std::string probe_perftest() {
-  const char* path = std::getenv("PATH");
-  std::istringstream folders(path != nullptr ? path : "");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (access((folder + "/ib_write_bw").c_str(), X_OK) == 0) return folder + "/ib_write_bw";
-  }
-  throw MachineError("the example labs use it: apt install perftest");
+  std::string path = find_on_path("ib_write_bw");
+  if (path.empty()) throw MachineError("the example labs use it: apt install perftest");
+  return path;
+}
+
+std::string probe_kernel_rxe() {
+  require_kernel_rxe();
+  return "this kernel's soft-RoCE works in namespaces";
+}
+
+std::string probe_guests() {
+  require_guest_support();
+  return "QEMU and taps are there; guests would use " + guest_accelerator();
 }
 
 /// In a child, since probes change the process for good.
@@ -121,11 +131,13 @@ int examine_machine(const Arguments& arguments) {
       {"hosts", true, probe_namespaces},
       {"DPDK", true, probe_dpdk},
       {"rdma-core", true, probe_provider},
-      {"preload library", true, preload_path},
+      {"preload library", true, [] { return installed_file("libweft-preload.so"); }},
       {"program memory", true, probe_memory},
       {"program clocks", false, probe_counter},
       {"clean-up", false, probe_clean_up},
       {"perftest", false, probe_perftest},
+      {"endpoint: rxe", false, probe_kernel_rxe},
+      {"endpoint: rxe-vm", false, probe_guests},
   };
   Json rows = Json::array();
   bool usable = true;

@@ -1,4 +1,4 @@
-// weft run, up and down.
+// weft run, up, set and down.
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,12 +9,11 @@
 #include "emul/cli/lab_argument.hpp"
 #include "emul/engine/control.hpp"
 #include "emul/engine/engine.hpp"
+#include "emul/engine/real_pace.hpp"
 #include "emul/report/summary.hpp"
 
 namespace weft {
-namespace {
-
-EngineOptions options_from(const Arguments& arguments) {
+EngineOptions engine_options(const Arguments& arguments) {
   if (!arguments.captures.empty() && arguments.out.empty())
     throw InputError("--capture needs --out DIR, where the captures go");
   EngineOptions options{.out = arguments.out, .captures = arguments.captures};
@@ -27,12 +26,14 @@ EngineOptions options_from(const Arguments& arguments) {
   return options;
 }
 
+namespace {
+
 /// The pipe on which a lab in the background tells `weft up` that it is ready.
 int ready_pipe = -1;
 
 int run_in_background(const Arguments& arguments) {
   const Lab lab = load_lab_argument(arguments);
-  EngineOptions options = options_from(arguments);
+  EngineOptions options = engine_options(arguments);
   options.stay_up = true;
   start_logging();
   Engine engine(lab, options);
@@ -59,15 +60,26 @@ Lab load_lab_argument(const Arguments& arguments) {
   return load_lab(arguments.file, overrides);
 }
 
+bool report_run(Engine& engine, const Arguments& arguments) {
+  const Json results = engine.run();
+  const Json pace = engine.pace_report();
+  // Printed first, so that a full disk does not lose them.
+  std::fputs((arguments.json ? to_text(results) : summarise(results, describe_pace(pace))).c_str(), stdout);
+  if (arguments.json && !pace.value("kept_up", true)) std::fputs(describe_pace(pace).c_str(), stderr);
+  engine.save(results);
+  return results["passed"];
+}
+
 int run_lab(const Arguments& arguments) {
   const Lab lab = load_lab_argument(arguments);
   start_logging();
-  Engine engine(lab, options_from(arguments));
-  const Json results = engine.run();
-  // Printed first, so that a full disk does not lose them.
-  std::fputs((arguments.json ? to_text(results) : summarise(results)).c_str(), stdout);
-  engine.save(results);
-  return results["passed"] == true ? exit_code::passed : exit_code::failed;
+  Engine engine(lab, engine_options(arguments));
+  return report_run(engine, arguments) ? exit_code::passed : exit_code::failed;
+}
+
+int change_running(const Arguments& arguments) {
+  request_change(find_running_lab(arguments.lab), arguments.overrides);
+  return exit_code::passed;
 }
 
 int bring_up(const Arguments& arguments) {

@@ -45,6 +45,14 @@ class CommandLine {
     view.add_option("NODE", arguments_.node, "Only this node's rows")->type_name("");
     view.add_flag("--json", arguments_.json, "Print JSON instead of a table");
 
+    CLI::App& setter = add("set", "Change settings of a running lab or switch", change_running);
+    running_lab_option(setter);
+    setter.add_option("KEY=VALUE", arguments_.overrides, "Like switch.ecn.min=100kB")
+        ->required()
+        ->type_name("");
+
+    switch_options(add("switch", "Run one switch on real interfaces, until it is stopped", run_switch));
+
     add("doctor", "Say what this machine can run, and how to mend what it cannot", examine_machine)
         .add_flag("--json", arguments_.json, "Print JSON instead of a table");
     add("reference", "Print every setting, counter and drop reason", print_reference);
@@ -73,8 +81,41 @@ class CommandLine {
     });
   }
 
+  void switch_options(CLI::App& command) {
+    command
+        .add_option("--port", arguments_.ports,
+                    "IFACE, af_xdp:IFACE, tap:NAME, memif:SOCKET or dpdk:DEVICE; PORT=... names the port")
+        ->required()
+        ->type_name("IFACE");
+    command
+        .add_option("--lab", arguments_.file,
+                    "Be a switch of this lab, routes included, instead of a learning bridge")
+        ->type_name("LAB");
+    command.add_option("--node", arguments_.node, "Which switch")->type_name("NAME");
+    command
+        .add_option("--name", arguments_.lab, "What show, set and down call it; by default the node's name")
+        ->type_name("NAME");
+    setting_options(command);
+    output_options(command);
+    command.add_flag("--json", arguments_.json, "Print the final counters as JSON");
+    command.add_flag("--poll", arguments_.poll, "Poll flat out, and never sleep");
+    command.add_option("--ring", arguments_.ring_frames, "Frames in an af_packet port's ring")
+        ->check(CLI::Range(64, 65536))
+        ->capture_default_str()
+        ->type_name("N");
+    command.add_option("--reaction", arguments_.reaction, "The scheduling delay that headroom allows for")
+        ->capture_default_str()
+        ->type_name("TIME");
+    command.add_option("--eal", arguments_.eal, "DPDK's arguments, like --eal='-l 2 -a 0000:3b:00.0'")
+        ->type_name("ARGS");
+  }
+
   void lab_file_options(CLI::App& command) {
     command.add_option("LAB", arguments_.file, "The lab file")->required()->type_name("");
+    setting_options(command);
+  }
+
+  void setting_options(CLI::App& command) {
     command.add_option("--set", arguments_.overrides, "Change a setting, like link.rate=400Gbps")
         ->type_name("KEY=VALUE")
         ->allow_extra_args(false);

@@ -1,14 +1,17 @@
 #include "emul/engine/control.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <filesystem>
 
+#include "control/lab/loader.hpp"
 #include "emul/engine/engine.hpp"
 #include "emul/report/live_views.hpp"
 
 namespace weft {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrance, host, user_namespace, pid_namespace, network_namespace,
-                                   hosts_file, preload, environment)
+                                   hosts_file, preload, prefix, environment)
 
 namespace {
 
@@ -27,6 +30,10 @@ Json request_view(const RunningLab& lab, const std::string& view) {
 
 Entrance request_entrance(const RunningLab& lab, const std::string& host) {
   return nlohmann::json(request(lab, {{"command", "enter"}, {"host", host}})).get<Entrance>();
+}
+
+void request_change(const RunningLab& lab, const std::vector<std::string>& settings) {
+  request(lab, {{"command", "set"}, {"settings", settings}});
 }
 
 void request_stop(const RunningLab& lab, const std::string& out) {
@@ -56,12 +63,27 @@ Json Engine::serve(const Json& request) {
               {"hosts", lab_.topology.host_count()},
               {"fabric_time_us", to_us(emulation_->now())}};
     }
-    return view == "results" ? results() : live_view(*emulation_, view);
+    if (view == "wires") return wires_ ? wires_->list() : Json::array();
+    if (view == "results") return results();
+    Json rows = live_view(*emulation_, view);
+    if (options_.standalone) {
+      std::erase_if(rows.get_ref<Json::array_t&>(), [this](const Json& row) {
+        return row["node"] != lab_.topology.name(options_.standalone->node);
+      });
+    }
+    return rows;
+  }
+  if (command == "set") {
+    Fabric& fabric = emulation_->fabric();
+    fabric.configure(
+        changed_settings_.emplace_back(change_settings(fabric.settings(), request.at("settings"))));
+    if (changed_settings_.size() > 1) changed_settings_.pop_front();
+    spdlog::info("set {}", to_line(request.at("settings")));
+    return true;
   }
   if (command == "enter") {
-    const NodeId host = lab_.topology.find_host(request.at("host"));
-    if (!hosts_)
-      throw InputError("this run has only built-in traffic, so it has no hosts to enter; use 'weft up'");
+    const NodeId host = lab_.topology.find(request.at("host"));
+    if (!hosts_) throw InputError("this has no hosts to enter; start a lab with 'weft up'");
     return nlohmann::json(hosts_->entrance(host, programs_->next_slot(host)));
   }
   if (command != "stop") throw InputError("there is no command '" + command + "'");

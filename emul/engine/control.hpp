@@ -9,9 +9,11 @@
 
 namespace weft {
 
-/// "status", "results", or what live_view() takes.
+/// "status", "results", "wires", or what live_view() takes.
 Json request_view(const RunningLab& lab, const std::string& view);
 Entrance request_entrance(const RunningLab& lab, const std::string& host);
+/// Each is "dotted.path=value". They take effect together, or not at all.
+void request_change(const RunningLab& lab, const std::vector<std::string>& settings);
 /// Returns once the lab has ended. `out` may be empty.
 void request_stop(const RunningLab& lab, const std::string& out);
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "emul/verbs/process.hpp"
-
 namespace weft {
 namespace {
 
@@ -12,41 +10,17 @@ using namespace std::chrono_literals;
 /// An event further away than this comes after a lull.
 constexpr Time near = 50us;
 constexpr std::uint64_t events_per_stretch = 256;
-constexpr auto poll_interval = 100us;
+
 /// A program on another core usually answers within this. After it, the engine gives up its own.
 constexpr auto longest_spin = 20us;
 constexpr auto nap = 50us;
-/// How often attached processes' clocks tick during a lull.
-constexpr auto clock_tick = 2ms;
+
 /// For this long after the fabric lost a packet, a lull is a wait for a timeout, and is skipped.
 constexpr Time recovery = 1s;
 
 WallClock::duration to_wall(Time time) { return std::chrono::ceil<WallClock::duration>(time); }
 
 }  // namespace
-
-ElasticPace::ElasticPace(Emulation& emulation, Hosts& hosts, Reactor& reactor)
-    : emulation_(emulation), scheduler_(emulation.world().scheduler), hosts_(hosts), reactor_(reactor) {}
-
-// Asks every one, since asking also brings each up to date.
-template <typename Predicate>
-bool ElasticPace::any_process(Predicate predicate) {
-  return std::count_if(processes_.begin(), processes_.end(),
-                       [&](Presence* process) { return predicate(*process); }) > 0;
-}
-
-void ElasticPace::listen() {
-  if (const WallClock::time_point now = WallClock::now(); now >= next_poll_) {
-    next_poll_ = now + poll_interval;
-    reactor_.poll();
-  }
-  processes_.clear();
-  for (Device* device : hosts_.devices()) {
-    device->serve();
-    for (const std::unique_ptr<Process>& process : device->processes())
-      processes_.push_back(&process->presence());
-  }
-}
 
 void ElasticPace::step(Time limit, WallClock::duration longest_sleep) {
   const WallClock::time_point now = WallClock::now();
@@ -67,13 +41,11 @@ void ElasticPace::step(Time limit, WallClock::duration longest_sleep) {
   } else {
     run_near_events(limit);
   }
-  for (Presence* process : processes_) process->publish_time();
-  if (hosts_.deliver_frames() || !lull) return;
+  if (update_hosts() || !lull) return;
 
   const Time ahead = std::min(scheduler_.next_time(), limit) - scheduler_.now();
   if (ahead <= near) return;
-  if (!processes_.empty())
-    longest_sleep = std::min<WallClock::duration>(longest_sleep, clock_tick + 200us * processes_.size());
+
   sleep(postponed ? std::min<WallClock::duration>(longest_sleep, 1ms)
                   : std::min(longest_sleep, to_wall(ahead - near / 2)));
 }
@@ -98,13 +70,6 @@ bool ElasticPace::leap(Time limit, WallClock::time_point now) {
   }
   scheduler_.run_until(std::min({limit, allowance_, next - Time(1)}));
   return true;
-}
-
-void ElasticPace::sleep(WallClock::duration limit) {
-  // A process that changes its page after this sees the flag, and one that did so before is seen here.
-  if (!any_process([](Presence& process) { return !process.prepare_to_sleep(); })) reactor_.wait(limit);
-  for (Presence* process : processes_) process->page().engine_asleep = 0;
-  next_poll_ = WallClock::now() + poll_interval;
 }
 
 }  // namespace weft

@@ -7,6 +7,9 @@
 
 #include "control/lab/quantity.hpp"
 #include "control/topology/names.hpp"
+#include "emul/engine/elastic_pace.hpp"
+#include "emul/engine/real_pace.hpp"
+#include "emul/host/kernel_rxe.hpp"
 #include "emul/report/results.hpp"
 
 namespace weft {
@@ -24,6 +27,17 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+bool needs_real_pace(const Lab& lab) {
+  return lab.slowdown > 1 || lab.has_endpoint(Endpoint::rxe) || lab.has_endpoint(Endpoint::rxe_vm) ||
+         lab.has_endpoint(Endpoint::external);
+}
+
+bool needs_hosts(const Lab& lab) {
+  const std::vector<LinkSpec>& links = lab.topology.links();
+  return !lab.programs.empty() || needs_real_pace(lab) ||
+         std::any_of(links.begin(), links.end(), [](const LinkSpec& link) { return link.config.on_veth; });
+}
+
 double seconds(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
 }
@@ -35,8 +49,9 @@ Engine::Engine(const Lab& lab, EngineOptions options)
       options_(std::move(options)),
       next_progress_(isatty(STDERR_FILENO) != 0 && !options_.stay_up ? started_ + 1s
                                                                      : WallClock::time_point::max()),
-      registration_(sanitised_name(lab.name),
-                    options_.stay_up ? Registration::IfTaken::fail : Registration::IfTaken::add_number) {
+      registration_(sanitised_name(lab.name), options_.stay_up && !options_.standalone
+                                                  ? Registration::IfTaken::fail
+                                                  : Registration::IfTaken::add_number) {
   // First, so that whoever finds the lab while it starts waits for an answer.
   control_ = reactor_.serve(RunningLab{name(), registration_.folder()}.control_socket(),
                             [this](const std::string& line) { return answer(line); });
@@ -44,24 +59,56 @@ Engine::Engine(const Lab& lab, EngineOptions options)
   signal(SIGPIPE, SIG_IGN);
   if (!options_.out.empty())
     recorders_.push_back(std::make_unique<Recorder>(options_.out, lab, options_.captures));
-  if (has_hosts()) {
-    isolation_.emplace();
-    dpdk_.emplace();
+  if (options_.standalone) {
+    start_standalone(*options_.standalone);
+  } else if (options_.stay_up || needs_hosts(lab)) {
+    start_with_hosts();
+  } else {
+    start_emulation();
   }
-  signals_ = reactor_.on_signals({SIGINT, SIGTERM, SIGHUP}, [this](int) { ending_ = Ending::interrupted; });
-  emulation_.emplace(lab, dpdk_ ? *dpdk_ : heap_buffers());
-  if (!recorders_.empty()) recorders_.front()->start_captures(emulation_->fabric());
-  if (has_hosts()) {
-    hosts_.emplace(emulation_->fabric(), *isolation_, *dpdk_, reactor_, registration_);
-    programs_.emplace(lab, *hosts_, reactor_);
-    pace_.emplace(*emulation_, *hosts_, reactor_);
-  }
-
-  spdlog::info("{} is ready: {} hosts, {} switches", name(), lab.topology.host_count(),
-               lab.topology.node_count() - lab.topology.host_count());
+  spdlog::info("{} is ready", name());
 }
 
 Engine::~Engine() = default;
+
+void Engine::start_emulation() {
+  const Ending signalled = options_.standalone ? Ending::stopped : Ending::interrupted;
+  signals_ = reactor_.on_signals({SIGINT, SIGTERM, SIGHUP}, [this, signalled](int) { ending_ = signalled; });
+  emulation_.emplace(lab_, dpdk_ ? *dpdk_ : heap_buffers());
+  if (!recorders_.empty()) recorders_.front()->start_captures(emulation_->fabric());
+  if (dpdk_) wires_.emplace(emulation_->fabric(), drivers_.emplace(*dpdk_), reactor_);
+}
+
+void Engine::start_with_hosts() {
+  // These need the user's own namespaces.
+  if (lab_.has_endpoint(Endpoint::rxe)) require_kernel_rxe();
+  const std::string guest_image = lab_.has_endpoint(Endpoint::rxe_vm) ? prepare_guest_image() : "";
+  ExternalSockets sockets(lab_);
+
+  isolation_.emplace();
+  dpdk_.emplace();
+  start_emulation();
+  wires_->lay_veths();
+  wires_->attach(std::move(sockets));
+  hosts_.emplace(emulation_->fabric(), *isolation_, *drivers_, reactor_, registration_, guest_image);
+  programs_.emplace(lab_, *hosts_, reactor_);
+  if (needs_real_pace(lab_)) {
+    pace_ = std::make_unique<RealPace>(*emulation_, &*hosts_, *wires_, reactor_, false);
+  } else {
+    pace_ = std::make_unique<ElasticPace>(*emulation_, *hosts_, reactor_);
+  }
+}
+
+void Engine::start_standalone(const StandaloneSwitch& standalone) {
+  dpdk_.emplace(standalone.eal_arguments);
+  start_emulation();
+  wires_->attach(standalone);
+  wires_->inspect();
+  emulation_->begin();
+  pace_ = std::make_unique<RealPace>(*emulation_, nullptr, *wires_, reactor_, standalone.never_sleep);
+}
+
+Json Engine::pace_report() const { return pace_ ? pace_->report() : Json{{"pace", "free"}}; }
 
 void Engine::start() {
   while (ending_ == Ending::running && programs_ && !programs_->all_started()) step();
@@ -76,7 +123,12 @@ Json Engine::run() {
 }
 
 void Engine::step() {
-  has_hosts() ? step_with_hosts() : step_freely();
+  if (options_.standalone) {
+    pace_->listen();
+    if (ending_ == Ending::running) pace_->step(never, 100ms);
+    return;
+  }
+  hosts_ ? step_with_hosts() : step_freely();
   const WallClock::time_point now = WallClock::now();
   if (ending_ == Ending::running && options_.timeout && now - started_ > *options_.timeout)
     ending_ = Ending::timeout;
@@ -120,21 +172,33 @@ Json Engine::results() {
     hosts_->deliver_frames();
     hosts_->count_overruns();
   }
+  if (wires_) wires_->inspect();
   emulation_->survey_deadlocks();
-  return make_results(*emulation_, ending_, programs_ ? programs_->results() : std::vector<ProgramResult>{});
+  Json made =
+      make_results(*emulation_, ending_, programs_ ? programs_->results() : std::vector<ProgramResult>{});
+  if (!options_.standalone) return made;
+  // The rest of the lab is not here.
+  made["hosts"] = Json::array();
+  auto& ports = made["ports"].get_ref<Json::array_t&>();
+  std::erase_if(ports, [this](const Json& port) {
+    return port["node"] != lab_.topology.name(options_.standalone->node);
+  });
+  made["topology"] = {{"hosts", 0}, {"switches", 1}, {"links", ports.size()}};
+  return made;
 }
 
 void Engine::save(const Json& results) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  const Json run{{"weft", WEFT_VERSION},
-                 {"dpdk", Dpdk::version()},
-                 {"pace", has_hosts() ? "elastic" : "free"},
-                 {"partitions", 1},
-                 {"wall_s", std::chrono::duration<double>(WallClock::now() - started_).count()},
-                 {"cpu_s", seconds(usage.ru_utime) + seconds(usage.ru_stime)},
-                 {"peak_memory_bytes", usage.ru_maxrss * 1024},
-                 {"events", emulation_->world().scheduler.events_run()}};
+  Json run{{"weft", WEFT_VERSION},
+           {"dpdk", Dpdk::version()},
+
+           {"partitions", 1},
+           {"wall_s", std::chrono::duration<double>(WallClock::now() - started_).count()},
+           {"cpu_s", seconds(usage.ru_utime) + seconds(usage.ru_stime)},
+           {"peak_memory_bytes", usage.ru_maxrss * 1024},
+           {"events", emulation_->world().scheduler.events_run()}};
+  run.update(pace_report());
   for (const std::unique_ptr<Recorder>& recorder : recorders_) {
     recorder->finish(results, run, programs_ ? programs_->results() : std::vector<ProgramResult>{});
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emul/engine/elastic_pace.hpp"
+#include "emul/engine/pace.hpp"
 #include "emul/engine/programs.hpp"
 #include "emul/engine/recorder.hpp"
 
@@ -12,6 +12,7 @@ struct EngineOptions {
   std::string out;
   std::vector<std::string> captures;
   std::optional<WallClock::duration> timeout;
+  std::optional<StandaloneSwitch> standalone;
 };
 
 /// A running lab: its emulation, joined to hosts, programs, files and the control socket.
@@ -29,8 +30,13 @@ class Engine : Pinned {
   /// Writes the results into the output folders, if there are any.
   void save(const Json& results);
 
+  /// How fabric time went against the wall clock.
+  Json pace_report() const;
+
  private:
-  bool has_hosts() const { return options_.stay_up || !lab_.programs.empty(); }
+  void start_emulation();
+  void start_with_hosts();
+  void start_standalone(const StandaloneSwitch& standalone);
   void step();
   void step_with_hosts();
   void step_freely();
@@ -54,9 +60,12 @@ class Engine : Pinned {
   std::optional<Dpdk> dpdk_;
   std::optional<Emulation> emulation_;
   Reactor reactor_;
+  std::deque<Lab> changed_settings_;
+  std::optional<Drivers> drivers_;
+  std::optional<Wires> wires_;
   std::optional<Hosts> hosts_;
   std::optional<Programs> programs_;
-  std::optional<ElasticPace> pace_;
+  std::unique_ptr<Pace> pace_;
   Reactor::Subscription signals_;
   Reactor::Subscription control_;
 };

@@ -30,8 +30,13 @@ Programs::Programs(const Lab& lab, Hosts& hosts, Reactor& reactor)
       })) {
   for (const ProgramSpec& spec : lab.programs) {
     slots_.push_back(next_slot(spec.host));
-    hosts.device(spec.host).name_slot(slots_.back(), spec.name);
-    hosts.device(spec.host).hold_sends(lab.start_together);
+    if (Device* device = hosts.device(spec.host)) {
+      device->name_slot(slots_.back(), spec.name);
+      device->hold_sends(lab.start_together);
+    } else {
+      on_kernel_ = true;
+    }
+    if (hosts.guest(spec.host) != nullptr) slowness_ = 6;
   }
 }
 
@@ -39,17 +44,21 @@ bool Programs::last_is_listening(WallClock::time_point now) {
   if (!running_.back()->running()) return true;
   if (now < next_look_) return false;
   next_look_ = now + 2ms;
-  const std::size_t before = known_listeners_.size();
-  known_listeners_.merge(running_.back()->listeners());
-  if (known_listeners_.size() > before) return true;
-  if (now - last_start_ < longest_wait_for_listener) return false;
+  const NodeId host = lab_.programs[running_.size() - 1].host;
+  const Guest* guest = hosts_.guest(host);
+  std::set<std::uint64_t>& known = known_listeners_[host];
+  const std::size_t before = known.size();
+  known.merge(running_.back()->listeners(guest != nullptr ? guest->listeners_file() : ""));
+  if (known.size() > before) return true;
+  if (now - last_start_ < slowness_ * longest_wait_for_listener) return false;
   spdlog::warn("{} is a server but does not listen; going on without waiting for it",
                lab_.programs[running_.size() - 1].name);
   return true;
 }
 
 void Programs::advance(WallClock::time_point now) {
-  while (!all_started()) {
+  hosts_ready_ = hosts_ready_ || hosts_.ready();
+  while (hosts_ready_ && !all_started()) {
     if (awaiting_listener_ && !last_is_listening(now)) break;
     awaiting_listener_ = false;
     const std::size_t index = running_.size();
@@ -68,10 +77,12 @@ void Programs::advance(WallClock::time_point now) {
 
 bool Programs::ready_to_send(WallClock::time_point now) {
   const std::vector<Device*>& devices = hosts_.devices();
-  if (std::none_of(devices.begin(), devices.end(),
-                   [](const Device* device) { return !device->senders().empty(); })) {
-    const bool opened = std::any_of(devices.begin(), devices.end(),
-                                    [](const Device* device) { return !device->processes().empty(); });
+  if (!hosts_.any_kernel_has_sent() && std::none_of(devices.begin(), devices.end(), [](const Device* device) {
+        return !device->senders().empty();
+      })) {
+    const bool opened = on_kernel_ || std::any_of(devices.begin(), devices.end(), [](const Device* device) {
+                          return !device->processes().empty();
+                        });
     return all_started() &&
            (running_.empty() || clients_ended() || (!opened && now - last_start_ > wait_for_rdma));
   }
@@ -80,7 +91,8 @@ bool Programs::ready_to_send(WallClock::time_point now) {
   if (!first_ready_) first_ready_ = now;
   for (std::size_t i = 0; i < running_.size(); ++i) {
     const ProgramSpec& spec = lab_.programs[i];
-    if (spec.server || !running_[i]->running() || hosts_.device(spec.host).senders().contains(slots_[i]))
+    const Device* device = hosts_.device(spec.host);
+    if (spec.server || !running_[i]->running() || device == nullptr || device->senders().contains(slots_[i]))
       continue;
     if (now - *first_ready_ < longest_wait_for_clients) return false;
     spdlog::warn("{} has sent nothing; the other programs start without it", spec.name);
@@ -106,9 +118,9 @@ bool Programs::all_caught(const DeadlockWatch& deadlocks) const {
 bool Programs::wind_up(WallClock::time_point now) {
   if (!winding_up_since_) winding_up_since_ = now;
   for (std::size_t i = 0; i < running_.size(); ++i) {
-    if (now - *winding_up_since_ > grace_to_end + grace_to_stop) {
+    if (now - *winding_up_since_ > slowness_ * (grace_to_end + grace_to_stop)) {
       running_[i]->kill();
-    } else if (now - *winding_up_since_ > grace_to_end && !results_[i].stopped) {
+    } else if (now - *winding_up_since_ > slowness_ * grace_to_end && !results_[i].stopped) {
       running_[i]->stop();
     }
   }

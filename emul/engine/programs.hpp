@@ -18,7 +18,9 @@ class Programs : Pinned {
   /// Whether advance() waits for something that wakes nobody.
   bool needs_polling() const { return awaiting_listener_ || !underway_ || winding_up_since_; }
 
-  bool all_started() const { return running_.size() == lab_.programs.size() && !awaiting_listener_; }
+  bool all_started() const {
+    return hosts_ready_ && running_.size() == lab_.programs.size() && !awaiting_listener_;
+  }
   /// Whether the lab's own times count yet: a program has sent RDMA, or none is going to.
   bool underway() const { return underway_; }
   bool clients_ended() const;
@@ -43,7 +45,10 @@ class Programs : Pinned {
   std::vector<std::unique_ptr<Program>> running_;
   std::vector<std::uint32_t> slots_;
   std::map<NodeId, std::uint32_t> slots_used_;
-  std::set<std::uint64_t> known_listeners_;
+  std::map<NodeId, std::set<std::uint64_t>> known_listeners_;
+  bool hosts_ready_ = false;
+  bool on_kernel_ = false;  // some program's device is the kernel's
+  int slowness_ = 1;        // guests may be emulated, and everything in them takes longer
   bool awaiting_listener_ = false;
   bool underway_ = false;
   WallClock::time_point last_start_{};

@@ -35,9 +35,9 @@ std::map<PortId, std::string> name_captures(const Topology& topology,
 
 }  // namespace
 
-void start_logging() {
+void start_logging(bool with_news) {
   auto terminal = std::make_shared<spdlog::sinks::stderr_sink_st>();
-  terminal->set_level(spdlog::level::warn);
+  terminal->set_level(with_news ? spdlog::level::info : spdlog::level::warn);
   terminal->set_pattern("weft: %v");
   spdlog::set_default_logger(std::make_shared<spdlog::logger>("weft", std::move(terminal)));
   spdlog::set_level(spdlog::level::debug);

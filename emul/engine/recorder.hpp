@@ -28,7 +28,7 @@ class Recorder {
   std::deque<Capture> captures_;
 };
 
-/// Sends warnings to standard error. A Recorder adds a file that gets everything.
-void start_logging();
+/// Sends warnings to standard error, and news too if asked. A Recorder adds a file that gets everything.
+void start_logging(bool with_news = false);
 
 }  // namespace weft

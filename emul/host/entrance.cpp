@@ -62,6 +62,7 @@ void take_on_identity(const Entrance& entrance) {
   if (mount(entrance.hosts_file.c_str(), "/etc/hosts", nullptr, MS_BIND, nullptr) != 0)
     give_up("mount the lab's /etc/hosts");
   for (const auto& [name, value] : entrance.environment) setenv(name.c_str(), value.c_str(), 1);
+  if (entrance.preload.empty()) return;
   const char* preloaded = std::getenv("LD_PRELOAD");
   setenv("LD_PRELOAD",
          (preloaded != nullptr ? preloaded + (":" + entrance.preload) : entrance.preload).c_str(), 1);
@@ -76,7 +77,8 @@ void take_on_identity(const Entrance& entrance) {
   }
   take_on_identity(entrance);
   std::vector<char*> words;
-  words.reserve(launch.words.size() + 1);
+  words.reserve(entrance.prefix.size() + launch.words.size() + 1);
+  for (const std::string& word : entrance.prefix) words.push_back(const_cast<char*>(word.c_str()));
   for (const std::string& word : launch.words) words.push_back(const_cast<char*>(word.c_str()));
   words.push_back(nullptr);
   execvp(words[0], words.data());

@@ -15,7 +15,9 @@ struct Entrance {
   std::string pid_namespace;  // empty if the lab has none
   std::string network_namespace;
   std::string hosts_file;
-  std::string preload;
+  std::string preload;  // may be empty
+  /// Words to put before a command's, where it runs in a guest.
+  std::vector<std::string> prefix;
   std::map<std::string, std::string> environment;
 };
 

@@ -5,7 +5,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "emul/host/network.hpp"
+#include "emul/host/installation.hpp"
+#include "emul/host/kernel_rxe.hpp"
 #include "emul/verbs/channel.hpp"
 #include "emul/verbs/sysfs.hpp"
 
@@ -17,12 +18,6 @@ namespace fs = std::filesystem;
 /// In larger labs a host is made when a program first runs on it.
 constexpr NodeId most_hosts_made_at_once = 256;
 
-Bytes largest_mtu(const Topology& topology) {
-  Bytes largest = 0;
-  for (const LinkSpec& link : topology.links()) largest = std::max(largest, link.config.mtu);
-  return largest;
-}
-
 std::string hosts_file(const Topology& topology) {
   std::string text = "127.0.0.1 localhost\n::1 ip6-localhost";
   for (NodeId node = 0; node < topology.node_count(); ++node)
@@ -32,27 +27,24 @@ std::string hosts_file(const Topology& topology) {
 
 }  // namespace
 
-std::string preload_path() {
-  std::string path = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / WEFT_PRELOAD;
-  if (access(path.c_str(), R_OK) != 0) throw MachineError(path + " is missing; build or install Weft again");
-  return path;
-}
-
-Hosts::Hosts(Fabric& fabric, const Isolation& isolation, Dpdk& dpdk, Reactor& reactor,
-             const Registration& registration)
+Hosts::Hosts(Fabric& fabric, const Isolation& isolation, Drivers& drivers, Reactor& reactor,
+             const Registration& registration, std::string guest_image)
     : fabric_(fabric),
       isolation_(isolation),
       reactor_(reactor),
       registration_(registration),
-      opener_(dpdk, largest_mtu(fabric.topology())),
+      drivers_(drivers),
+      guest_image_(std::move(guest_image)),
       preload_(registration.folder() + "/libweft-preload.so"),
       tsc_khz_(measure_tsc_khz()) {
   // Through a link, because LD_PRELOAD cannot name a path that has a space or a colon.
-  fs::create_symlink(preload_path(), preload_);
+  fs::create_symlink(installed_file("libweft-preload.so"), preload_);
   write_small_file(registration.folder() + "/hosts", hosts_file(fabric.topology()));
   write_small_file(registration.folder() + "/proc/cpuinfo", cpuinfo_at(tsc_khz_));
   if (fabric.topology().host_count() > most_hosts_made_at_once) return;
-  for (NodeId host = 0; host < fabric.topology().host_count(); ++host) make(host);
+  for (NodeId host = 0; host < fabric.topology().host_count(); ++host) {
+    if (fabric.nic(host).config().endpoint != Endpoint::external) make(host);
+  }
 }
 
 Hosts::~Hosts() {
@@ -76,35 +68,73 @@ Hosts::Host& Hosts::make(NodeId id) {
   Nic& nic = fabric_.nic(id);
   const HostNetwork network{fmt::format("host{}", id + 1), nic.mac(), nic.address(), Topology::prefix_length,
                             nic.port(0).link().mtu};
-  Host host{.network = make_host_network(network, isolation_.network()),
-            .interface = opener_.open(network.fabric_interface)};
+  const Endpoint endpoint = nic.config().endpoint;
+  if (endpoint == Endpoint::external)
+    throw InputError(nic.name() + " is external, so it is not the lab's to run programs on");
+  Host host;
+  if (endpoint == Endpoint::rxe_vm) {
+    host.guest = std::make_unique<Guest>(entrance_to(id, isolation_.network()), network, nic.config(),
+                                         guest_image_, folder_of(id));
+  } else {
+    host.network = make_host_network(network, isolation_.network());
+  }
+  // rxe sends its window at once, and has several queue pairs.
+  constexpr unsigned ring_frames_for_kernel = 4096;
+  host.interface = endpoint == Endpoint::builtin
+                       ? drivers_.open_kernel(network.fabric_interface)
+                       : drivers_.open_kernel(network.fabric_interface, ring_frames_for_kernel);
   Interface& interface = *host.interface;
   host.watch = reactor_.watch(interface.descriptor(), [this, &nic, &interface] {
     interface.receive(nic.packets(), [&](PacketPtr packet, std::optional<DropReason> fault) {
       arrivals_.push_back({&nic, std::move(packet), fault});
     });
   });
-  host.device = std::make_unique<Device>(nic, reactor_, folder_of(id), tsc_khz_);
-  fs::create_symlink("../proc", folder_of(id) + "/proc");
-  nic.set_host_stack([&interface](const Packet& packet) { return interface.send(packet); });
-  devices_.push_back(host.device.get());
+  nic.set_host_stack([&interface](Packet& packet) { return interface.send(packet); });
+  if (endpoint == Endpoint::rxe)
+    add_kernel_rxe(entrance_to(id, host.network.get()), folder_of(id), nic.config().device);
+  if (endpoint == Endpoint::builtin) {
+    host.device = std::make_unique<Device>(nic, reactor_, folder_of(id), tsc_khz_);
+    fs::create_symlink("../proc", folder_of(id) + "/proc");
+    devices_.push_back(host.device.get());
+  }
   return hosts_.emplace(id, std::move(host)).first->second;
 }
 
-Entrance Hosts::entrance(NodeId host, std::uint32_t slot) {
+Entrance Hosts::entrance_to(NodeId node, int network) const {
   const std::string engine = fmt::format("/proc/{}", getpid());
   return {
-      .host = fabric_.topology().name(host),
+      .host = fabric_.topology().name(node),
       .user_namespace = engine + "/ns/user",
       .pid_namespace = isolation_.keeper() != 0 ? fmt::format("/proc/{}/ns/pid", isolation_.keeper()) : "",
-      .network_namespace = fmt::format("{}/fd/{}", engine, make(host).network.get()),
+      .network_namespace = fmt::format("{}/fd/{}", engine, network),
       .hosts_file = registration_.folder() + "/hosts",
-      .preload = preload_,
-      .environment = {{channel::root_variable, folder_of(host)},
-                      {channel::slot_variable, std::to_string(slot)},
-                      {"WEFT_HOST", fabric_.topology().name(host)},
+      .environment = {{"WEFT_HOST", fabric_.topology().name(node)},
                       {"WEFT_LAB", registration_.name()},
                       {"WEFT_RUNTIME_DIR", fs::path(registration_.folder()).parent_path()}}};
+}
+
+Entrance Hosts::entrance(NodeId node, std::uint32_t slot) {
+  if (!fabric_.topology().is_host(node)) return entrance_to(node, isolation_.network());
+  const Host& host = make(node);
+  Entrance found = entrance_to(node, host.guest ? isolation_.network() : host.network.get());
+  if (host.guest) {
+    found.prefix = host.guest->command_prefix();
+    return found;
+  }
+  found.preload = preload_;
+  found.environment[channel::root_variable] = folder_of(node);
+  found.environment[channel::slot_variable] = host.device ? std::to_string(slot) : "";
+  return found;
+}
+
+bool Hosts::ready() {
+  return std::all_of(hosts_.begin(), hosts_.end(),
+                     [](auto& entry) { return !entry.second.guest || entry.second.guest->has_booted(); });
+}
+
+bool Hosts::any_kernel_has_sent() const {
+  return std::any_of(hosts_.begin(), hosts_.end(),
+                     [this](const auto& entry) { return fabric_.nic(entry.first).kernel_has_sent(); });
 }
 
 bool Hosts::deliver_frames() {
@@ -122,7 +152,7 @@ bool Hosts::deliver_frames() {
 
 void Hosts::count_overruns() {
   for (auto& [id, host] : hosts_)
-    fabric_.port({id, 0}).counters().rx_missed += host.interface->take_overruns();
+    fabric_.port({id, 0}).counters().drops[DropReason::missed] += host.interface->take_missed();
 }
 
 }  // namespace weft

@@ -1,28 +1,32 @@
 #pragma once
 
 #include "control/api/registry.hpp"
-#include "dataplane/port/interface.hpp"
-#include "emul/host/entrance.hpp"
+#include "dataplane/port/drivers.hpp"
+#include "emul/host/guest.hpp"
 #include "emul/host/isolation.hpp"
 #include "emul/lab/fabric.hpp"
 #include "emul/verbs/device.hpp"
 
 namespace weft {
 
-/// The preload library, found from where the running program is.
-std::string preload_path();
-
 /// The hosts on which programs can run: for each a network namespace, whose eth0 leads to the
-/// host's NIC in the fabric, and an RDMA device.
+/// host's NIC in the fabric, and an RDMA device; or a guest that has both.
 class Hosts : Pinned {
  public:
-  Hosts(Fabric& fabric, const Isolation& isolation, Dpdk& dpdk, Reactor& reactor,
-        const Registration& registration);
+  Hosts(Fabric& fabric, const Isolation& isolation, Drivers& drivers, Reactor& reactor,
+        const Registration& registration, std::string guest_image);
   ~Hosts();
 
-  /// Makes the host if it does not exist yet. `slot` numbers the programs that run on it.
-  Entrance entrance(NodeId host, std::uint32_t slot);
-  Device& device(NodeId host) { return *make(host).device; }
+  /// Makes the host if it does not exist yet. `slot` numbers the programs that run on it. A switch
+  /// stands for the engine's own namespace, where the links with `wire: veth` are.
+  Entrance entrance(NodeId node, std::uint32_t slot);
+  /// Null unless the host's endpoint is the built-in one.
+  Device* device(NodeId host) { return make(host).device.get(); }
+  /// Null unless it is rxe-vm.
+  const Guest* guest(NodeId host) { return make(host).guest.get(); }
+  /// Whether all guests have booted.
+  bool ready();
+  bool any_kernel_has_sent() const;
   const std::vector<Device*>& devices() const { return devices_; }
 
   /// Gives the NICs the frames that the hosts' kernels have sent. Returns whether there were any.
@@ -36,6 +40,7 @@ class Hosts : Pinned {
     std::unique_ptr<Interface> interface;
     Reactor::Subscription watch;
     std::unique_ptr<Device> device;
+    std::unique_ptr<Guest> guest;
   };
   struct Arrival {
     Nic* nic;
@@ -45,12 +50,14 @@ class Hosts : Pinned {
 
   Host& make(NodeId id);
   std::string folder_of(NodeId host) const;
+  Entrance entrance_to(NodeId node, int network) const;
 
   Fabric& fabric_;
   const Isolation& isolation_;
   Reactor& reactor_;
   const Registration& registration_;
-  InterfaceOpener opener_;
+  Drivers& drivers_;
+  std::string guest_image_;
   std::string preload_;
   std::uint64_t tsc_khz_;
   std::map<NodeId, Host> hosts_;

@@ -11,6 +11,7 @@
 
 // After libnl's headers, which bring in the socket types that it needs.
 #include <linux/if.h>
+#include <linux/if_tun.h>
 
 #include <memory>
 
@@ -37,15 +38,17 @@ class Netlink {
  public:
   Netlink() { check(nl_connect(socket_.get(), NETLINK_ROUTE), "open a netlink socket"); }
 
-  void add_veth(const HostNetwork& network, int peer_namespace) {
+  /// A MAC address of 0 leaves it to the kernel, and a namespace of -1 keeps the peer here.
+  void add_veth(const std::string& name, Mac mac, const std::string& peer_name, int peer_namespace,
+                Bytes mtu) {
     const Owned<rtnl_link> link(rtnl_link_veth_alloc(), rtnl_link_veth_release);
     rtnl_link* peer = rtnl_link_veth_get_peer(link.get());
     rtnl_link_put(peer);
-    rtnl_link_set_name(link.get(), "eth0");
-    rtnl_link_set_addr(link.get(), parse_address(to_string(network.mac), AF_LLC).get());
-    rtnl_link_set_name(peer, network.fabric_interface.c_str());
-    rtnl_link_set_ns_fd(peer, peer_namespace);
-    for (rtnl_link* end : {link.get(), peer}) rtnl_link_set_mtu(end, static_cast<unsigned>(network.mtu));
+    rtnl_link_set_name(link.get(), name.c_str());
+    if (mac != Mac{}) rtnl_link_set_addr(link.get(), parse_address(to_string(mac), AF_LLC).get());
+    rtnl_link_set_name(peer, peer_name.c_str());
+    if (peer_namespace >= 0) rtnl_link_set_ns_fd(peer, peer_namespace);
+    for (rtnl_link* end : {link.get(), peer}) rtnl_link_set_mtu(end, static_cast<unsigned>(mtu));
     check(rtnl_link_add(socket_.get(), link.get(), NLM_F_CREATE | NLM_F_EXCL),
           "make a veth pair (is the veth module loaded?)");
   }
@@ -54,6 +57,13 @@ class Netlink {
     const Owned<rtnl_link> change(rtnl_link_alloc(), rtnl_link_put);
     rtnl_link_set_flags(change.get(), IFF_UP);
     check(rtnl_link_change(socket_.get(), find(name).get(), change.get(), 0), "bring up " + name);
+  }
+
+  void resize(const std::string& name, Bytes mtu, unsigned queue_frames) {
+    const Owned<rtnl_link> change(rtnl_link_alloc(), rtnl_link_put);
+    rtnl_link_set_mtu(change.get(), static_cast<unsigned>(mtu));
+    rtnl_link_set_txqlen(change.get(), queue_frames);
+    check(rtnl_link_change(socket_.get(), find(name).get(), change.get(), 0), "set up " + name);
   }
 
   void add_address(const std::string& name, const std::string& text) {
@@ -102,7 +112,7 @@ Descriptor make_inside(const HostNetwork& network, int home) {
   disable_ipv6();
   write_setting("/proc/sys/net/ipv4/ping_group_range", "0 0");
   Netlink inside;
-  inside.add_veth(network, home);
+  inside.add_veth("eth0", network.mac, network.fabric_interface, home, network.mtu);
   inside.disable_offloads("eth0");
   inside.add_address("eth0", fmt::format("{}/{}", to_string(network.address), network.prefix_length));
   inside.bring_up("lo");
@@ -116,6 +126,27 @@ Descriptor make_inside(const HostNetwork& network, int home) {
 bool write_setting(const std::string& path, const std::string& text) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   return file && write(file.get(), text.data(), text.size()) >= 0;
+}
+
+void make_veth(const std::string& name, const std::string& peer, Bytes mtu) {
+  Netlink netlink;
+  netlink.add_veth(name, Mac{}, peer, -1, mtu);
+  netlink.bring_up(name);
+  netlink.bring_up(peer);
+}
+
+void make_tap(const std::string& name, Bytes mtu) {
+  const Descriptor tun(checked(open("/dev/net/tun", O_RDWR | O_CLOEXEC), "open /dev/net/tun"));
+  ifreq request{};
+  name.copy(request.ifr_name, IFNAMSIZ - 1);
+  request.ifr_flags = IFF_TAP | IFF_NO_PI;
+  checked(ioctl(tun.get(), TUNSETIFF, &request), "make a tap");
+  checked(ioctl(tun.get(), TUNSETPERSIST, 1), "keep a tap");
+  // Frames wait in the tap's queue while a slow guest gets round to them.
+  constexpr unsigned queue_frames = 32768;
+  Netlink netlink;
+  netlink.resize(name, mtu, queue_frames);
+  netlink.bring_up(name);
 }
 
 void disable_ipv6() { write_setting("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1"); }

@@ -21,6 +21,10 @@ struct HostNetwork {
 /// namespace that the calling thread is in, and where the other end stays.
 Descriptor make_host_network(const HostNetwork& network, int home);
 
+/// These make interfaces in the present namespace, and bring them up.
+void make_veth(const std::string& name, const std::string& peer, Bytes mtu);
+void make_tap(const std::string& name, Bytes mtu);
+
 /// For the present namespace. The fabric does not route IPv6, and its chatter would count as drops.
 void disable_ipv6();
 

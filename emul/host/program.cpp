@@ -78,10 +78,10 @@ void Program::kill() {
   finish(status);
 }
 
-std::set<std::uint64_t> Program::listeners() const {
+std::set<std::uint64_t> Program::listeners(const std::string& guests_file) const {
   std::set<std::uint64_t> inodes;
   for (const char* table : {"tcp", "tcp6"}) {
-    std::ifstream file(fmt::format("/proc/{}/net/{}", process_, table));
+    std::ifstream file(guests_file.empty() ? fmt::format("/proc/{}/net/{}", process_, table) : guests_file);
     for (std::string line; std::getline(file, line);) {
       std::istringstream fields(line);
       const std::vector<std::string> columns(std::istream_iterator<std::string>(fields), {});

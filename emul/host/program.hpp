@@ -23,8 +23,8 @@ class Program : Pinned {
   /// Ends it now.
   void kill();
 
-  /// The TCP sockets that listen on its host, by inode.
-  std::set<std::uint64_t> listeners() const;
+  /// The TCP sockets that listen on its host, by inode. A guest's are in a file.
+  std::set<std::uint64_t> listeners(const std::string& guests_file) const;
 
  private:
   struct Stream {

@@ -134,8 +134,8 @@ void DeadlockWatch::record(const std::vector<Lane>& cycle) {
 std::set<std::string> DeadlockWatch::stopped_at(Lane lane) const {
   std::set<std::string> labels;
   if (fabric_.topology().is_host(lane.port.node)) {
-    for (const QueuePair* qp : fabric_.nic(lane.port.node).waiting_on(lane.priority))
-      labels.insert(qp->label);
+    for (const Sender* sender : fabric_.nic(lane.port.node).waiting_on(lane.priority))
+      labels.insert(sender->label);
     labels.erase("");
     return labels;
   }

@@ -23,9 +23,22 @@ Fabric::Fabric(const Lab& lab, World& world)
 void Fabric::configure(const Lab& settings) {
   lab_ = &settings;
   for (NodeId host = 0; host < topology().host_count(); ++host) configure_nic(host);
-  for (NodeId id = topology().host_count(); id < topology().node_count(); ++id)
-    switch_at(id).configure(settings.switch_config(id), settings.port_configs(id));
+  for (NodeId id = topology().host_count(); id < topology().node_count(); ++id) configure_switch(id);
   write_tables();
+}
+
+void Fabric::make_real(PortId port, const RealWire& wire) {
+  real_wires_[port] = wire;
+  configure_switch(port.node);
+}
+
+void Fabric::configure_switch(NodeId id) {
+  const SwitchConfig& config = lab_->switch_config(id);
+  std::vector<SwitchPortConfig> ports = lab_->port_configs(id);
+  for (const auto& [port, wire] : real_wires_) {
+    if (port.node == id) fit_to_wire(ports[port.port], wire, config.buffer.cell);
+  }
+  switch_at(id).configure(config, std::move(ports));
 }
 
 void Fabric::configure_nic(NodeId host) {
@@ -125,6 +138,7 @@ PacketLedger Fabric::ledger() const {
     ledger.held += each->packets_held();
     for (std::size_t i = 0; i < each->port_count(); ++i) {
       ledger.dropped += each->port(i).counters().drops.total();
+      ledger.made += each->port(i).counters().drops[DropReason::missed];  // they never had a descriptor
       ledger.held += each->port(i).frames_on_wire();
     }
   }

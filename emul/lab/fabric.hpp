@@ -34,6 +34,8 @@ class Fabric : Pinned {
 
   /// Changes to other settings for the same topology. They must outlive the fabric.
   void configure(const Lab& settings);
+  /// A switch port's peer is outside the engine.
+  void make_real(PortId port, const RealWire& wire);
   /// The routes stay as they are until reroute().
   void set_link(std::uint32_t link, bool up);
   void reroute();
@@ -44,6 +46,7 @@ class Fabric : Pinned {
 
  private:
   void configure_nic(NodeId host);
+  void configure_switch(NodeId id);
   void write_tables();
   void write_bridges();
   void write_pin(const FlowKey& flow, const std::vector<PortId>& path);
@@ -56,6 +59,7 @@ class Fabric : Pinned {
   LinkStates routed_up_;  // as the control plane knows it
   LinkStates usable_;
   SpanningForest forest_;
+  std::map<PortId, RealWire> real_wires_;
   std::vector<std::pair<FlowKey, std::vector<PortId>>> pins_;
 };
 

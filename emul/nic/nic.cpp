@@ -1,5 +1,7 @@
 #include "emul/nic/nic.hpp"
 
+#include "dataplane/wire/codec.hpp"
+
 namespace weft {
 namespace {
 
@@ -25,6 +27,8 @@ void Nic::configure(const NicConfig& config, const LinkConfig& link, const Class
         port(0), config_, [this](PacketPtr packet) { deliver(std::move(packet)); });
   }
   if (receive_buffer_) receive_buffer_->review();
+  if ((config.endpoint == Endpoint::rxe || config.endpoint == Endpoint::rxe_vm) && !kernel_flows_)
+    kernel_flows_ = std::make_unique<KernelFlows>(*this);
 }
 
 void Nic::set_next_hops(Mac gateway, Neighbours neighbours) {
@@ -32,7 +36,7 @@ void Nic::set_next_hops(Mac gateway, Neighbours neighbours) {
   neighbours_ = std::move(neighbours);
 }
 
-std::vector<const QueuePair*> Nic::waiting_on(Priority priority) const {
+std::vector<const Sender*> Nic::waiting_on(Priority priority) const {
   if (!lanes_[priority]) return {};
   return {lanes_[priority]->rota.begin(), lanes_[priority]->rota.end()};
 }
@@ -42,10 +46,9 @@ std::uint32_t Nic::free_qp_number(std::uint32_t start) const {
   return start;
 }
 
-void Nic::detach(const QueuePair& qp) {
-  queue_pairs_.erase(qp.number());
+void Nic::remove_from_rota(const Sender& sender) {
   for (const std::unique_ptr<Lane>& used : lanes_) {
-    if (used) std::erase(used->rota, &qp);
+    if (used) std::erase(used->rota, &sender);
   }
 }
 
@@ -54,13 +57,18 @@ void Nic::report_failure(const QueuePair& qp, Status cause) {
     failures_.push_back({now(), qp.number(), qp.attributes().path.address, cause});
 }
 
-std::uint8_t Nic::tos_for(const Path& path) const {
-  const int dscp = path.traffic_class != 0 ? path.traffic_class >> 2 : config_.dscp;
-  return static_cast<std::uint8_t>(dscp << 2 | static_cast<int>(Ecn::capable_0));
+Priority Nic::priority_for(std::uint8_t traffic_class) const {
+  return config_.pcp.value_or(classifier_.by_dscp[dscp_for(traffic_class)]);
 }
 
-Priority Nic::priority_for(std::uint8_t tos) const {
-  return config_.pcp.value_or(classifier_.by_dscp[tos >> 2]);
+void Nic::mark_class(Packet& packet, std::uint8_t traffic_class) const {
+  packet.ip.tos = static_cast<std::uint8_t>(dscp_for(traffic_class) << 2 | static_cast<int>(Ecn::capable_0));
+  packet.priority = priority_for(traffic_class);
+  if (!config_.pcp) return;
+  packet.tagged = true;
+  packet.vlan_tag = static_cast<std::uint16_t>(packet.priority << 13);
+  packet.frame = nullptr;  // a kernel's has no room for the tag
+  packet.set_frame_size();
 }
 
 PacketPtr Nic::make_roce_packet(const Path& path) {
@@ -73,19 +81,16 @@ PacketPtr Nic::make_roce_packet(const Path& path) {
                 .destination = path.address,
                 .id = next_ip_id_++,
                 .fragment = Ipv4Header::dont_fragment,
-                .tos = tos_for(path),
+
                 .ttl = path.hop_limit,
                 .protocol = IpProtocol::udp};
   packet->destination_port = roce_udp_port;
-  packet->priority = priority_for(packet->ip.tos);
-  packet->tagged = config_.pcp.has_value();
-  packet->vlan_tag = static_cast<std::uint16_t>(packet->priority << 13);
+  mark_class(*packet, path.traffic_class);
   return packet;
 }
 
-void Nic::add_to_rota(QueuePair& qp) {
-  const Priority priority = priority_for(tos_for(qp.attributes().path));
-  lane(priority).rota.push_back(&qp);
+void Nic::add_to_rota(Sender& sender, Priority priority) {
+  lane(priority).rota.push_back(&sender);
   port(0).offer_soon(priority);
 }
 
@@ -95,7 +100,15 @@ void Nic::send(PacketPtr packet) {
   port(0).offer_soon(priority);
 }
 
-void Nic::send_as(PacketPtr packet, std::uint8_t dscp) {
+void Nic::send_cnp(Ipv4 address, std::uint32_t qp, std::uint16_t source_port) {
+  constexpr std::uint16_t reserved_bytes = 16;
+  const std::uint8_t dscp = config_.dcqcn.cnp_dscp;
+  ++counters_.np_cnp_sent;
+  PacketPtr packet = make_roce_packet({.address = address});
+  packet->source_port = source_port;
+  packet->transport = {.opcode = cnp_opcode, .congestion = TransportHeader::becn_flag, .destination_qp = qp};
+  packet->body_bytes = reserved_bytes;
+  packet->set_frame_size();
   packet->ip.tos = static_cast<std::uint8_t>(dscp << 2);
   packet->priority = classifier_.by_dscp[dscp];
   packet->vlan_tag = static_cast<std::uint16_t>(packet->priority << 13);
@@ -103,6 +116,7 @@ void Nic::send_as(PacketPtr packet, std::uint8_t dscp) {
 }
 
 void Nic::send_for_host(PacketPtr packet) {
+  if (kernel_flows_ && packet->kind == PacketKind::roce) return kernel_flows_->send(std::move(packet));
   packet->priority = classifier_(*packet);
   if (lane(packet->priority).frames.bytes() >= host_queue_bytes)
     return port(0).drop(std::move(packet), DropReason::host_queue_full);
@@ -112,10 +126,10 @@ void Nic::send_for_host(PacketPtr packet) {
 PacketPtr Nic::dequeue(Port& port, Priority priority) {
   Lane& ready = lane(priority);
   while (ready.frames.empty() && !ready.rota.empty()) {
-    QueuePair* qp = ready.rota.front();
+    Sender* sender = ready.rota.front();
     ready.rota.pop_front();
-    if (PacketPtr packet = qp->next_packet()) {
-      ready.rota.push_back(qp);
+    if (PacketPtr packet = sender->take_packet()) {
+      ready.rota.push_back(sender);
       return packet;
     }
   }
@@ -133,8 +147,12 @@ void Nic::receive(Port& port, PacketPtr packet) {
 }
 
 void Nic::deliver(PacketPtr packet) {
+  packet->kind == PacketKind::roce ? receive_roce(port(0), std::move(packet))
+                                   : give_to_host(std::move(packet));
+}
+
+void Nic::give_to_host(PacketPtr packet) {
   Port& port = this->port(0);
-  if (packet->kind == PacketKind::roce) return receive_roce(port, std::move(packet));
   if (!host_stack_) return port.drop(std::move(packet), DropReason::no_host_stack);
   if (!host_stack_(*packet)) return port.drop(std::move(packet), DropReason::host_queue_full);
   consume(std::move(packet));
@@ -143,6 +161,14 @@ void Nic::deliver(PacketPtr packet) {
 void Nic::receive_roce(Port& port, PacketPtr packet) {
   if (packet->ip.destination != address()) return port.drop(std::move(packet), DropReason::no_route);
   const auto found = queue_pairs_.find(packet->transport.destination_qp);
+  if (found == queue_pairs_.end() && kernel_flows_) {
+    if (!kernel_flows_->receive(*packet)) return consume(std::move(packet));
+    if (packet->tagged) packet->frame = nullptr;
+    packet->tagged = false;
+    packet->set_frame_size();
+    return give_to_host(std::move(packet));
+  }
+  if (!has_good_icrc(*packet)) return port.drop(std::move(packet), DropReason::bad_icrc);
   if (found != queue_pairs_.end() && found->second->accepts(*packet)) {
     found->second->receive(*packet);
   } else {
@@ -152,7 +178,8 @@ void Nic::receive_roce(Port& port, PacketPtr packet) {
 }
 
 Count Nic::packets_held() const {
-  Count held = receive_buffer_ ? receive_buffer_->count() : 0;
+  Count held =
+      (receive_buffer_ ? receive_buffer_->count() : 0) + (kernel_flows_ ? kernel_flows_->packets_held() : 0);
   for (const std::unique_ptr<Lane>& used : lanes_) held += used ? used->frames.count() : 0;
   return held;
 }

@@ -7,6 +7,7 @@
 #include "dataplane/link/classifier.hpp"
 #include "dataplane/link/node.hpp"
 #include "emul/nic/counters.hpp"
+#include "emul/nic/kernel_flows.hpp"
 #include "emul/nic/queue_pair.hpp"
 #include "emul/nic/receive_buffer.hpp"
 
@@ -26,7 +27,7 @@ struct QpFailure {
 class Nic final : public Node {
  public:
   /// Returns false if the host cannot take the frame.
-  using HostStack = std::function<bool(const Packet&)>;
+  using HostStack = std::function<bool(Packet&)>;
 
   Nic(World& world, NodeIdentity identity, const LinkConfig& link);
 
@@ -39,6 +40,9 @@ class Nic final : public Node {
   /// Takes a frame from the host's kernel.
   void send_for_host(PacketPtr packet);
 
+  /// Whether the host's kernel has sent any RDMA.
+  bool kernel_has_sent() const { return kernel_flows_ && kernel_flows_->any_sent(); }
+
   const NicConfig& config() const { return config_; }
   NicCounters& counters() { return counters_; }
   const NicCounters& counters() const { return counters_; }
@@ -46,7 +50,7 @@ class Nic final : public Node {
   /// The first few.
   const std::vector<QpFailure>& failures() const { return failures_; }
   /// The queue pairs that wait to send on a priority.
-  std::vector<const QueuePair*> waiting_on(Priority priority) const;
+  std::vector<const Sender*> waiting_on(Priority priority) const;
   /// The lowest unused queue pair number from `start` on.
   std::uint32_t free_qp_number(std::uint32_t start) const;
 
@@ -58,23 +62,29 @@ class Nic final : public Node {
   // For queue pairs.
 
   void attach(QueuePair& qp) { queue_pairs_[qp.number()] = &qp; }
-  void detach(const QueuePair& qp);
-  void add_to_rota(QueuePair& qp);
+  void detach(const QueuePair& qp) { queue_pairs_.erase(qp.number()); }
+  void add_to_rota(Sender& sender, Priority priority);
+  void remove_from_rota(const Sender& sender);
+  /// A traffic class without a DSCP gets the NIC's.
+  Priority priority_for(std::uint8_t traffic_class) const;
+  /// Gives an RDMA packet its DSCP, ECN field, tag and priority.
+  void mark_class(Packet& packet, std::uint8_t traffic_class) const;
   /// A packet with its Ethernet, IP and UDP headers, but for the source port.
   PacketPtr make_roce_packet(const Path& path);
   void send(PacketPtr packet);
-  /// Sends a packet in another class than its connection's.
-  void send_as(PacketPtr packet, std::uint8_t dscp);
+  void send_cnp(Ipv4 address, std::uint32_t qp, std::uint16_t source_port);
   void report_failure(const QueuePair& qp, Status cause);
 
  private:
   struct Lane {
     PacketQueue frames;
-    std::deque<QueuePair*> rota;
+    std::deque<Sender*> rota;
   };
 
-  std::uint8_t tos_for(const Path& path) const;
-  Priority priority_for(std::uint8_t tos) const;
+  std::uint8_t dscp_for(std::uint8_t traffic_class) const {
+    return traffic_class >> 2 != 0 ? traffic_class >> 2 : config_.dscp;
+  }
+  void give_to_host(PacketPtr packet);
   void deliver(PacketPtr packet);
   void receive_roce(Port& port, PacketPtr packet);
 
@@ -86,6 +96,7 @@ class Nic final : public Node {
   std::uint16_t next_ip_id_ = 0;
   std::array<std::unique_ptr<Lane>, priority_count> lanes_;  // made when first used
   std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
+  std::unique_ptr<KernelFlows> kernel_flows_;
   HostStack host_stack_;
   NicCounters counters_;
   std::vector<QpFailure> failures_;

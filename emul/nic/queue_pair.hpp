@@ -1,15 +1,11 @@
 #pragma once
 
-#include <string>
-
 #include "dataplane/switch/route_table.hpp"
-#include "emul/nic/dcqcn.hpp"
 #include "emul/nic/requester.hpp"
 #include "emul/nic/responder.hpp"
+#include "emul/nic/sender.hpp"
 
 namespace weft {
-
-class Nic;
 
 /// Numbered as in the verbs ABI.
 enum class QpState : std::uint8_t {
@@ -42,7 +38,7 @@ struct QpAttributes {
 
 /// One end of an RDMA connection, or a datagram endpoint. Programs and built-in traffic both send
 /// through these.
-class QueuePair : Pinned {
+class QueuePair final : public Sender {
  public:
   QueuePair(Nic& nic, std::uint32_t number, Service service, QpUser& user);
   ~QueuePair();
@@ -59,18 +55,12 @@ class QueuePair : Pinned {
   /// The user has queued work, or whatever held the queue pair back has passed.
   void wake();
 
-  Nic& nic() const { return nic_; }
   QpUser& user() const { return user_; }
   Requester& requester() { return requester_; }
   Responder& responder() { return responder_; }
 
-  /// The rate that congestion control allows, if it has cut it.
-  std::optional<Rate> allowed_rate() const;
   /// What picks out its packets in a switch.
   FlowKey flow_key() const;
-
-  /// The flow or program that it belongs to, for reports.
-  std::string label;
 
   // For the two halves.
 
@@ -87,32 +77,22 @@ class QueuePair : Pinned {
 
   bool accepts(const Packet& packet) const;
   void receive(const Packet& packet);
-  /// Null when the queue pair has to wait. It then leaves the NIC's rota until it wakes.
-  PacketPtr next_packet();
 
  private:
   std::uint16_t source_port_for(const Path& path, std::uint32_t remote_qp) const;
-  Time gap_after(Bytes wire_bytes) const;
-  void pace(const Packet& packet);
-  void on_mark(const Packet& packet);
-  void on_cnp();
-
-  Nic& nic_;
+  PacketPtr next_packet() override;
+  Priority priority() const override;
   QpUser& user_;
   std::uint32_t number_;
   Service service_;
   QpState state_ = QpState::reset;
-  bool on_rota_ = false;
+
   bool responder_turn_ = false;
   bool established_ = false;
   std::uint16_t source_port_ = 0;
-  Time last_send_{};  // when the last packet was due
-  Bytes last_bytes_ = 0;
-  Time next_send_{};
-  Time next_cnp_{};
-  std::unique_ptr<Dcqcn> dcqcn_;
+
   QpAttributes attributes_;
-  Timer pacer_;
+
   Requester requester_;
   Responder responder_;
 };

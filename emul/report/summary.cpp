@@ -217,7 +217,7 @@ double port_total(const Json& port, const char* counter) {
   return total;
 }
 
-std::string summarise(const Json& results) {
+std::string summarise(const Json& results, const std::string& remark) {
   const Json& topology = results["topology"];
   const Json& totals = results["totals"];
   return program_output(results["programs"]) +
@@ -233,7 +233,7 @@ std::string summarise(const Json& results) {
                      counted(totals["ecn_marks"], "ECN mark", "ECN marks"),
                      counted(totals["cnps"], "CNP", "CNPs"),
                      counted(totals["retransmits"], "retransmission", "retransmissions")) +
-         verdict(results);
+         remark + verdict(results);
 }
 
 }  // namespace weft

@@ -4,8 +4,8 @@
 
 namespace weft {
 
-/// What a run did, for a person to read.
-std::string summarise(const Json& results);
+/// What a run did, for a person to read. The remark comes just before the verdict.
+std::string summarise(const Json& results, const std::string& remark = {});
 
 /// A counter summed over a port's priorities.
 double port_total(const Json& port, const char* counter);

@@ -11,7 +11,8 @@ namespace weft::channel {
 
 /// The host's folder: its stand-ins for /sys and /dev, and the socket.
 inline constexpr const char* root_variable = "WEFT_HOST_ROOT";
-/// Which of the host's programs this is. Each has its own range of queue pair numbers.
+/// Which of the host's programs this is. Each has its own range of queue pair numbers. It is empty
+/// where the device is the kernel's, and only the view of /sys is ours.
 inline constexpr const char* slot_variable = "WEFT_PROGRAM_SLOT";
 inline constexpr const char* socket_name = "/verbs";
 

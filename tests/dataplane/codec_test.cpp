@@ -23,7 +23,9 @@ std::vector<Frame> frames_in(const std::string& path) {
   return frames;
 }
 
-Frame encoded(const Packet& packet) {
+/// From the fields alone.
+Frame encoded(Packet packet) {
+  packet.frame = nullptr;
   Frame frame(encoded_size(packet), 0xAA);
   encode(packet, frame.data());
   return frame;
@@ -37,6 +39,7 @@ TEST(Codec, RoundTripsEveryFrameOfKernelSoftRoceByteForByte) {
       Packet packet;
       ASSERT_EQ(decode(frame, packet), std::nullopt) << entry.path();
       ASSERT_EQ(packet.kind, PacketKind::roce);
+      ASSERT_TRUE(has_good_icrc(packet));
       ASSERT_NE(packet.transport.info().family, Family::unknown);
       ASSERT_EQ(encoded(packet), frame) << entry.path();
       ++count;
@@ -65,8 +68,10 @@ TEST(Codec, TheIcrcIgnoresWhatASwitchMayChangeAndCatchesTheRest) {
   --packet.ip.ttl;
   Frame forwarded = encoded(packet);
   EXPECT_TRUE(std::equal(frame.end() - 4, frame.end(), forwarded.end() - 4));
-  forwarded[200] ^= 1;
-  EXPECT_EQ(decode(forwarded, packet), DropReason::bad_icrc);
+  refresh_frame(packet, frame.data());
+  EXPECT_EQ(frame, forwarded);
+  frame[200] ^= 1;
+  EXPECT_FALSE(has_good_icrc(packet));
 }
 
 TEST(Codec, EveryTruncationIsMalformed) {

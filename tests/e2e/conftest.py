@@ -122,14 +122,15 @@ def weft(prefix):
     runner.close()
 
 
-@pytest.fixture(params=["root", "user"])
-def anyone(request, prefix):
-    """As root, and as an ordinary user."""
-    if request.param == "user":
-        yield request.getfixturevalue("weft")
-        return
+@pytest.fixture
+def root(prefix):
     if os.geteuid() != 0:
         pytest.skip("the tests are not running as root")
     runner = Weft(prefix, None)
     yield runner
     runner.close()
+
+
+@pytest.fixture(params=["root", "weft"], ids=["as_root", "as_user"])
+def anyone(request):
+    return request.getfixturevalue(request.param)

@@ -1,13 +1,10 @@
 """Deadlocks, congestion control and `weft check`, as their users meet them."""
 
 import json
-import sys
 
+import ns3
 import pytest
-from conftest import SOURCE, named, pair
-
-sys.path.append(str(SOURCE / "tests/bench"))
-import ns3  # noqa: E402
+from conftest import named, pair
 
 
 @pytest.mark.parametrize("case", ns3.CASES, ids=lambda case: case.name)

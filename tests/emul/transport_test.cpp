@@ -10,8 +10,8 @@ constexpr std::uint32_t good_key = 7;
 constexpr std::uint32_t mtu = 256;
 
 /// A user with one region of real memory.
-struct Endpoint final : QpUser {
-  Endpoint(Nic& nic, Service service) : qp(nic, 17, service, *this) {
+struct Peer final : QpUser {
+  Peer(Nic& nic, Service service) : qp(nic, 17, service, *this) {
     for (std::uint8_t& byte : memory) byte = static_cast<std::uint8_t>(nic.random().next());
   }
 
@@ -89,8 +89,8 @@ struct Connection {
 
   Lab lab;
   Emulation emulation;
-  Endpoint a;
-  Endpoint b;
+  Peer a;
+  Peer b;
 };
 
 using Statuses = std::vector<Status>;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #include "emul/verbs/preload/preload.hpp"
@@ -81,7 +82,9 @@ int run_command(int device, const void* command, std::size_t size) {
 }  // namespace
 
 bool is_device_path(const char* path) {
-  return path != nullptr && std::strcmp(path, "/dev/infiniband/uverbs0") == 0;
+  if (path == nullptr || std::strcmp(path, "/dev/infiniband/uverbs0") != 0) return false;
+  const char* slot = std::getenv(channel::slot_variable);
+  return slot == nullptr || *slot != '\0';
 }
 
 bool is_device(int descriptor) { return role_of(descriptor) == Role::device; }

@@ -1,0 +1,214 @@
+#include "dataplane/port/drivers.hpp"
+
+#include <fmt/core.h>
+#include <linux/if_packet.h>
+#include <rte_dev.h>
+#include <rte_ethdev.h>
+#include <sys/socket.h>
+
+#include "dataplane/core/error.hpp"
+#include "dataplane/port/packet_socket.hpp"
+
+namespace weft {
+namespace {
+
+constexpr Bytes largest_mtu = 9216;
+
+/// Room for a frame and what a packet socket's ring puts before it. It is a multiple of 256, so that
+/// 16 of them are a whole number of pages.
+std::size_t slot_bytes(Bytes mtu) { return (max_frame_bytes(mtu) + 128 + 255) / 256 * 256; }
+
+class EthdevInterface : public Interface {
+ public:
+  /// `arguments` start with the device's name.
+  EthdevInterface(Dpdk& dpdk, Bytes mtu, const std::string& arguments, rte_mempool* pool)
+      : Interface(dpdk, mtu) {
+    const std::string name = arguments.substr(0, arguments.find(','));
+    const auto found = [&] { return rte_eth_dev_get_port_by_name(name.c_str(), &id_) == 0; };
+    std::uint16_t receive_ring = 512;
+    std::uint16_t transmit_ring = 512;
+    const rte_eth_conf configuration{};
+    if (!(found() || (rte_dev_probe(arguments.c_str()) == 0 && found())) ||
+        rte_eth_dev_configure(id_, 1, 1, &configuration) != 0 ||
+        rte_eth_dev_adjust_nb_rx_tx_desc(id_, &receive_ring, &transmit_ring) != 0 ||
+        rte_eth_rx_queue_setup(id_, 0, receive_ring, SOCKET_ID_ANY, nullptr, pool) != 0 ||
+        rte_eth_tx_queue_setup(id_, 0, transmit_ring, SOCKET_ID_ANY, nullptr) != 0) {
+      throw MachineError("DPDK cannot open " + arguments +
+                         "; it needs root, and that driver (Debian's librte-net-*)");
+    }
+  }
+  ~EthdevInterface() override {
+    rte_eth_dev_stop(id_);
+    rte_eth_dev_close(id_);
+  }
+
+  /// Each of these is a wish: not every driver can.
+  void take_everything() const {
+    rte_eth_dev_set_mtu(id_, static_cast<std::uint16_t>(mtu()));
+    rte_eth_promiscuous_enable(id_);
+    if (rte_eth_fc_conf flow{}; rte_eth_dev_flow_ctrl_get(id_, &flow) == 0) {
+      flow.mode = RTE_ETH_FC_NONE;
+      flow.mac_ctrl_frame_fwd = 1;
+      rte_eth_dev_flow_ctrl_set(id_, &flow);
+    }
+  }
+  void start() const {
+    if (const int error = rte_eth_dev_start(id_); error != 0)
+      throw MachineError(fmt::format("DPDK cannot start a port: {}", rte_strerror(-error)));
+  }
+
+  int descriptor() const override { return -1; }
+  bool link_up() override {
+    rte_eth_link link{};
+    return rte_eth_link_get_nowait(id_, &link) == 0 && link.link_status == RTE_ETH_LINK_UP;
+  }
+  Count take_missed() override {
+    rte_eth_stats statistics{};
+    if (rte_eth_stats_get(id_, &statistics) != 0) return 0;
+    const Count lost = statistics.imissed + statistics.ierrors;
+    return lost - std::exchange(missed_, lost);
+  }
+
+ protected:
+  std::size_t fetch(std::span<rte_mbuf*> mbufs) override {
+    return rte_eth_rx_burst(id_, 0, mbufs.data(), mbufs.size());
+  }
+  std::size_t transmit(std::span<rte_mbuf*> mbufs) override {
+    return rte_eth_tx_burst(id_, 0, mbufs.data(), mbufs.size());
+  }
+
+ private:
+  std::uint16_t id_ = 0;
+  Count missed_ = 0;
+};
+
+/// The driver keeps its socket to itself, and knows neither the link's state nor the kernel's drops.
+class AfPacketInterface final : public EthdevInterface {
+ public:
+  AfPacketInterface(Dpdk& dpdk, Bytes mtu, const std::string& arguments, rte_mempool* pool,
+                    const std::string& name)
+      : EthdevInterface(dpdk, mtu, arguments, pool), socket_(find_packet_socket(name)) {
+    tune_packet_socket(socket_);
+    start();
+  }
+
+  int descriptor() const override { return socket_; }
+  bool link_up() override { return running_ = is_running(socket_); }
+  Count take_missed() override { return take_socket_drops(socket_); }
+
+ protected:
+  std::size_t transmit(std::span<rte_mbuf*> mbufs) override {
+    // On a dead interface the driver would fill its ring and then wait for ever.
+    if (!running_) return 0;
+    errno = 0;
+    const std::size_t taken = EthdevInterface::transmit(mbufs);
+    running_ = errno != ENXIO && errno != ENETDOWN;
+    return taken;
+  }
+
+ private:
+  int socket_;
+  bool running_ = true;
+};
+
+class SocketInterface final : public Interface {
+ public:
+  SocketInterface(Dpdk& dpdk, Bytes mtu, Descriptor socket)
+      : Interface(dpdk, mtu), socket_(std::move(socket)) {}
+
+  int descriptor() const override { return socket_.get(); }
+  bool link_up() override { return is_running(socket_.get()); }
+  Count take_missed() override { return take_socket_drops(socket_.get()); }
+
+ protected:
+  std::size_t fetch(std::span<rte_mbuf*> mbufs) override {
+    std::size_t count = 0;
+    while (count < mbufs.size() && (mbufs[count] = fetch_one()) != nullptr) ++count;
+    return count;
+  }
+
+  std::size_t transmit(std::span<rte_mbuf*> mbufs) override {
+    std::size_t count = 0;
+    for (; count < mbufs.size(); ++count) {
+      if (::send(socket_.get(), rte_pktmbuf_mtod(mbufs[count], void*), mbufs[count]->data_len, 0) < 0 &&
+          errno != EMSGSIZE)
+        break;
+      rte_pktmbuf_free(mbufs[count]);
+    }
+    return count;
+  }
+
+ private:
+  rte_mbuf* fetch_one() {
+    const std::size_t room = max_frame_bytes(mtu());
+    rte_mbuf* mbuf = dpdk().allocate(room);
+    iovec space{rte_pktmbuf_mtod(mbuf, void*), room};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(tpacket_auxdata))> control{};
+    msghdr message{
+        .msg_iov = &space, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+    const ssize_t size = recvmsg(socket_.get(), &message, 0);
+    if (size < 0) {
+      rte_pktmbuf_free(mbuf);
+      return nullptr;
+    }
+    rte_pktmbuf_append(mbuf, static_cast<std::uint16_t>(size));
+    // The kernel takes a VLAN tag out of its frame.
+    tpacket_auxdata notes{};
+    if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) std::memcpy(&notes, CMSG_DATA(header), sizeof notes);
+    mbuf->vlan_tci = notes.tp_vlan_tci;
+    if ((notes.tp_status & TP_STATUS_VLAN_VALID) != 0) rte_vlan_insert(&mbuf);
+    return mbuf;
+  }
+
+  Descriptor socket_;
+};
+
+}  // namespace
+
+rte_mempool* Drivers::pool_for(std::size_t bytes) {
+  rte_mempool*& pool = pools_[bytes];
+  if (pool == nullptr) pool = dpdk_.make_pool(Dpdk::receive_mbufs, bytes);
+  return pool;
+}
+
+std::unique_ptr<Interface> Drivers::adopt(Descriptor socket, Bytes mtu) {
+  return std::make_unique<SocketInterface>(dpdk_, std::min(mtu, largest_mtu), std::move(socket));
+}
+
+std::unique_ptr<Interface> Drivers::open_kernel(const std::string& name, unsigned ring_frames) {
+  const Bytes mtu = std::min(mtu_of(name), largest_mtu);
+  if (rte_eth_dev_count_total() == RTE_MAX_ETHPORTS) return adopt(open_packet_socket(name), mtu);
+  const std::size_t slot = slot_bytes(mtu);
+  const std::string arguments = fmt::format("net_af_packet{},iface={},framesz={},blocksz={},framecnt={}",
+                                            devices_++, name, slot, 16 * slot, ring_frames / 16 * 16);
+  return std::make_unique<AfPacketInterface>(dpdk_, mtu, arguments, pool_for(slot), name);
+}
+
+std::unique_ptr<Interface> Drivers::open(const std::string& text, Bytes mtu, unsigned ring_frames) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string::npos) return open_kernel(text, ring_frames);
+  const std::string kind = text.substr(0, colon);
+  std::string arguments = text.substr(colon + 1);
+  if (kind == "af_packet") return open_kernel(arguments, ring_frames);
+  std::size_t room = slot_bytes(mtu);
+  if (kind == "af_xdp") {
+    mtu = mtu_of(arguments.substr(0, arguments.find(',')));
+    room = std::max<std::size_t>(RTE_MBUF_DEFAULT_DATAROOM, slot_bytes(mtu));
+    arguments = fmt::format("net_af_xdp{},iface={}", devices_++, arguments);
+  } else if (kind == "tap") {
+    arguments = fmt::format("net_tap{},iface={}", devices_++, arguments);
+  } else if (kind == "memif") {
+    const bool has_role = arguments.find("role=") != std::string::npos;
+    arguments = fmt::format("net_memif{},socket-abstract=no,socket={}{}", devices_++, arguments,
+                            has_role ? "" : ",role=server");
+  } else if (kind != "dpdk") {
+    throw InputError(
+        fmt::format("'{}' is not a kind of port; there are af_packet, af_xdp, tap, memif and dpdk", kind));
+  }
+  auto interface = std::make_unique<EthdevInterface>(dpdk_, mtu, arguments, pool_for(room));
+  interface->take_everything();
+  interface->start();
+  return interface;
+}
+
+}  // namespace weft

@@ -1,0 +1,72 @@
+#include "emul/nic/sender.hpp"
+
+#include "emul/nic/nic.hpp"
+
+namespace weft {
+
+Sender::Sender(Nic& nic) : nic_(nic), pacer_(nic.clock(), [this] { join_rota(); }) {}
+
+Sender::~Sender() {
+  if (on_rota_) nic_.remove_from_rota(*this);
+}
+
+void Sender::join_rota() {
+  if (on_rota_ || pacer_.armed()) return;
+  on_rota_ = true;
+  nic_.add_to_rota(*this, priority());
+}
+
+Time Sender::gap_after(Bytes wire_bytes) const {
+  const auto gap = [wire_bytes](std::optional<Rate> rate) {
+    return rate ? rate->time_for(wire_bytes) : Time{};
+  };
+  return std::max(gap(rate_limit_), gap(allowed_rate()));
+}
+
+PacketPtr Sender::take_packet() {
+  const bool early = nic_.now() < next_send_;
+  if (early) pacer_.arm(next_send_);
+  PacketPtr packet = early ? nullptr : next_packet();
+  on_rota_ = packet != nullptr;
+  if (!packet) return packet;
+  last_bytes_ = packet->wire_bytes();
+  const Time gap = gap_after(last_bytes_);
+  // A packet that waited for the wire does not slow the next, but idle time earns no burst.
+  last_send_ = nic_.now() - next_send_ < gap ? next_send_ : nic_.now();
+  next_send_ = last_send_ + gap;
+  if (dcqcn_) dcqcn_->on_sent(last_bytes_);
+  return packet;
+}
+
+bool Sender::on_mark(const Packet& packet) {
+  const NicConfig& config = nic_.config();
+  ++nic_.counters().np_ecn_marked_roce_packets;
+  // Slowing the sender of acknowledgements would not make fewer of them.
+  if (config.congestion_control == CongestionControl::none || !packet.is_data() || nic_.now() < next_cnp_)
+    return false;
+  next_cnp_ = nic_.now() + config.dcqcn.cnp_interval;
+  return true;
+}
+
+void Sender::on_cnp() {
+  if (nic_.config().congestion_control == CongestionControl::none) {
+    ++nic_.counters().rp_cnp_ignored;
+    return;
+  }
+  ++nic_.counters().rp_cnp_handled;
+  if (!dcqcn_) {
+    dcqcn_ = std::make_unique<Dcqcn>(nic_.clock(), nic_.config().dcqcn, nic_.port(0).link().rate, [this] {
+      next_send_ = last_send_ + gap_after(last_bytes_);
+      if (pacer_.armed()) pacer_.arm(next_send_);
+    });
+  }
+  dcqcn_->on_cnp();
+}
+
+std::optional<Rate> Sender::allowed_rate() const {
+  const bool cut =
+      dcqcn_ && !dcqcn_->at_line_rate() && nic_.config().congestion_control != CongestionControl::none;
+  return cut ? std::optional(dcqcn_->rate()) : std::nullopt;
+}
+
+}  // namespace weft

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+
+#include "dataplane/wire/packet.hpp"
+#include "emul/nic/dcqcn.hpp"
+
+namespace weft {
+
+class Nic;
+
+/// What a NIC takes packets from in turn: a queue pair of its own, or one of a kernel's. This part
+/// keeps its place on the rota, paces it, and does both sides of its congestion control.
+class Sender : Pinned {
+ public:
+  /// Null when it has to wait. It then leaves the rota until it is ready again.
+  PacketPtr take_packet();
+  /// The rate that congestion control allows, if it has cut it.
+  std::optional<Rate> allowed_rate() const;
+
+  void on_cnp();
+  /// Counts a marked packet. Returns whether a CNP is due for it.
+  bool on_mark(const Packet& packet);
+
+  Nic& nic() const { return nic_; }
+
+  /// The flow or program that it belongs to, for reports.
+  std::string label;
+
+ protected:
+  explicit Sender(Nic& nic);
+  ~Sender();
+
+  /// It may have a packet now.
+  void join_rota();
+  void set_rate_limit(std::optional<Rate> limit) { rate_limit_ = limit; }
+  void forget_congestion() { dcqcn_.reset(); }
+
+ private:
+  virtual PacketPtr next_packet() = 0;
+  virtual Priority priority() const = 0;
+  Time gap_after(Bytes wire_bytes) const;
+
+  Nic& nic_;
+  bool on_rota_ = false;
+  Time last_send_{};  // when the last packet was due
+  Bytes last_bytes_ = 0;
+  Time next_send_{};
+  Time next_cnp_{};
+  std::optional<Rate> rate_limit_;
+  std::unique_ptr<Dcqcn> dcqcn_;
+  Timer pacer_;
+};
+
+}  // namespace weft
