@@ -5,12 +5,29 @@
 #include <rte_dev.h>
 #include <rte_ethdev.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "dataplane/core/error.hpp"
 #include "dataplane/port/packet_socket.hpp"
 
+namespace {
+thread_local bool opening_af_packet = false;
+}  // namespace
+
+// The af_packet driver puts its socket in the fanout group numbered getpid() XOR the interface's
+// index, and fails if that group is another interface's. Switches started together have just such
+// neighbouring numbers. So the driver is shown a fixed one, which leaves a group for each interface.
+extern "C" pid_t getpid() noexcept { return opening_af_packet ? 0x5700 : static_cast<pid_t>(syscall(SYS_getpid)); }
+
 namespace weft {
 namespace {
+
+bool probe(const std::string& arguments) {
+  opening_af_packet = arguments.starts_with("net_af_packet");
+  const int result = rte_dev_probe(arguments.c_str());
+  opening_af_packet = false;
+  return result == 0;
+}
 
 constexpr Bytes largest_mtu = 9216;
 
@@ -28,7 +45,7 @@ class EthdevInterface : public Interface {
     std::uint16_t receive_ring = 512;
     std::uint16_t transmit_ring = 512;
     const rte_eth_conf configuration{};
-    if (!(found() || (rte_dev_probe(arguments.c_str()) == 0 && found())) ||
+    if (!(found() || (probe(arguments) && found())) ||
         rte_eth_dev_configure(id_, 1, 1, &configuration) != 0 ||
         rte_eth_dev_adjust_nb_rx_tx_desc(id_, &receive_ring, &transmit_ring) != 0 ||
         rte_eth_rx_queue_setup(id_, 0, receive_ring, SOCKET_ID_ANY, nullptr, pool) != 0 ||
@@ -196,6 +213,7 @@ std::unique_ptr<Interface> Drivers::open(const std::string& text, Bytes mtu, uns
     room = std::max<std::size_t>(RTE_MBUF_DEFAULT_DATAROOM, slot_bytes(mtu));
     arguments = fmt::format("net_af_xdp{},iface={}", devices_++, arguments);
   } else if (kind == "tap") {
+    mtu = std::min<Bytes>(mtu, RTE_ETHER_MTU);  // all that the driver allows
     arguments = fmt::format("net_tap{},iface={}", devices_++, arguments);
   } else if (kind == "memif") {
     const bool has_role = arguments.find("role=") != std::string::npos;

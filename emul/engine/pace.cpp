@@ -38,9 +38,11 @@ void Pace::sleep(WallClock::duration limit) {
   if (!processes_.empty())
     limit = std::min<WallClock::duration>(limit, clock_tick + 200us * processes_.size());
   // A process that changes its page after this sees the flag, and one that did so before is seen here.
-  if (!any_process([](Presence& process) { return !process.prepare_to_sleep(); })) reactor_.wait(limit);
+  if (!any_process([](Presence& process) { return !process.prepare_to_sleep(); })) {
+    reactor_.wait(limit);
+    next_poll_ = WallClock::now() + poll_interval;
+  }
   for (Presence* process : processes_) process->page().engine_asleep = 0;
-  next_poll_ = WallClock::now() + poll_interval;
 }
 
 }  // namespace weft

@@ -143,7 +143,7 @@ void make_tap(const std::string& name, Bytes mtu) {
   checked(ioctl(tun.get(), TUNSETIFF, &request), "make a tap");
   checked(ioctl(tun.get(), TUNSETPERSIST, 1), "keep a tap");
   // Frames wait in the tap's queue while a slow guest gets round to them.
-  constexpr unsigned queue_frames = 32768;
+  constexpr unsigned queue_frames = 16384;
   Netlink netlink;
   netlink.resize(name, mtu, queue_frames);
   netlink.bring_up(name);

@@ -116,7 +116,9 @@ bool Presence::forbids_leap(WallClock::time_point now) {
 
 bool Presence::prepare_to_sleep() {
   page().engine_asleep = 1;
-  return page().rung == 0 && !(awaited_ && parked());
+  const bool released = awaited_ && parked();
+  awaited_ = awaited_ && !released;
+  return page().rung == 0 && !released;
 }
 
 void Presence::track_alarm() {

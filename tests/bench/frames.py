@@ -34,9 +34,9 @@ def ip(command):
 
 
 def veth(a, b, mtu=1500):
-    ip(f"link add {a} mtu {mtu} type veth peer name {b} mtu {mtu}")
-    ip(f"link set {a} up")
-    ip(f"link set {b} up")
+    ip(f"link add name {a} mtu {mtu} type veth peer name {b} mtu {mtu}")
+    ip(f"link set dev {a} up")
+    ip(f"link set dev {b} up")
 
 
 def packet_socket(interface):

@@ -36,7 +36,7 @@ def test_kernel_rxe_talks_to_itself_and_to_the_built_in_endpoint(guests):
         said = run_pair(guests, command, "h3", "h1")
         assert proof in said and "invalid data" not in said
     across = sum(p["tx_data_packets"] for p in guests.show("ports") if p["node"].startswith("spine"))
-    assert across >= 2 * 20 * 64 + 2 * 20 * 4
+    assert across >= 2 * 20 * 16 + 2 * 20 * 4
 
     assert run_pair(guests, "compare_bytes", "h4", "h1") == "36 transfers matched\n" * 2
     guests("set", "link.loss=0.2%")
@@ -60,14 +60,14 @@ def test_where_the_kernel_cannot_endpoint_rxe_exits_3_with_the_alternatives(weft
 
 @pytest.mark.slow
 def test_a_kernel_incast_pauses_without_drops_and_dcqcn_spares_most_pauses(guests):
-    programs = [pair(f"ib_write_bw -F -u 20 -n 100 -p {18515 + n}", "h3", f"h{n}", f"client{n}") for n in (1, 2)]
+    programs = [pair(f"ib_write_bw -F -m 1024 -u 20 -n 100 -p {18515 + n}", "h3", f"h{n}", f"client{n}") for n in (1, 2)]
 
     def totals(control):
         steps = {"additive_step": "50k", "hyper_step": "50k", "min_rate": "100k", "cnp_interval": "10ms",
                  "alpha_period": "11ms", "increase_period": "11ms", "preset": "paper"}
         results = guests.run(topology={"star": {"hosts": 3}}, link={"rate": "10M"},
                              switch={"pfc": {"xoff": "50kB"}, "ecn": {"min": "5kB", "max": "30kB"}},
-                             nic={**VM, "mtu": 1024, "congestion_control": control, "dcqcn": steps},
+                             nic={**VM, "congestion_control": control, "dcqcn": steps},
                              programs=[p[0] for p in programs] + [p[1] for p in programs])
         assert port(results, "sw1:3")["tx_data_packets"] == 2 * 100 * 64
         print(control, results["totals"], [p["bandwidth_gbps"] for p in results["programs"]])

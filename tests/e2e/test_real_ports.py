@@ -88,14 +88,14 @@ def test_settings_change_over_the_control_socket_or_not_at_all(bench):
 def test_bad_frames_are_dropped_and_counted_and_a_lost_interface_is_a_link_down(bench):
     a, b, _ = two_stations(bench)
     for end in ("a", "port-a"):
-        frames.ip(f"link set {end} mtu 9000")
+        frames.ip(f"link set dev {end} mtu 9000")
     good = frames.udp(1, 2)
     unknown_control = frames.pause(frames.mac(1), 3, 0).replace(b"\x01\x01", b"\x01\x77")
     for frame in (good[:20], frames.udp(1, 2, 8000), good[:500], good[:24] + b"\0\0" + good[26:], unknown_control, good):
         a.send(frame)
     assert b.recv(9000) == good
     assert bench.show("ports")[0]["drops"] == {"unknown_protocol": 1, "malformed": 2, "runt": 1, "oversized": 1}
-    frames.ip("link del b")
+    frames.ip("link del dev b")
     wait_for(lambda: [p["up"] for p in bench.show("ports")] == [True, False], "the link to go down")
     for _ in range(5000):
         a.send(good)
@@ -125,8 +125,8 @@ def test_tap_and_memif_ports(bench):
     for name in ("one", "two"):
         wait_for(lambda: all(p["up"] for p in bench.show("ports", "--lab", name)), "the links")
     a, b = bench.socket("a"), bench.socket("b")
-    a.send(frames.udp(1, 2, 4000))
-    assert b.recv(5000) == frames.udp(1, 2, 4000)
+    a.send(frames.udp(1, 2, 1514))
+    assert b.recv(5000) == frames.udp(1, 2, 1514)
 
 
 def test_a_leaf_spine_of_four_processes_stays_lossless_under_overload(bench):
@@ -178,17 +178,19 @@ def test_an_external_port_joins_a_lab_to_an_interface(bench):
     assert "no network interface 'absent'" in bench("switch", "--port", "absent", code=2).err
 
 
-def test_a_link_on_veth_shows_its_frames_and_keeps_its_timing(weft):
+def test_a_link_on_veth_keeps_its_timing(weft):
     lab = {"topology": {"star": {"hosts": 3}}, "nic": {"congestion_control": "none"},
            "switch": {"pfc": {"xoff": "40kB"}}, "traffic": [{"pattern": "incast", "to": "h3", "size": "1MB"}]}
     assert weft.run(link={"wire": "veth"}, **lab)["flows"] == weft.run(**lab)["flows"]
 
-    weft("up", weft.write(links=[{"endpoints": ["leaf2", "h3"], "wire": "veth"}]))
-    assert {"node": "leaf2", "port": "1", "interface": "leaf2-1"} in weft.show("wires")
-    with weft.start("exec", "leaf2", "--", "tcpdump", "-Z", "root", "-nlc", "1", "-i", "leaf2-1", "icmp") as dump:
+
+def test_tcpdump_sees_a_link_on_veth(root):
+    root("up", root.write(links=[{"endpoints": ["leaf2", "h3"], "wire": "veth"}]))
+    assert {"node": "leaf2", "port": "1", "interface": "leaf2-1"} in root.show("wires")
+    with root.start("exec", "leaf2", "--", "tcpdump", "-nlc", "1", "-i", "leaf2-1", "icmp") as dump:
         while "listening" not in (line := dump.stderr.readline()):
             assert line
-        weft("exec", "h1", "--", "ping", "-c", "1", "h3")
+        root("exec", "h1", "--", "ping", "-c", "1", "h3")
         assert "10.0.0.1 > 10.0.0.3: ICMP echo request" in dump.stdout.readline()
 
 

@@ -108,7 +108,7 @@ struct Adapter {
                   .max_dest_rd_atomic = 4,
                   .min_rnr_timer = 12,
                   .port_num = 1,
-                  .timeout = 14,
+                  .timeout = 17,  // half a second, for emulated guests
                   .retry_cnt = 7,
                   .rnr_retry = 7};
     insist(ibv_modify_qp(qp, &a, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) == 0,
