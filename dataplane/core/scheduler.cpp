@@ -20,6 +20,7 @@ void Scheduler::push(const Event& event) {
     const std::int64_t index = slot & (slot_count - 1);
     wheel_[index].push_back(event);
     occupied_[index / 64] |= 1ULL << (index % 64);
+    last_slot_ = std::max(last_slot_, slot);
   } else {
     distant_.push_back(event);
     std::push_heap(distant_.begin(), distant_.end(), later);
@@ -27,7 +28,7 @@ void Scheduler::push(const Event& event) {
 }
 
 std::int64_t Scheduler::next_wheel_slot() const {
-  for (std::int64_t slot = cursor_ + 1; slot - cursor_ < slot_count; slot = (slot | 63) + 1) {
+  for (std::int64_t slot = cursor_ + 1; slot <= last_slot_; slot = (slot | 63) + 1) {
     const std::int64_t index = slot & (slot_count - 1);
     const std::uint64_t ahead = occupied_[index / 64] >> (index % 64);
     if (ahead != 0) return slot + std::countr_zero(ahead);

@@ -62,6 +62,7 @@ class Scheduler : Pinned {
   bool interrupted_ = false;
   std::uint64_t events_run_ = 0;
   std::int64_t cursor_ = 0;
+  std::int64_t last_slot_ = 0;  // the wheel is empty beyond it
   std::vector<Event> current_;  // the events of slot `cursor_`, latest first
   std::vector<std::vector<Event>> wheel_{slot_count};
   std::array<std::uint64_t, slot_count / 64> occupied_{};

@@ -17,7 +17,9 @@ thread_local bool opening_af_packet = false;
 // The af_packet driver puts its socket in the fanout group numbered getpid() XOR the interface's
 // index, and fails if that group is another interface's. Switches started together have just such
 // neighbouring numbers. So the driver is shown a fixed one, which leaves a group for each interface.
-extern "C" pid_t getpid() noexcept { return opening_af_packet ? 0x5700 : static_cast<pid_t>(syscall(SYS_getpid)); }
+extern "C" pid_t getpid() noexcept {
+  return opening_af_packet ? 0x5700 : static_cast<pid_t>(syscall(SYS_getpid));
+}
 
 namespace weft {
 namespace {
