@@ -30,7 +30,7 @@ if(WEFT_WERROR)
 endif()
 add_link_options(-Wl,--as-needed)
 
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.74 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

@@ -30,15 +30,19 @@ void set_receive_rate(Value& document, const Value& hosts, const Value& rate, co
   }
 }
 
+void edit_settings(Value& document, const Value& changes) {
+  for (const Value& setting : changes.as_map()) {
+    const std::string section = setting.key.substr(0, setting.key.find('.'));
+    Value::scalar(section, setting.place).as_choice({"link", "switch", "nic", "nodes", "routing"});
+    if (section == setting.key) setting.fail("name one setting, like switch.pfc.xoff");
+    set_at_path(document, setting.key, setting);
+  }
+}
+
 /// Every change is a change to the lab's text, which is then read again.
 void edit(Value& document, const Value& action, const Topology& topology) {
   if (action.key == "set") {
-    for (const Value& setting : action.as_map()) {
-      const std::string section = setting.key.substr(0, setting.key.find('.'));
-      Value::scalar(section, setting.place).as_choice({"link", "switch", "nic", "nodes", "routing"});
-      if (section == setting.key) setting.fail("name one setting, like switch.pfc.xoff");
-      set_at_path(document, setting.key, setting);
-    }
+    edit_settings(document, action);
   } else if (action.key == "link") {
     append(member(document, "links", action), action);
   } else if (action.key == "route") {
@@ -75,11 +79,11 @@ Lab read_changed(const Value& document, const Lab& before, const Value& action) 
 }  // namespace
 
 Lab change_settings(const Lab& settings, const std::vector<std::string>& overrides) {
-  Value action{.kind = Value::Kind::map, .place = "weft", .key = "set"};
+  Value action{.kind = Value::Kind::map, .place = "set"};
   for (const std::string& assignment : overrides)
     action.items.push_back(parse_assignment(assignment, assignment));
   Value document = settings.document;
-  edit(document, action, settings.topology);
+  edit_settings(document, action);
   return read_changed(document, settings, action);
 }
 

@@ -14,11 +14,12 @@ namespace {
 thread_local bool opening_af_packet = false;
 }  // namespace
 
-// The af_packet driver puts its socket in the fanout group numbered getpid() XOR the interface's
-// index, and fails if that group is another interface's. Switches started together have just such
-// neighbouring numbers. So the driver is shown a fixed one, which leaves a group for each interface.
-extern "C" pid_t getpid() noexcept {
-  return opening_af_packet ? 0x5700 : static_cast<pid_t>(syscall(SYS_getpid));
+// The af_packet driver puts even a lone socket into a fanout group, and has no option not to. In
+// one, the kernel reassembles IP fragments, shows the socket the frames that others send, and hashes
+// every frame; and the group's number can clash with another switch's. So that request is skipped.
+extern "C" int setsockopt(int socket, int level, int name, const void* value, socklen_t size) noexcept {
+  if (opening_af_packet && level == SOL_PACKET && name == PACKET_FANOUT) return 0;
+  return static_cast<int>(syscall(SYS_setsockopt, socket, level, name, value, size));
 }
 
 namespace weft {

@@ -22,8 +22,8 @@ int check(const Arguments& arguments) {
   if (arguments.json) {
     fmt::print("{}", to_text({{"findings", findings}}));
   } else {
-    fmt::print("{} is valid, with {} error{} and {} warning{}\n", lab.name, errors, errors == 1 ? "" : "s",
-               warnings, warnings == 1 ? "" : "s");
+    fmt::print("{}: {} error{} and {} warning{}\n", lab.name, errors, errors == 1 ? "" : "s", warnings,
+               warnings == 1 ? "" : "s");
   }
   return errors > 0 ? exit_code::failed : exit_code::passed;
 }

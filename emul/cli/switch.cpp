@@ -25,7 +25,9 @@ PortArgument split_port_argument(const std::string& text) {
 /// One bridge, with a port named after each interface. Each leads to a host that stands for
 /// whatever is there.
 Lab plain_bridge(const Arguments& arguments, std::vector<PortArgument>& ports) {
-  const std::string node = arguments.node.empty() ? "switch" : arguments.node;
+  if (!arguments.node.empty())
+    throw InputError("--node needs --lab, the lab that has that switch; --name names a plain bridge");
+  const std::string node = "switch";
   Json topology{{"hosts", Json::array()}, {"switches", {node}}, {"links", Json::array()}};
   for (PortArgument& port : ports) {
     const std::string device = port.interface.substr(port.interface.find(':') + 1);
@@ -53,15 +55,15 @@ Lab one_switch_of(const Arguments& arguments) {
 std::map<std::uint16_t, std::string> assign(const std::vector<PortArgument>& ports, const Topology& topology,
                                             NodeId node) {
   std::map<std::uint16_t, std::string> interfaces;
-  std::set<std::string> used;
+
   for (const PortArgument& port : ports) {
     std::uint16_t index = 0;
     if (!port.port.empty()) index = topology.find_ports(topology.name(node) + ":" + port.port).front().port;
     while (port.port.empty() && interfaces.contains(index)) ++index;
     if (index >= topology.ports(node).size())
       throw InputError(fmt::format("{} has only {} ports", topology.name(node), index));
-    if (!interfaces.emplace(index, port.interface).second || !used.insert(port.interface).second) {
-      throw InputError(fmt::format("--port {}: that port or interface is given twice", port.interface));
+    if (!interfaces.emplace(index, port.interface).second) {
+      throw InputError(fmt::format("--port {}: its port is given twice", port.interface));
     }
   }
   return interfaces;
@@ -72,7 +74,11 @@ std::map<std::uint16_t, std::string> assign(const std::vector<PortArgument>& por
 int run_switch(const Arguments& arguments) {
   std::vector<PortArgument> ports;
   ports.reserve(arguments.ports.size());
-  for (const std::string& text : arguments.ports) ports.push_back(split_port_argument(text));
+  std::set<std::string> used;
+  for (const std::string& text : arguments.ports) {
+    if (!used.insert(ports.emplace_back(split_port_argument(text)).interface).second)
+      throw InputError("--port " + text + " is given twice");
+  }
   const bool plain = arguments.file.empty();
   Lab lab = plain ? plain_bridge(arguments, ports) : one_switch_of(arguments);
   if (!arguments.lab.empty()) lab.name = arguments.lab;

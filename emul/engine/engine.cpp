@@ -17,6 +17,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// With room for timers before picoseconds overflow.
+constexpr Time end_of_time = std::chrono::days(100);
 constexpr std::uint64_t events_between_polls = 100'000;
 
 /// Each host, program and capture takes a few descriptors.
@@ -125,7 +127,8 @@ Json Engine::run() {
 void Engine::step() {
   if (options_.standalone) {
     pace_->listen();
-    if (ending_ == Ending::running) pace_->step(never, 100ms);
+    if (emulation_->now() >= end_of_time) ending_ = Ending::duration;
+    if (ending_ == Ending::running) pace_->step(end_of_time, 100ms);
     return;
   }
   hosts_ ? step_with_hosts() : step_freely();
@@ -145,7 +148,7 @@ void Engine::step_with_hosts() {
   const WallClock::time_point now = WallClock::now();
   programs_->advance(now);
   if (!emulation_->begun() && programs_->underway()) emulation_->begin();
-  const Time deadline = options_.stay_up ? never : emulation_->deadline();
+  const Time deadline = options_.stay_up ? end_of_time : std::min(end_of_time, emulation_->deadline());
   if (ending_ != Ending::running) return;
   if (emulation_->now() >= deadline) {
     ending_ = Ending::duration;

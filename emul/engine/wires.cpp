@@ -74,7 +74,7 @@ void Wires::expect_host(RealPort& real, PortId port) {
   if (topology.is_host(peer)) real.expect_host(topology.address(peer), topology.mac(peer));
 }
 
-void Wires::attach(ExternalSockets sockets) {
+void Wires::attach(ExternalSockets&& sockets) {
   for (auto& [host, socket] : sockets.by_host) {
     const PortId port = fabric_.topology().port({host, 0}).peer;
     std::unique_ptr<Interface> interface = drivers_.adopt(std::move(socket.first), socket.second);

@@ -47,7 +47,7 @@ class Wires : Pinned {
 
   /// Puts the links with `wire: veth` on veth pairs in the present namespace.
   void lay_veths();
-  void attach(ExternalSockets sockets);
+  void attach(ExternalSockets&& sockets);
   void attach(const StandaloneSwitch& standalone);
 
   /// Takes a burst from each real port, and sends what is ready.

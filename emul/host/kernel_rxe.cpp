@@ -70,7 +70,7 @@ void add_kernel_rxe(const Entrance& host, const std::string& root, const std::st
     for (const fs::path& file : {verbs / "abi_version", real / "abi_version", real / "dev"})
       write_small_file(root + file.string(), first_line(file));
     write_small_file(root + (real / "ibdev").string(), device);
-    fs::create_symlink("/sys/class/infiniband/" + name, root + "/sys/class/infiniband/" + device);
+    fs::create_symlink("/sys/class/infiniband/" + name, fs::path(root) / "sys/class/infiniband" / device);
     fs::create_symlink("/dev/infiniband", root + "/dev/infiniband");
     return;
   }

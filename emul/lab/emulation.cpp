@@ -65,8 +65,11 @@ void Emulation::begin() {
     const FlowSpec& spec = flow.spec();
     const NicConfig& nic = lab_.nic_config(spec.from);
     last_change = std::max(last_change, spec.stop.value_or(spec.start));
-    patience_ = std::max({patience_, timeouts_before_giving_up * std::max(nic.ack_timeout, slowest_packet),
-                          spec.rate ? 4 * spec.rate->time_for(nic.mtu) : Time{}});
+    // A slow flow finds out about a loss only when it next asks for an acknowledgement.
+    const Time between_acks =
+        spec.rate ? spec.rate->time_for(nic.mtu * std::min(nic.ack_every, 256U)) : Time{};
+    patience_ = std::max(
+        patience_, timeouts_before_giving_up * std::max({nic.ack_timeout, slowest_packet, between_acks}));
   }
   if (!lab_.duration) next_stall_check_ = now() + last_change + patience_;
   apply_due_events();
@@ -102,7 +105,8 @@ bool Emulation::locked_for_good() const {
   for (const Deadlock& deadlock : deadlock_watch_.deadlocks()) {
     for (const Deadlock::Step& step : deadlock.cycle) {
       const WatchdogConfig& watchdog = fabric_.port(step.lane.port).pause().config().watchdog;
-      if (!deadlock.cleared_at && watchdog.enabled && watchdog.action != WatchdogAction::alert) return false;
+      const bool to_come = watchdog.action != WatchdogAction::alert || now() <= deadlock.at + watchdog.detect;
+      if (!deadlock.cleared_at && watchdog.enabled && to_come) return false;
     }
   }
   // A change may have freed it already, with the resume still to be sent.

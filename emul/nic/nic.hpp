@@ -65,7 +65,7 @@ class Nic final : public Node {
   void detach(const QueuePair& qp) { queue_pairs_.erase(qp.number()); }
   void add_to_rota(Sender& sender, Priority priority);
   void remove_from_rota(const Sender& sender);
-  /// A traffic class without a DSCP gets the NIC's.
+  /// A traffic class of 0 gets the NIC's DSCP.
   Priority priority_for(std::uint8_t traffic_class) const;
   /// Gives an RDMA packet its DSCP, ECN field, tag and priority.
   void mark_class(Packet& packet, std::uint8_t traffic_class) const;
@@ -82,7 +82,7 @@ class Nic final : public Node {
   };
 
   std::uint8_t dscp_for(std::uint8_t traffic_class) const {
-    return traffic_class >> 2 != 0 ? traffic_class >> 2 : config_.dscp;
+    return traffic_class != 0 ? traffic_class >> 2 : config_.dscp;
   }
   void give_to_host(PacketPtr packet);
   void deliver(PacketPtr packet);

@@ -120,7 +120,8 @@ PacketPtr Requester::build(const Work& work) {
   header.operand = request.operand;
   header.compare = request.compare;
   if (last && request.solicited) header.flags |= TransportHeader::solicited_flag;
-  if (qp_.service() == Service::rc && (last || ++since_ack_request_ >= qp_.nic().config().ack_every)) {
+  if (qp_.service() == Service::rc &&
+      (last || next_ < asked_ || ++since_ack_request_ >= qp_.nic().config().ack_every)) {
     header.ack_flags = TransportHeader::ack_request_flag;
     since_ack_request_ = 0;
   }
@@ -147,8 +148,9 @@ void Requester::note_sent(const Work& work) {
   }
   if (qp_.service() != Service::rc) {
     advance(next_);
-  } else if (!timeout_.armed() || next_ - unacknowledged_ <= since_ack_request_) {
-    restart_timeout();  // until an acknowledgement has been asked for, none is late
+  } else if (since_ack_request_ == 0) {
+    asked_ = next_;
+    if (!timeout_.armed()) restart_timeout();
   }
 }
 
@@ -243,14 +245,14 @@ void Requester::go_back() {
   next_ = unacknowledged_;
   cursor_ = 0;
   awaiting_data_ = 0;
-  since_ack_request_ = 0;
+  asked_ = next_ + 1;
   qp_.wake();
 }
 
 void Requester::retry() {
   if (retries_++ >= qp_.attributes().retry_limit) return fail(Status::retry_exceeded);
-  restart_timeout();
   go_back();
+  restart_timeout();
 }
 
 // Every later response shows the same gap, and one retry answers them all.
@@ -263,8 +265,7 @@ void Requester::retry_for_missing_response() {
 
 void Requester::restart_timeout() {
   const Time timeout = qp_.attributes().ack_timeout;
-  timeout_.arm(unacknowledged_ < highest_ && timeout != never ? qp_.nic().now() + timeout + lateness_
-                                                              : never);
+  timeout_.arm(unacknowledged_ < asked_ && timeout != never ? qp_.nic().now() + timeout + lateness_ : never);
 }
 
 void Requester::flush() {
@@ -276,7 +277,7 @@ void Requester::flush() {
 
 void Requester::reset() {
   work_.clear();
-  cursor_ = unacknowledged_ = next_ = highest_ = assigned_ = 0;
+  cursor_ = unacknowledged_ = next_ = highest_ = asked_ = assigned_ = 0;
   awaiting_data_ = since_ack_request_ = retries_ = rnr_retries_ = 0;
   recovering_ = false;
   timeout_.cancel();

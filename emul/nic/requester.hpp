@@ -59,6 +59,7 @@ class Requester : Pinned {
   Sequence unacknowledged_ = 0;
   Sequence next_ = 0;
   Sequence highest_ = 0;             // one past the furthest ever sent
+  Sequence asked_ = 0;               // one past the last that must draw an answer; no other can be late
   Sequence assigned_ = 0;            // the end of the last work
   std::uint32_t awaiting_data_ = 0;  // reads and atomics before the cursor
   std::uint32_t since_ack_request_ = 0;

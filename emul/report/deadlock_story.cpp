@@ -40,7 +40,7 @@ void explain(const Deadlock& deadlock, const Emulation& emulation, Json& entry) 
     cures.push_back("or move what takes that turn to a second lossless priority (the ports' retag setting)");
   }
   if (deadlock.cleared_by != "watchdog")
-    cures.push_back("to recover, at the cost of drops: switch.pfc.watchdog: on");
+    cures.push_back("to recover, at the cost of drops: switch.pfc.watchdog.action: drop");
   entry["cures"] = std::move(cures);
 }
 

@@ -45,6 +45,7 @@ Json priorities_of(const Port& port, Totals& totals) {
       continue;
     Json& entry = priorities[std::to_string(priority)];
     add_counters(entry, counters, priority_counter_fields);
+    entry["paused"] = contains(port.pause().paused(), priority);
     entry["paused_us"] = to_us(port.pause().paused_time(priority));
   }
   return priorities;

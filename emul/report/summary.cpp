@@ -185,6 +185,27 @@ std::string faults_section(const Json& results) {
   return failed + (failed.empty() ? "" : strays.text()) + down.text() + storms.text();
 }
 
+/// Where work was left undone and no deadlock explains it, pauses may. A NIC's are where they start.
+std::string pauses_section(const Json& results) {
+  const bool stuck = results["ending"] == "stalled" || results["passed"] == false;
+  if (!stuck || !results["deadlocks"].empty()) return {};
+  Section section("Ports that are still paused");
+  for (const Json& port : results["ports"]) {
+    const Json& hosts = results["hosts"];
+    for (const auto& [priority, counters] : port["priorities"].items()) {
+      if (counters["paused"] == false) continue;
+      const bool by_nic = std::any_of(hosts.begin(), hosts.end(),
+                                      [&port](const Json& host) { return host["name"] == port["peer"]; });
+      section.add(by_nic ? 1 : 0,
+                  {{"port", port_name(port)},
+                   {"priority", priority},
+                   {"in all", time_of(counters["paused_us"])},
+                   {"by", text_of(port["peer"]) + (by_nic ? ", whose NIC is slow or has stalled" : "")}});
+    }
+  }
+  return section.text();
+}
+
 std::string expectations_section(const Json& expectations) {
   std::string text;
   for (const Json& verdict : expectations) {
@@ -226,8 +247,8 @@ std::string summarise(const Json& results, const std::string& remark) {
                      counted(topology["switches"], "switch", "switches"),
                      counted(topology["links"], "link", "links"), time_of(results["fabric_time_us"])) +
          programs_section(results["programs"]) + flows_section(results["flows"]) + ports_section(results) +
-         drops_section(results["ports"]) + faults_section(results) + tell_deadlocks(results["deadlocks"]) +
-         expectations_section(results["expectations"]) +
+         drops_section(results["ports"]) + faults_section(results) + pauses_section(results) +
+         tell_deadlocks(results["deadlocks"]) + expectations_section(results["expectations"]) +
          fmt::format("\n{}, {}, {}, {}, {}\n", counted(totals["drops"], "drop", "drops"),
                      counted(totals["pauses"], "pause", "pauses"),
                      counted(totals["ecn_marks"], "ECN mark", "ECN marks"),

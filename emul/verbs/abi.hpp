@@ -20,10 +20,12 @@ namespace weft {
 /// A command is refused with this errno value.
 struct Refusal {
   int error;
+  /// For the log, where an errno value would leave the user guessing.
+  const char* hint = nullptr;
 };
 
-inline void require(bool condition, int error = EINVAL) {
-  if (!condition) throw Refusal{error};
+inline void require(bool condition, int error = EINVAL, const char* hint = nullptr) {
+  if (!condition) throw Refusal{error, hint};
 }
 
 /// What the device can do.

@@ -90,7 +90,7 @@ void query_port(Call& call) {
 
 void allocate_domain(Call& call) {
   call.respond(ib_uverbs_alloc_pd_resp{
-      call.process.domains.add(std::make_shared<ProtectionDomain>(Object{call.context}))});
+      call.process.domains.add(std::make_shared<ProtectionDomain>(ProtectionDomain{{call.context}}))});
 }
 
 void free_domain(Call& call) {
@@ -102,13 +102,12 @@ void register_memory(Call& call) {
   Process& process = call.process;
   const std::uint32_t access = request.access_flags & ~IB_UVERBS_ACCESS_OPTIONAL_RANGE;
   require((access & IBV_ACCESS_ON_DEMAND) == 0, EOPNOTSUPP);
-  require(access < 2 * IBV_ACCESS_HUGETLB && request.length > 0 &&
-          request.start + request.length > request.start);
+  require(access < 2 * IBV_ACCESS_HUGETLB && request.start + request.length >= request.start);
   require((access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) == 0 ||
           (access & IBV_ACCESS_LOCAL_WRITE) != 0);
   std::array<std::uint8_t, 1> byte{};
-  require(process.memory().read(request.start, byte) &&
-              process.memory().read(request.start + request.length - 1, byte),
+  require(request.length == 0 || (process.memory().read(request.start, byte) &&
+                                  process.memory().read(request.start + request.length - 1, byte)),
           EFAULT);
   const auto region =
       std::make_shared<MemoryRegion>(MemoryRegion{{call.context},

@@ -31,6 +31,7 @@ void Process::serve_socket() {
   try {
     handle(message.request, {message.body.data(), size - sizeof(Request)});
   } catch (const Refusal& refusal) {
+    if (refusal.hint != nullptr) spdlog::warn("{}: {}", nic().name(), refusal.hint);
     reply(refusal.error);
   } catch (const MachineError& error) {
     spdlog::warn("{}: {}", nic().name(), error.what());

@@ -54,11 +54,13 @@ Path path_of(const ib_uverbs_qp_dest& destination) {
 }  // namespace
 
 Path checked_path(const ib_uverbs_qp_dest& destination) {
-  require(destination.is_global != 0 && destination.sgid_index <= Device::ipv4_gid_index);
+  constexpr const char* hint =
+      "RoCE addresses need GID 1, the IPv4 one: add -g 1 for ibv_*_pingpong, or -x 1 for perftest";
+  require(destination.is_global != 0 && destination.sgid_index <= Device::ipv4_gid_index, EINVAL, hint);
   constexpr std::array<std::uint8_t, 12> ipv4_mapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
   require(destination.sgid_index == Device::ipv4_gid_index &&
               std::equal(ipv4_mapped.begin(), ipv4_mapped.end(), destination.dgid),
-          ENETUNREACH);
+          ENETUNREACH, hint);
   return path_of(destination);
 }
 

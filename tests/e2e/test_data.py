@@ -15,8 +15,7 @@ def test_every_byte_arrives(anyone, loss):
 
 @pytest.mark.parametrize("loss", ["0", "1%"])
 def test_stock_pingpong_at_awkward_sizes(anyone, loss):
-    # The program itself cannot register or check a buffer of no bytes; compare_bytes covers that size.
-    sizes = (1, 4095, 4096, 4097, 1 << 20)
+    sizes = (0, 1, 4095, 4096, 4097, 1 << 20)
     programs = [pair(f"ibv_rc_pingpong -g 1 -c -m 4096 -n 20 -s {size} -p {18515 + n}", name=f"client{n}")
                 for n, size in enumerate(sizes)]
     results = anyone.run(link={"loss": loss}, programs=sum(programs, []))
@@ -32,3 +31,25 @@ def test_a_dead_path_exceeds_retries_and_the_summary_says_where(anyone):
     assert "transport retry counter exceeded" in summary
     assert re.search(r"(leaf2:1 +h3|h3:1 +leaf2) +\d+ +link_down", summary)
     assert re.search(r"Ports that are down\n.*\n +h3:1 +leaf2\n +leaf2:1 +h3", summary)
+
+
+def test_the_summary_traces_a_pause_storm_to_its_nic(weft):
+    lab = weft.write(programs=pair("ib_write_bw"), events=[{"at": "100us", "pause_storm": "h3"}])
+    summary = weft("run", lab, code=1).out
+    assert "retry exceeded" in summary and re.search(r"leaf2:1 +3 .* h3, whose NIC is slow or has stalled", summary)
+
+
+def test_a_missing_gid_gets_a_hint(weft):
+    assert "add -g 1" in weft("run", weft.write(programs=pair("ibv_rc_pingpong")), code=1).err
+
+
+def test_keys_ranges_rights_and_domains_are_checked(weft):
+    said = weft.run(programs=[{"host": "h1", "run": "check_keys"}])["programs"][0]["stdout"].splitlines()
+    refused = ["read-only", "stale key", "other domain", "past the end", "before the start"]
+    assert said == [*(f"{what}: remote access error, untouched" for what in refused),
+                    "local key: local protection error, untouched", "allowed: success, written"]
+
+
+def test_clocks_deadlines_signals_and_children_work_under_fabric_time(weft):
+    results = weft.run("--timeout", "60s", programs=[{"host": "h1", "run": "keep_time"}])
+    assert results["programs"][0]["stdout"] == "kept time\n"

@@ -35,6 +35,11 @@ def test_switches_answer_ping_and_report_an_expired_ttl(weft):
     assert "leaf2 (10.255.0.2) icmp_seq=1 Time to live exceeded" in results["programs"][1]["stdout"]
 
 
+def test_fragments_cross_as_fragments(weft):
+    results = weft.run(programs=[{"host": "h1", "run": "ping -c 1 -s 10000 h3"}])
+    assert port(results, "leaf2:1")["tx_packets"] == 3 + 1  # and an ARP reply
+
+
 def test_ip_traffic_sees_a_long_link_in_real_time(weft):
     results = weft.run(link={"delay": "5ms"}, programs=[{"host": "h1", "run": "ping -c 3 -i 0.1 h3"}])
     fastest = float(results["programs"][0]["stdout"].split(" = ")[-1].split("/")[0])

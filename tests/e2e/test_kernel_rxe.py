@@ -60,7 +60,8 @@ def test_where_the_kernel_cannot_endpoint_rxe_exits_3_with_the_alternatives(weft
 
 @pytest.mark.slow
 def test_a_kernel_incast_pauses_without_drops_and_dcqcn_spares_most_pauses(guests):
-    programs = [pair(f"ib_write_bw -F -m 1024 -u 20 -n 100 -p {18515 + n}", "h3", f"h{n}", f"client{n}") for n in (1, 2)]
+    programs = [pair(f"ib_write_bw -F -m 1024 -u 20 -n 100 -p {18515 + n}", "h3", f"h{n}", f"client{n}")
+                for n in (1, 2)]
 
     def totals(control):
         steps = {"additive_step": "50k", "hyper_step": "50k", "min_rate": "100k", "cnp_interval": "10ms",
@@ -70,7 +71,6 @@ def test_a_kernel_incast_pauses_without_drops_and_dcqcn_spares_most_pauses(guest
                              nic={**VM, "congestion_control": control, "dcqcn": steps},
                              programs=[p[0] for p in programs] + [p[1] for p in programs])
         assert port(results, "sw1:3")["tx_data_packets"] == 2 * 100 * 64
-        print(control, results["totals"], [p["bandwidth_gbps"] for p in results["programs"]])
         return results["totals"]
 
     alone, with_dcqcn = totals("none"), totals("dcqcn")

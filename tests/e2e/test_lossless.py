@@ -35,7 +35,7 @@ def test_check_warns_without_failing_fails_on_errors_and_runs_nothing(weft):
     ring = json.loads(weft("check", weft.example("deadlock/ring-two-flows.yaml"), "--json").out)["findings"]
     assert [(f["kind"], f["severity"]) for f in ring] == [("cyclic_dependency", "warning")]
     lab = weft.write(programs=[{"host": "h1", "run": "touch ran"}])
-    assert weft("check", lab).out == "lab is valid, with 0 errors and 0 warnings\n"
+    assert weft("check", lab).out == "lab: 0 errors and 0 warnings\n"
     assert weft("check", lab, "--set", "switch.pfc.headroom=5kB", code=1).out.startswith("error: headroom:")
     assert not (weft.folder / "ran").exists()
 

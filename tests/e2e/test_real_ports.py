@@ -3,6 +3,7 @@
 import contextlib
 import json
 import select
+import signal
 import subprocess
 
 import frames
@@ -91,7 +92,8 @@ def test_bad_frames_are_dropped_and_counted_and_a_lost_interface_is_a_link_down(
         frames.ip(f"link set dev {end} mtu 9000")
     good = frames.udp(1, 2)
     unknown_control = frames.pause(frames.mac(1), 3, 0).replace(b"\x01\x01", b"\x01\x77")
-    for frame in (good[:20], frames.udp(1, 2, 8000), good[:500], good[:24] + b"\0\0" + good[26:], unknown_control, good):
+    bad_checksum = good[:24] + b"\0\0" + good[26:]
+    for frame in (good[:20], frames.udp(1, 2, 8000), good[:500], bad_checksum, unknown_control, good):
         a.send(frame)
     assert b.recv(9000) == good
     assert bench.show("ports")[0]["drops"] == {"unknown_protocol": 1, "malformed": 2, "runt": 1, "oversized": 1}
@@ -104,13 +106,22 @@ def test_bad_frames_are_dropped_and_counted_and_a_lost_interface_is_a_link_down(
 
 def test_frames_that_the_kernel_dropped_are_counted(bench):
     a, _, switch = two_stations(bench)
-    switch.send_signal(19)
+    switch.send_signal(signal.SIGSTOP)
     wait_for(lambda: "T" in open(f"/proc/{switch.pid}/stat").read().split()[2], "the switch to stop")
     for _ in range(5000):
         a.send(frames.udp(1, 2, 100))
-    switch.send_signal(18)
+    switch.send_signal(signal.SIGCONT)
     wait_for(lambda: bench.show("ports")[0]["rx_packets"] == 4096, "a ringful")
     assert bench.show("ports")[0]["drops"] == {"missed": 5000 - 4096}
+
+
+def test_frames_that_others_send_out_of_a_port_are_not_its_input(bench):
+    a, b, _ = two_stations(bench)
+    beside = bench.socket("port-a")
+    beside.setsockopt(frames.SOL_PACKET, frames.PACKET_QDISC_BYPASS, 0)
+    beside.send(frames.udp(9, 2))
+    a.send(frames.udp(1, 2))
+    assert b.recv(2000) == frames.udp(1, 2)
 
 
 def test_af_xdp_ports(bench):

@@ -67,7 +67,7 @@ TEST(Deadlock, TheWatchdogClearsItAfterItsDetectionTime) {
 }
 
 TEST(Deadlock, AWatchdogThatOnlyAlertsLeavesItLocked) {
-  const Json results = run(example("ring-watchdog"), {"switch.pfc.watchdog.action=alert", "duration=250ms"});
+  const Json results = run(example("ring-watchdog"), {"switch.pfc.watchdog.action=alert"});
   EXPECT_TRUE(results["deadlocks"].at(0)["cleared_at_us"].is_null());
   EXPECT_EQ(port_of(results, "sw1:3")["priorities"]["3"]["watchdog_storms"], 1);
   EXPECT_EQ(results["totals"]["drops"], 0);

@@ -37,6 +37,14 @@ TEST(Flows, ARateIsARateOnTheWire) {
   EXPECT_TRUE(results["passed"]);
 }
 
+TEST(Flows, PacketsFurtherApartThanTheTimeoutAreNotSentTwice) {
+  const std::string slow = leaf_spine + "traffic: [{from: h1, to: h3, size: 1MB, rate: 100Mbps}]";
+  const Json results = run(slow, {"nic.ack_timeout=100us"});
+  EXPECT_TRUE(results["passed"]);
+  EXPECT_EQ(results["totals"]["retransmits"], 0);
+  EXPECT_TRUE(run(slow, {"nic.ack_timeout=100us", "link.loss=2%"})["passed"]);
+}
+
 TEST(Flows, AnIncastUnderPfcFillsTheLinkAndLosesNothing) {
   const Json results = run(incast);
   EXPECT_EQ(results["totals"]["drops"], 0);

@@ -1,0 +1,37 @@
+// Requests that a device must refuse, between two queue pairs of one process.
+
+#include <algorithm>
+
+#include "peer.hpp"
+
+int main() {
+  Adapter adapter(8192);
+  std::fill_n(adapter.memory.begin(), 100, 1);
+  const std::vector<std::uint8_t> before = adapter.memory;
+  const auto start = reinterpret_cast<std::uintptr_t>(adapter.memory.data());
+  const auto region = [&adapter](ibv_pd* domain, int access) {
+    return ibv_reg_mr(domain, adapter.memory.data(), adapter.memory.size(), access);
+  };
+  const auto attempt = [&](const char* what, ibv_sge local, std::uint64_t remote, std::uint32_t key) {
+    ibv_qp* near = adapter.make_qp();
+    ibv_qp* far = adapter.make_qp();
+    adapter.connect(near, adapter.address_of(far));
+    adapter.connect(far, adapter.address_of(near));
+    Adapter::post(near, IBV_WR_RDMA_WRITE, local, remote, key);
+    const ibv_wc_status status = adapter.next_completion().status;
+    std::printf("%s: %s, %s\n", what, ibv_wc_status_str(status),
+                adapter.memory == before ? "untouched" : "written");
+  };
+
+  const ibv_sge source = adapter.piece(0, 100);
+  ibv_mr* gone = region(adapter.domain, all_access);
+  const std::uint32_t stale_key = gone->rkey;
+  ibv_dereg_mr(gone);
+  attempt("read-only", source, start + 200, region(adapter.domain, IBV_ACCESS_REMOTE_READ)->rkey);
+  attempt("stale key", source, start + 200, stale_key);
+  attempt("other domain", source, start + 200, region(ibv_alloc_pd(adapter.context), all_access)->rkey);
+  attempt("past the end", source, start + 8100, adapter.region->rkey);
+  attempt("before the start", source, start - 1, adapter.region->rkey);
+  attempt("local key", {source.addr, source.length, stale_key}, start + 200, adapter.region->rkey);
+  attempt("allowed", source, start + 8092, adapter.region->rkey);
+}
