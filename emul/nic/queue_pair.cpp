@@ -43,6 +43,7 @@ void QueuePair::set_state(QpState state) {
     user_.on_event(QpEvent::drained);
   }
   wake();
+  if (state == QpState::error) user_.on_event(QpEvent::last_request_reached);
 }
 
 void QueuePair::fail(Status cause) {

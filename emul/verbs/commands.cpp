@@ -185,6 +185,67 @@ void destroy_completion_queue(Call& call) {
       ib_uverbs_destroy_cq_resp{queue->completion_events.close(), queue->asynchronous_events.close()});
 }
 
+void resize_completion_queue(Call& call) {
+  const auto request = call.take<ib_uverbs_resize_cq>();
+  require(request.cqe > 0 && request.cqe <= limits::completions);
+  CompletionQueue& queue = *call.process.completion_queues.at(request.cq_handle, call.context);
+  queue.resize(request.cqe);
+  rxe_resize_cq_resp ring{};
+  queue.ring().describe(ring.mi);
+  call.respond(ib_uverbs_resize_cq_resp{queue.ring().capacity()}, ring);
+}
+
+void create_shared_receive_queue(Call& call) {
+  ib_uverbs_create_srq request{};
+  if (call.command == IB_USER_VERBS_CMD_CREATE_XSRQ) {
+    const auto typed = call.take<ib_uverbs_create_xsrq>();
+    require(typed.srq_type == IBV_SRQT_BASIC, EOPNOTSUPP);
+    request = {0, typed.user_handle, typed.pd_handle, typed.max_wr, typed.max_sge};
+  } else {
+    request = call.take<ib_uverbs_create_srq>();
+  }
+  require(request.max_wr > 0 && request.max_wr <= limits::work_requests &&
+          request.max_sge <= limits::segments);
+  const auto queue = std::make_shared<SharedReceiveQueue>(
+      call.process.domains.at(request.pd_handle, call.context), std::uint32_t{request.max_wr},
+      std::max(1U, request.max_sge), std::uint64_t{request.user_handle});
+  const std::uint32_t handle = call.process.shared_receive_queues.add(queue);
+  rxe_create_srq_resp ring{.srq_num = handle};
+  queue->ring().describe(ring.mi);
+  call.respond(ib_uverbs_create_srq_resp{handle, queue->ring().capacity(), queue->segments, handle}, ring);
+}
+
+void modify_shared_receive_queue(Call& call) {
+  const auto change = call.take<ib_uverbs_modify_srq>();
+  SharedReceiveQueue& queue = *call.process.shared_receive_queues.at(change.srq_handle, call.context);
+  const bool resizes = (change.attr_mask & IBV_SRQ_MAX_WR) != 0;
+  const std::uint32_t entries = resizes ? change.max_wr : queue.ring().capacity();
+  const std::uint32_t limit = (change.attr_mask & IBV_SRQ_LIMIT) != 0 ? change.srq_limit : queue.limit;
+  require(entries > 0 && limit <= entries && (!resizes || entries <= limits::work_requests));
+  if (resizes) {
+    // This command has no response, so the provider names a place for the new ring's whereabouts.
+    const std::uint64_t place = call.take<rxe_modify_srq_cmd>().mmap_info_addr;
+    queue.resize(entries);
+    mminfo ring{};
+    queue.ring().describe(ring);
+    require(call.process.memory().write(place, {reinterpret_cast<const std::uint8_t*>(&ring), sizeof ring}),
+            EFAULT);
+  }
+  queue.limit = limit;
+}
+
+void query_shared_receive_queue(Call& call) {
+  const SharedReceiveQueue& queue =
+      *call.process.shared_receive_queues.at(call.take<ib_uverbs_query_srq>().srq_handle, call.context);
+  call.respond(ib_uverbs_query_srq_resp{queue.ring().capacity(), queue.segments, queue.limit});
+}
+
+void destroy_shared_receive_queue(Call& call) {
+  const auto queue =
+      call.process.shared_receive_queues.remove(call.take<ib_uverbs_destroy_srq>().srq_handle, call.context);
+  call.respond(ib_uverbs_destroy_srq_resp{queue->events.close()});
+}
+
 void create_queue_pair(Call& call) {
   ib_uverbs_create_qp request{};
   if (call.extended()) {
@@ -195,7 +256,7 @@ void create_queue_pair(Call& call) {
   } else {
     request = call.take<ib_uverbs_create_qp>();
   }
-  require(request.is_srq == 0, EOPNOTSUPP);
+  if (request.is_srq != 0) request.max_recv_wr = request.max_recv_sge = 0;
   require(std::max(request.max_send_wr, request.max_recv_wr) <= limits::work_requests &&
           std::max(request.max_send_sge, request.max_recv_sge) <= limits::segments &&
           request.max_inline_data <= limits::inline_bytes);
@@ -239,6 +300,12 @@ const std::map<std::uint32_t, void (*)(Call&)> handlers{
     {extended(IB_USER_VERBS_EX_CMD_CREATE_CQ), create_completion_queue},
     {IB_USER_VERBS_CMD_REQ_NOTIFY_CQ, request_notification},
     {IB_USER_VERBS_CMD_DESTROY_CQ, destroy_completion_queue},
+    {IB_USER_VERBS_CMD_RESIZE_CQ, resize_completion_queue},
+    {IB_USER_VERBS_CMD_CREATE_SRQ, create_shared_receive_queue},
+    {IB_USER_VERBS_CMD_CREATE_XSRQ, create_shared_receive_queue},
+    {IB_USER_VERBS_CMD_MODIFY_SRQ, modify_shared_receive_queue},
+    {IB_USER_VERBS_CMD_QUERY_SRQ, query_shared_receive_queue},
+    {IB_USER_VERBS_CMD_DESTROY_SRQ, destroy_shared_receive_queue},
     {IB_USER_VERBS_CMD_CREATE_QP, create_queue_pair},
     {extended(IB_USER_VERBS_EX_CMD_CREATE_QP), create_queue_pair},
     {IB_USER_VERBS_CMD_MODIFY_QP, modify_queue_pair},

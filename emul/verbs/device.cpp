@@ -103,7 +103,7 @@ ib_uverbs_query_device_resp Device::attributes() const {
           .vendor_id = 0xFF'FFFF,
           .max_qp = channel::max_queue_pairs,
           .max_qp_wr = limits::work_requests,
-          .device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN,
+          .device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SRQ_RESIZE,
           .max_sge = limits::segments,
           .max_sge_rd = limits::segments,
           .max_cq = limits::objects,
@@ -115,6 +115,9 @@ ib_uverbs_query_device_resp Device::attributes() const {
           .max_qp_init_rd_atom = QpAttributes::max_reads,
           .atomic_cap = IBV_ATOMIC_HCA,
           .max_ah = limits::objects,
+          .max_srq = limits::objects,
+          .max_srq_wr = limits::work_requests,
+          .max_srq_sge = limits::segments,
           .max_pkeys = 1,
           .local_ca_ack_delay = 15,
           .phys_port_cnt = 1};

@@ -1,6 +1,17 @@
 #include "emul/verbs/objects.hpp"
 
+#include "emul/verbs/work_entries.hpp"
+
 namespace weft {
+namespace {
+
+void replace(std::unique_ptr<Ring>& ring, SharedFile& file, std::uint32_t entries, Ring::Filler filler) {
+  auto resized = std::make_unique<Ring>(file, entries, ring->entry_bytes());
+  require(resized->take_over(*ring, filler));
+  ring = std::move(resized);
+}
+
+}  // namespace
 
 CompletionQueue::CompletionQueue(const std::shared_ptr<Context>& owner, std::uint32_t entries,
                                  std::uint64_t user_handle, std::shared_ptr<EventFile> channel)
@@ -21,8 +32,34 @@ void CompletionQueue::push(const ib_uverbs_wc& completion, bool solicited) {
   }
 }
 
+void CompletionQueue::resize(std::uint32_t entries) {
+  require(entries >= ring_->unread());
+  replace(ring_, context->rings, entries, Ring::Filler::engine);
+}
+
 void CompletionQueue::arm(bool solicited_only) {
   armed_ = solicited_only && armed_ != Armed::for_any ? Armed::for_solicited : Armed::for_any;
+}
+
+SharedReceiveQueue::SharedReceiveQueue(std::shared_ptr<ProtectionDomain> owner, std::uint32_t entries,
+                                       std::uint32_t most_segments, std::uint64_t user_handle)
+    : Object{owner->context},
+      domain(std::move(owner)),
+      segments(most_segments),
+      events(context->events, user_handle),
+      ring_(std::make_unique<Ring>(context->rings, entries, receive_entry_bytes(segments))) {}
+
+bool SharedReceiveQueue::take(ReceiveRequest& request) {
+  if (!take_receive_entry(*ring_, request)) return false;
+  if (ring_->waiting() < limit) {
+    limit = 0;
+    events.post(IBV_EVENT_SRQ_LIMIT_REACHED);
+  }
+  return true;
+}
+
+void SharedReceiveQueue::resize(std::uint32_t entries) {
+  replace(ring_, context->rings, entries, Ring::Filler::program);
 }
 
 }  // namespace weft

@@ -73,6 +73,7 @@ class CompletionQueue : public Object {
   const Ring& ring() const { return *ring_; }
   void push(const ib_uverbs_wc& completion, bool solicited);
   void arm(bool solicited_only);
+  void resize(std::uint32_t entries);
 
   EventSource completion_events;
   EventSource asynchronous_events;
@@ -83,6 +84,26 @@ class CompletionQueue : public Object {
   std::unique_ptr<Ring> ring_;
   Armed armed_ = Armed::no;
   bool overflowed_ = false;
+};
+
+/// Receive requests that several queue pairs draw on.
+class SharedReceiveQueue : public Object {
+ public:
+  SharedReceiveQueue(std::shared_ptr<ProtectionDomain> owner, std::uint32_t entries,
+                     std::uint32_t most_segments, std::uint64_t user_handle);
+
+  const Ring& ring() const { return *ring_; }
+  bool take(ReceiveRequest& request);
+  void resize(std::uint32_t entries);
+
+  const std::shared_ptr<ProtectionDomain> domain;
+  const std::uint32_t segments;
+  /// When fewer requests than this are left there is one event, and it goes back to 0.
+  std::uint32_t limit = 0;
+  EventSource events;
+
+ private:
+  std::unique_ptr<Ring> ring_;
 };
 
 /// A process's objects of one kind, by handle.

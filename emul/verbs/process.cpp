@@ -81,6 +81,7 @@ void Process::close_file(int descriptor) {
   if (!file || file.mapped().index() != 0) return;
   const std::shared_ptr<Context>& context = std::get<0>(file.mapped());
   queue_pairs.remove_all(context);
+  shared_receive_queues.remove_all(context);
   completion_queues.remove_all(context);
   address_handles.remove_all(context);
   regions.remove_all(context);

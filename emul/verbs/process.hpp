@@ -57,6 +57,7 @@ class Process : Pinned {
   Table<MemoryRegion> regions;
   Table<AddressHandle> address_handles;
   Table<CompletionQueue> completion_queues;
+  Table<SharedReceiveQueue> shared_receive_queues;
   Table<ProgramQp> queue_pairs{channel::max_queue_pairs};
 
  private:

@@ -27,10 +27,14 @@ ProgramQp::ProgramQp(Process& process, const std::shared_ptr<Context>& owner,
       domain_(process.domains.at(request.pd_handle, owner)),
       send_completions_(process.completion_queues.at(request.send_cq_handle, owner)),
       receive_completions_(process.completion_queues.at(request.recv_cq_handle, owner)),
+      shared_receives_(request.is_srq != 0 ? process.shared_receive_queues.at(request.srq_handle, owner)
+                                           : nullptr),
       sends_(owner->rings, request.max_send_wr,
              send_entry_bytes(request.max_send_sge, request.max_inline_data)),
       receives_(owner->rings, request.max_recv_wr, receive_entry_bytes(request.max_recv_sge)),
       qp_(process.nic(), process.new_qp_number(), service_for(request.qp_type), *this) {
+  require(!shared_receives_ || shared_receives_->domain == domain_, EINVAL,
+          "a queue pair and its shared receive queue must have one protection domain");
   qp_.label = process.name();
   settings_->max_send_wr = sends_.capacity();
   settings_->max_recv_wr = receives_.capacity();
@@ -118,11 +122,9 @@ void ProgramQp::send_done(const SendRequest& request, Status status) {
 }
 
 bool ProgramQp::next_receive(ReceiveRequest& request) {
-  const std::span<const std::uint8_t> entry = receives_.fetch();
-  if (entry.empty()) return false;
-  read_receive_entry(entry, request);
-  receives_.release();
-  return true;
+  // A queue pair that fails flushes its own requests, and leaves shared ones to the others.
+  return shared_receives_ ? !failed() && shared_receives_->take(request)
+                          : take_receive_entry(receives_, request);
 }
 
 void ProgramQp::receive_done(const ReceiveRequest& request, const ReceiveResult& result) {
@@ -133,6 +135,7 @@ void ProgramQp::receive_done(const ReceiveRequest& request, const ReceiveResult&
 void ProgramQp::memory_written() { process_.presence().on_remote_write(); }
 
 void ProgramQp::on_event(QpEvent event) {
+  if (event == QpEvent::last_request_reached && !shared_receives_) return;
   process_.presence().publish_time();
   events.post(static_cast<std::uint32_t>(event));
   process_.presence().wake();

@@ -46,6 +46,7 @@ class ProgramQp final : public Object, QpUser {
   std::shared_ptr<ProtectionDomain> domain_;
   std::shared_ptr<CompletionQueue> send_completions_;
   std::shared_ptr<CompletionQueue> receive_completions_;
+  std::shared_ptr<SharedReceiveQueue> shared_receives_;  // if there is one, `receives_` stays empty
   Ring sends_;
   Ring receives_;
   std::uint32_t last_posted_ = 0;

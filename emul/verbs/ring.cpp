@@ -45,6 +45,15 @@ void Ring::clear() {
   set_our_index(&Header::consumer, released_);
 }
 
+bool Ring::take_over(const Ring& old, Filler filler) {
+  const std::uint32_t count = filler == Filler::engine ? old.unread() : old.waiting();
+  const std::uint32_t first = filler == Filler::engine ? old.cursor_ - count : old.cursor_;
+  if (count > capacity()) return false;
+  for (std::uint32_t i = 0; i < count; ++i) push(old.slot((first + i) & old.mask_), entry_bytes());
+  if (filler == Filler::program) cursor_ = 0;
+  return true;
+}
+
 bool Ring::push(const void* entry, std::size_t size) {
   if (unread() == mask_) return false;
   std::memcpy(slot(cursor_), entry, size);

@@ -38,6 +38,11 @@ class Ring {
   /// Returns false if it is full.
   bool push(const void* entry, std::size_t size);
 
+  /// Takes over the entries of a ring that this new one replaces. Returns false, and changes nothing,
+  /// if they do not fit. The provider holds its lock meanwhile.
+  enum class Filler : std::uint8_t { program, engine };
+  bool take_over(const Ring& old, Filler filler);
+
  private:
   /// The layout of rxe_queue_buf.
   struct Header {

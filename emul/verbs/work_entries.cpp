@@ -76,11 +76,15 @@ std::uint32_t read_send_entry(std::span<const std::uint8_t> entry, Service servi
   return 0;
 }
 
-void read_receive_entry(std::span<const std::uint8_t> entry, ReceiveRequest& request) {
+bool take_receive_entry(Ring& ring, ReceiveRequest& request) {
+  const std::span<const std::uint8_t> entry = ring.fetch();
+  if (entry.empty()) return false;
+  ring.release();
   rxe_recv_wqe head;
   std::memcpy(&head, entry.data(), sizeof head);
   request.id = head.wr_id;
   request.length = read_segments(entry.subspan(sizeof head), head.dma.num_sge, request.segments).value_or(0);
+  return true;
 }
 
 ib_uverbs_wc send_completion(const SendRequest& request, Status status) {

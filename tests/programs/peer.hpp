@@ -75,9 +75,10 @@ struct Adapter {
            "set up the device");
   }
 
-  ibv_qp* make_qp() const {
+  ibv_qp* make_qp(ibv_srq* shared = nullptr) const {
     ibv_qp_init_attr attributes{.send_cq = completions,
                                 .recv_cq = completions,
+                                .srq = shared,
                                 .cap = {16, 16, 1, 1, 0},
                                 .qp_type = IBV_QPT_RC,
                                 .sq_sig_all = 1};
