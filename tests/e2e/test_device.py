@@ -35,3 +35,15 @@ def test_the_other_pingpong_programs(weft, kind):
 def test_queues_keep_their_entries_when_resized(weft):
     results = weft.run("--timeout", "60s", programs=[{"host": "h1", "run": "resize_queues"}])
     assert results["programs"][0]["stdout"] == "12 received\n"
+
+
+def test_a_program_that_scribbles_or_dies_harms_no_other(weft):
+    victim = "ib_write_bw -D 600 -p 18600"
+    results = weft.run("--timeout", "120s", programs=[
+        *pair("ib_write_bw --report_gbits -n 20000", "h2", "h1"),
+        {"host": "h3", "run": "for seed in $(seq 40); do scribble $seed || exit; done"},
+        {"host": "h4", "run": f"{victim} || true", "server": True},
+        {"host": "h3", "run": f"timeout -s KILL 2 {victim} h4", "expect_exit": 137},
+    ])
+    assert named(results["programs"], "client")["bandwidth_gbps"] == pytest.approx(wire_gbps(100, 4096), rel=0.01)
+    assert named(results["hosts"], "h3")["qp_errors"]
