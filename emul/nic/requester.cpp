@@ -56,6 +56,8 @@ Requester::Requester(QueuePair& qp)
 
 Status Requester::validate(const SendRequest& request) const {
   if (request.error != Status::success) return request.error;
+  if (request.is_local())
+    return qp_.service() == Service::ud ? Status::local_operation_error : Status::success;
   if (opcode_table[opcode(qp_.service(), request_op(request.operation, true, true))].family ==
       Family::unknown) {
     return Status::local_operation_error;
@@ -75,7 +77,7 @@ bool Requester::fetch() {
   if (qp_.state() != QpState::ready_to_send || !qp_.user().next_send(request)) return false;
   request.error = validate(request);
   const Sequence first = assigned_;
-  assigned_ += request.is_atomic() ? 1 : qp_.packets_for(request.length);
+  assigned_ += request.is_local() ? 0 : request.is_atomic() ? 1 : qp_.packets_for(request.length);
   work_.push_back({std::move(request), first, assigned_});
   return true;
 }
@@ -88,8 +90,21 @@ bool Requester::may_send(const Work& work) const {
   return (request.awaits_data() ? work.end : next_ + 1) - unacknowledged_ <= max_outstanding;
 }
 
+void Requester::execute_locally() {
+  const SendRequest& request = work_.front().request;
+  if (request.error != Status::success) return fail(request.error);
+  const bool binds = request.operation == Operation::bind_window;
+  if (binds ? qp_.user().bind_window(request.binding) : qp_.user().invalidate(request.immediate))
+    return retire(Status::success);
+  fail(binds ? Status::window_bind_error : Status::local_operation_error);
+}
+
 PacketPtr Requester::next_packet() {
-  if (rnr_wait_.armed() || (cursor_ == work_.size() && !fetch())) return nullptr;
+  for (;; execute_locally()) {
+    if (rnr_wait_.armed() || (cursor_ == work_.size() && !fetch())) return nullptr;
+    if (!work_[cursor_].request.is_local()) break;
+    if (cursor_ > 0) return nullptr;  // it waits for all before it
+  }
   Work& work = work_[cursor_];
   if (may_send(work)) {
     if (PacketPtr packet = build(work)) {

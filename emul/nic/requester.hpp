@@ -36,6 +36,8 @@ class Requester : Pinned {
   };
 
   bool fetch();
+  /// Carries out the request at the head, which sends nothing.
+  void execute_locally();
   Status validate(const SendRequest& request) const;
   bool may_send(const Work& work) const;
   PacketPtr build(const Work& work);

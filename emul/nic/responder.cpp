@@ -137,6 +137,9 @@ Responder::Outcome Responder::execute_send(const Packet& packet) {
   if (!scatter(qp_.user(), receive_->segments, received_, packet.body_bytes, packet.body))
     return Outcome::local_error;
   received_ += packet.body_bytes;
+  if (packet.transport.info().has(OpcodeInfo::invalidate) &&
+      !qp_.user().invalidate(packet.transport.immediate))
+    return Outcome::access_error;
   if (packet.transport.info().has(OpcodeInfo::last)) finish_receive({.length = received_}, &packet.transport);
   return Outcome::done;
 }
@@ -215,6 +218,7 @@ void Responder::finish_receive(ReceiveResult result, const TransportHeader* head
   if (header != nullptr) {
     result.solicited = (header->flags & TransportHeader::solicited_flag) != 0;
     if (header->info().has(OpcodeInfo::immediate)) result.immediate = header->immediate;
+    if (header->info().has(OpcodeInfo::invalidate)) result.invalidated_key = header->immediate;
   }
   qp_.user().receive_done(*receive_, result);
   receive_.reset();

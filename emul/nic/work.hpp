@@ -68,6 +68,16 @@ struct Path {
   std::uint32_t flow_label = 0;  // if not 0, it decides the UDP source port
 };
 
+/// What a memory window is to give access to.
+struct WindowBinding {
+  std::uint64_t address = 0;
+  std::uint64_t length = 0;
+  std::uint32_t region_key = 0;
+  std::uint32_t window_key = 0;
+  std::uint32_t new_key = 0;
+  std::uint32_t access = 0;
+};
+
 struct SendRequest {
   std::uint64_t id = 0;
   Operation operation = Operation::write;
@@ -89,6 +99,12 @@ struct SendRequest {
   Path path;  // of a datagram
   std::uint32_t remote_qp = 0;
 
+  WindowBinding binding;
+
+  /// It sends nothing.
+  bool is_local() const {
+    return operation == Operation::local_invalidate || operation == Operation::bind_window;
+  }
   bool is_atomic() const { return operation == Operation::compare_swap || operation == Operation::fetch_add; }
   bool awaits_data() const { return operation == Operation::read || is_atomic(); }
 };
@@ -105,6 +121,7 @@ struct ReceiveResult {
   bool by_write = false;
   bool solicited = false;
   std::optional<std::uint32_t> immediate;
+  std::optional<std::uint32_t> invalidated_key;
   std::optional<std::uint32_t> source_qp;  // of a datagram, whose data follows 40 bytes of header
 };
 
@@ -136,6 +153,10 @@ class QpUser {
   /// These check the key again, since memory can be deregistered at any time.
   virtual bool load(const Segment& segment, Access access, std::uint8_t* into) = 0;
   virtual bool store(const Segment& segment, Access access, const std::uint8_t* from) = 0;
+
+  /// These return false if they are not allowed, as for a user without memory windows.
+  virtual bool bind_window(const WindowBinding& /*binding*/) { return false; }
+  virtual bool invalidate(std::uint32_t /*key*/) { return false; }
 
  protected:
   ~QpUser() = default;

@@ -109,21 +109,25 @@ void register_memory(Call& call) {
   require(request.length == 0 || (process.memory().read(request.start, byte) &&
                                   process.memory().read(request.start + request.length - 1, byte)),
           EFAULT);
-  const auto region =
-      std::make_shared<MemoryRegion>(MemoryRegion{{call.context},
-                                                  process.domains.at(request.pd_handle, call.context),
-                                                  0,
-                                                  access,
-                                                  request.hca_va,
-                                                  request.length,
-                                                  request.start});
-  const std::uint32_t handle = process.regions.add(region);
-  region->key = (handle + 1) << 8 | process.device().next_key_tag();
-  call.respond(ib_uverbs_reg_mr_resp{handle, region->key, region->key});
+  const auto [handle, key] = process.keys.add_region(process.domains.at(request.pd_handle, call.context),
+                                                     {request.hca_va, request.length, request.start, access});
+  call.respond(ib_uverbs_reg_mr_resp{handle, key, key});
 }
 
 void deregister_memory(Call& call) {
-  call.process.regions.remove(call.take<ib_uverbs_dereg_mr>().mr_handle, call.context);
+  call.process.keys.remove(call.take<ib_uverbs_dereg_mr>().mr_handle, call.context);
+}
+
+void allocate_window(Call& call) {
+  const auto request = call.take<ib_uverbs_alloc_mw>();
+  require(request.mw_type == IBV_MW_TYPE_1 || request.mw_type == IBV_MW_TYPE_2);
+  const auto [handle, key] = call.process.keys.add_window(
+      call.process.domains.at(request.pd_handle, call.context), request.mw_type == IBV_MW_TYPE_2);
+  call.respond(ib_uverbs_alloc_mw_resp{handle, key});
+}
+
+void free_window(Call& call) {
+  call.process.keys.remove(call.take<ib_uverbs_dealloc_mw>().mw_handle, call.context);
 }
 
 void create_address_handle(Call& call) {
@@ -293,6 +297,8 @@ const std::map<std::uint32_t, void (*)(Call&)> handlers{
     {IB_USER_VERBS_CMD_DEALLOC_PD, free_domain},
     {IB_USER_VERBS_CMD_REG_MR, register_memory},
     {IB_USER_VERBS_CMD_DEREG_MR, deregister_memory},
+    {IB_USER_VERBS_CMD_ALLOC_MW, allocate_window},
+    {IB_USER_VERBS_CMD_DEALLOC_MW, free_window},
     {IB_USER_VERBS_CMD_CREATE_AH, create_address_handle},
     {IB_USER_VERBS_CMD_DESTROY_AH, destroy_address_handle},
     {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, create_channel},

@@ -103,7 +103,8 @@ ib_uverbs_query_device_resp Device::attributes() const {
           .vendor_id = 0xFF'FFFF,
           .max_qp = channel::max_queue_pairs,
           .max_qp_wr = limits::work_requests,
-          .device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SRQ_RESIZE,
+          .device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SRQ_RESIZE |
+                              IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B,
           .max_sge = limits::segments,
           .max_sge_rd = limits::segments,
           .max_cq = limits::objects,
@@ -114,6 +115,7 @@ ib_uverbs_query_device_resp Device::attributes() const {
           .max_res_rd_atom = QpAttributes::max_reads * channel::max_queue_pairs,
           .max_qp_init_rd_atom = QpAttributes::max_reads,
           .atomic_cap = IBV_ATOMIC_HCA,
+          .max_mw = limits::objects,
           .max_ah = limits::objects,
           .max_srq = limits::objects,
           .max_srq_wr = limits::work_requests,

@@ -46,7 +46,6 @@ class Device : Pinned {
   std::string slot_name(std::uint32_t slot) const {
     return slot_names_.contains(slot) ? slot_names_.at(slot) : "";
   }
-  std::uint8_t next_key_tag() { return ++key_tag_; }
 
   std::uint64_t guid() const;
   ibv_mtu active_mtu() const;
@@ -60,7 +59,7 @@ class Device : Pinned {
   Reactor& reactor_;
   std::uint64_t tsc_khz_;
   bool sends_held_ = false;
-  std::uint8_t key_tag_ = 0;
+
   std::set<std::uint32_t> senders_;
   std::map<std::uint32_t, std::string> slot_names_;
   std::map<std::uint32_t, std::uint32_t> qps_made_;  // by slot

@@ -51,15 +51,6 @@ class EventSource {
 
 struct ProtectionDomain : Object {};
 
-struct MemoryRegion : Object {
-  std::shared_ptr<ProtectionDomain> domain;
-  std::uint32_t key = 0;
-  std::uint32_t access = 0;
-  std::uint64_t start = 0;  // as requests name it
-  std::uint64_t length = 0;
-  std::uint64_t program_address = 0;
-};
-
 struct AddressHandle : Object {
   std::shared_ptr<ProtectionDomain> domain;
   Path path;

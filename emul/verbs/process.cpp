@@ -84,7 +84,7 @@ void Process::close_file(int descriptor) {
   shared_receive_queues.remove_all(context);
   completion_queues.remove_all(context);
   address_handles.remove_all(context);
-  regions.remove_all(context);
+  keys.remove_all(context);
   domains.remove_all(context);
 }
 
@@ -125,18 +125,6 @@ void Process::ring_all() {
   for (std::uint32_t handle = 0; handle < queue_pairs.extent(); ++handle) {
     if (ProgramQp* qp = queue_pairs.find(handle)) qp->ring();
   }
-}
-
-std::optional<std::uint64_t> Process::translate(const ProtectionDomain& domain, const Segment& segment,
-                                                Access access) const {
-  const MemoryRegion* region = regions.find(handle_of_key(segment.key));
-  if (region == nullptr || region->key != segment.key || region->domain.get() != &domain ||
-      !grants(region->access, access)) {
-    return std::nullopt;
-  }
-  const std::uint64_t offset = segment.address - region->start;
-  if (offset > region->length || segment.length > region->length - offset) return std::nullopt;
-  return region->program_address + offset;
 }
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "emul/verbs/device.hpp"
+#include "emul/verbs/memory_keys.hpp"
 #include "emul/verbs/presence.hpp"
 #include "emul/verbs/program_memory.hpp"
 #include "emul/verbs/program_qp.hpp"
@@ -29,9 +30,7 @@ class Process : Pinned {
 
   std::string name() const { return device_.slot_name(slot_); }
   std::uint32_t new_qp_number() { return device_.new_qp_number(slot_); }
-  /// The program's address of registered memory, if the key, range and rights allow the access.
-  std::optional<std::uint64_t> translate(const ProtectionDomain& domain, const Segment& segment,
-                                         Access access) const;
+
   /// The event file that the program knows by this descriptor.
   std::shared_ptr<EventFile> event_file(int descriptor) const;
 
@@ -54,7 +53,7 @@ class Process : Pinned {
 
  public:
   Table<ProtectionDomain> domains;
-  Table<MemoryRegion> regions;
+  MemoryKeys keys;
   Table<AddressHandle> address_handles;
   Table<CompletionQueue> completion_queues;
   Table<SharedReceiveQueue> shared_receive_queues;

@@ -141,17 +141,21 @@ void ProgramQp::on_event(QpEvent event) {
   process_.presence().wake();
 }
 
+bool ProgramQp::bind_window(const WindowBinding& binding) { return process_.keys.bind(key_user(), binding); }
+
+bool ProgramQp::invalidate(std::uint32_t key) { return process_.keys.invalidate(key_user(), key); }
+
 bool ProgramQp::permits(const Segment& segment, Access access) {
-  return process_.translate(*domain_, segment, access).has_value();
+  return process_.keys.translate(key_user(), segment, access).has_value();
 }
 
 bool ProgramQp::load(const Segment& segment, Access access, std::uint8_t* into) {
-  const std::optional<std::uint64_t> address = process_.translate(*domain_, segment, access);
+  const std::optional<std::uint64_t> address = process_.keys.translate(key_user(), segment, access);
   return address && process_.memory().read(*address, {into, segment.length});
 }
 
 bool ProgramQp::store(const Segment& segment, Access access, const std::uint8_t* from) {
-  const std::optional<std::uint64_t> address = process_.translate(*domain_, segment, access);
+  const std::optional<std::uint64_t> address = process_.keys.translate(key_user(), segment, access);
   process_.presence().publish_time();
   return address && process_.memory().write(*address, {from, segment.length});
 }

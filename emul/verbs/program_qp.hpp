@@ -1,7 +1,7 @@
 #pragma once
 
 #include "emul/nic/queue_pair.hpp"
-#include "emul/verbs/objects.hpp"
+#include "emul/verbs/memory_keys.hpp"
 
 namespace weft {
 
@@ -39,6 +39,10 @@ class ProgramQp final : public Object, QpUser {
   bool load(const Segment& segment, Access access, std::uint8_t* into) override;
   bool store(const Segment& segment, Access access, const std::uint8_t* from) override;
 
+  bool bind_window(const WindowBinding& binding) override;
+  bool invalidate(std::uint32_t key) override;
+
+  KeyUser key_user() const { return {domain_.get(), qp_.number()}; }
   void complete(CompletionQueue& queue, ib_uverbs_wc completion, bool solicited);
   void address_datagram(std::uint32_t handle_number, SendRequest& request) const;
 

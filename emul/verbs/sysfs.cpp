@@ -26,9 +26,9 @@ void write_gids(const Device& device, const std::string& port) {
                                          : 0;
     write_small_file(fmt::format("{}/gids/{}", port, index),
                      in_groups(link_local ? 0xFE80ULL << 48 : 0) + ":" + in_groups(low));
-    if (!link_local && !ipv4) continue;
+    // The kernel refuses to read an empty entry's type, with an error that a plain file cannot give.
     write_small_file(fmt::format("{}/gid_attrs/types/{}", port, index), "RoCE v2");
-    write_small_file(fmt::format("{}/gid_attrs/ndevs/{}", port, index), "eth0");
+    if (link_local || ipv4) write_small_file(fmt::format("{}/gid_attrs/ndevs/{}", port, index), "eth0");
   }
 }
 

@@ -53,12 +53,18 @@ std::uint32_t read_send_entry(std::span<const std::uint8_t> entry, Service servi
   request.signaled = (work.send_flags & IBV_SEND_SIGNALED) != 0;
   request.solicited = (work.send_flags & IBV_SEND_SOLICITED) != 0;
   request.fence = (work.send_flags & IBV_SEND_FENCE) != 0;
-  if (work.opcode > IBV_WR_ATOMIC_FETCH_AND_ADD) {
+  if (work.opcode > IBV_WR_SEND_WITH_INV) {
     request.error = Status::local_operation_error;
     return 0;
   }
   request.operation = static_cast<Operation>(work.opcode);
-  request.immediate = ntohl(work.ex.imm_data);
+  request.immediate = work.opcode >= IBV_WR_LOCAL_INV ? work.ex.invalidate_rkey : ntohl(work.ex.imm_data);
+  if (request.is_local()) {
+    const auto& window = work.wr.mw;
+    request.binding = {window.addr,    window.length, window.mr_lkey,
+                       window.mw_rkey, window.rkey,   window.access};
+    return 0;
+  }
   request.error = read_data(head, entry.subspan(sizeof head), request);
   if (service == Service::ud) {
     request.remote_qp = work.wr.ud.remote_qpn & 0xFF'FFFF;
@@ -106,10 +112,11 @@ ib_uverbs_wc receive_completion(const ReceiveRequest& request, const ReceiveResu
           .status = static_cast<std::uint32_t>(result.status),
           .opcode = result.by_write ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
           .byte_len = result.length,
-          .ex = {.imm_data = htonl(result.immediate.value_or(0))},
+          .ex = {.imm_data = result.invalidated_key.value_or(htonl(result.immediate.value_or(0)))},
           .src_qp = result.source_qp.value_or(0),
           .wc_flags = (result.immediate ? unsigned{IBV_WC_WITH_IMM} : 0U) |
-                      (result.source_qp ? unsigned{IBV_WC_GRH} : 0U)};
+                      (result.source_qp ? unsigned{IBV_WC_GRH} : 0U) |
+                      (result.invalidated_key ? unsigned{IBV_WC_WITH_INV} : 0U)};
 }
 
 }  // namespace weft

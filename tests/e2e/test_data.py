@@ -47,7 +47,10 @@ def test_keys_ranges_rights_and_domains_are_checked(weft):
     said = weft.run(programs=[{"host": "h1", "run": "check_keys"}])["programs"][0]["stdout"].splitlines()
     refused = ["read-only", "stale key", "other domain", "past the end", "before the start"]
     assert said == [*(f"{what}: remote access error, untouched" for what in refused),
-                    "local key: local protection error, untouched", "allowed: success, written"]
+                    "local key: local protection error, untouched",
+                    "unbound window: remote access error, untouched",
+                    "beyond the window: remote access error, untouched",
+                    "through the window: success, written", "allowed: success, written"]
 
 
 def test_clocks_deadlines_signals_and_children_work_under_fabric_time(weft):

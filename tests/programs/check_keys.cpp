@@ -33,5 +33,17 @@ int main() {
   attempt("past the end", source, start + 8100, adapter.region->rkey);
   attempt("before the start", source, start - 1, adapter.region->rkey);
   attempt("local key", {source.addr, source.length, stale_key}, start + 200, adapter.region->rkey);
+  ibv_qp* binder = adapter.make_qp();
+  adapter.connect(binder, adapter.address_of(binder));
+  ibv_mr* windowed = region(adapter.domain, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
+  ibv_mw* window = ibv_alloc_mw(adapter.domain, IBV_MW_TYPE_1);
+  attempt("unbound window", source, start + 200, window->rkey);
+  ibv_mw_bind binding{.bind_info = {windowed, start + 200, 100, IBV_ACCESS_REMOTE_WRITE}};
+  insist(ibv_bind_mw(binder, window, &binding) == 0, "bind a window");
+  adapter.next_success();
+  insist(ibv_dereg_mr(windowed) != 0, "be refused while a window is bound");
+  attempt("beyond the window", source, start + 201, window->rkey);
+  attempt("through the window", source, start + 200, window->rkey);
+  std::fill_n(adapter.memory.begin() + 200, 100, 0);
   attempt("allowed", source, start + 8092, adapter.region->rkey);
 }

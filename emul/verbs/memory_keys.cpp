@@ -1,0 +1,83 @@
+#include "emul/verbs/memory_keys.hpp"
+
+namespace weft {
+namespace {
+
+constexpr std::uint32_t tag_mask = 0xFF;
+
+constexpr std::uint32_t handle_of(std::uint32_t key) { return (key >> 8) - 1; }
+
+}  // namespace
+
+std::optional<std::uint64_t> MemoryKeys::Range::locate(std::uint64_t address, std::uint64_t size) const {
+  const std::uint64_t offset = address - start;
+  return offset <= length && size <= length - offset ? std::optional(program_address + offset) : std::nullopt;
+}
+
+std::pair<std::uint32_t, std::uint32_t> MemoryKeys::add(const std::shared_ptr<ProtectionDomain>& domain,
+                                                        Kind kind, const Range& range) {
+  const auto entry = std::make_shared<Entry>(Entry{{domain->context}, domain, kind, range});
+  const std::uint32_t handle = entries_.add(entry);
+  entry->key = (handle + 1) << 8 | ++tag_;
+  return {handle, entry->key};
+}
+
+std::pair<std::uint32_t, std::uint32_t> MemoryKeys::add_region(
+    const std::shared_ptr<ProtectionDomain>& domain, const Range& range) {
+  return add(domain, Kind::region, range);
+}
+
+std::pair<std::uint32_t, std::uint32_t> MemoryKeys::add_window(
+    const std::shared_ptr<ProtectionDomain>& domain, bool type_2) {
+  return add(domain, type_2 ? Kind::window_2 : Kind::window_1, {});
+}
+
+MemoryKeys::Entry* MemoryKeys::find(KeyUser user, std::uint32_t key) const {
+  Entry* entry = entries_.find(handle_of(key));
+  return entry != nullptr && entry->key == key && entry->domain.get() == user.domain ? entry : nullptr;
+}
+
+std::optional<std::uint64_t> MemoryKeys::translate(KeyUser user, const Segment& segment,
+                                                   Access access) const {
+  const Entry* entry = find(user, segment.key);
+  if (entry == nullptr || !grants(entry->range.access, access)) return std::nullopt;
+  const bool local = access == Access::local_read || access == Access::local_write;
+  if (entry->kind != Kind::region &&
+      (local || !entry->region || (entry->kind == Kind::window_2 && entry->qp != user.qp)))
+    return std::nullopt;
+  return entry->range.locate(segment.address, segment.length);
+}
+
+bool MemoryKeys::bind(KeyUser user, const WindowBinding& binding) {
+  Entry* window = find(user, binding.window_key);
+  if (window == nullptr || window->kind == Kind::region) return false;
+  if (window->kind == Kind::window_2 && (window->region || binding.length == 0)) return false;
+  if (binding.length == 0) {
+    window->region.reset();
+  } else {
+    const Entry* region = find(user, binding.region_key);
+    const bool writes = (binding.access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) != 0;
+    if (region == nullptr || region->kind != Kind::region ||
+        (region->range.access & IBV_ACCESS_MW_BIND) == 0 ||
+        (writes && !grants(region->range.access, Access::local_write))) {
+      return false;
+    }
+    const std::optional<std::uint64_t> address = region->range.locate(binding.address, binding.length);
+    if (!address) return false;
+    window->range = {(binding.access & IBV_ACCESS_ZERO_BASED) != 0 ? 0 : binding.address, binding.length,
+                     *address, binding.access};
+    window->region = entries_.at(handle_of(binding.region_key), region->context);
+  }
+  window->key = (window->key & ~tag_mask) | (binding.new_key & tag_mask);
+  window->qp = user.qp;
+  return true;
+}
+
+bool MemoryKeys::invalidate(KeyUser user, std::uint32_t key) {
+  Entry* window = find(user, key);
+  if (window == nullptr || window->kind != Kind::window_2 || window->qp != user.qp) return false;
+  window->region.reset();
+  return true;
+}
+
+}  // namespace weft
