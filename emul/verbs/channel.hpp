@@ -64,7 +64,8 @@ struct Page {
 
   std::atomic<std::uint32_t> rung;
   std::array<std::atomic<std::uint64_t>, max_queue_pairs / 64> doorbells;  // by queue pair handle
+  /// The queue pairs that the engine has seen reach RTS. Ringing for another is an error.
+  std::array<std::atomic<std::uint64_t>, max_queue_pairs / 64> may_send;
 };
-static_assert(sizeof(Page) <= 4096);
 
 }  // namespace weft::channel

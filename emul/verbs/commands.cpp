@@ -250,6 +250,12 @@ void destroy_shared_receive_queue(Call& call) {
   call.respond(ib_uverbs_destroy_srq_resp{queue->events.close()});
 }
 
+void publish_state(Call& call, std::uint32_t handle) {
+  const bool may_send = call.process.queue_pairs.at(handle, call.context)->query().qp_state >= IBV_QPS_RTS;
+  std::atomic<std::uint64_t>& word = call.process.presence().page().may_send[handle / 64];
+  word = (word & ~(1ULL << (handle % 64))) | std::uint64_t{may_send} << (handle % 64);
+}
+
 void create_queue_pair(Call& call) {
   ib_uverbs_create_qp request{};
   if (call.extended()) {
@@ -267,6 +273,7 @@ void create_queue_pair(Call& call) {
   const auto qp = std::make_shared<ProgramQp>(call.process, call.context, request);
   ib_uverbs_ex_create_qp_resp response{.base = {.qp_handle = call.process.queue_pairs.add(qp)}};
   response.response_length = call.response_length<decltype(response)>();
+  publish_state(call, response.base.qp_handle);
   rxe_create_qp_resp rings{};
   qp->describe(response.base, rings);
   call.extended() ? call.respond(response, rings) : call.respond(response.base, rings);
@@ -275,6 +282,7 @@ void create_queue_pair(Call& call) {
 void modify_queue_pair(Call& call) {
   const auto change = call.take<ib_uverbs_modify_qp>();
   call.process.queue_pairs.at(change.qp_handle, call.context)->modify(change);
+  publish_state(call, change.qp_handle);
 }
 
 void query_queue_pair(Call& call) {

@@ -33,6 +33,10 @@ int main() {
   attempt("past the end", source, start + 8100, adapter.region->rkey);
   attempt("before the start", source, start - 1, adapter.region->rkey);
   attempt("local key", {source.addr, source.length, stale_key}, start + 200, adapter.region->rkey);
+  ibv_send_wr early{.opcode = IBV_WR_SEND};
+  ibv_send_wr* bad = nullptr;
+  insist(ibv_post_send(adapter.make_qp(), &early, &bad) == EINVAL, "be refused before RTS");
+
   ibv_qp* binder = adapter.make_qp();
   adapter.connect(binder, adapter.address_of(binder));
   ibv_mr* windowed = region(adapter.domain, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);

@@ -16,7 +16,8 @@ void ring(const ibv_qp* qp) {
     std::uint32_t handle;
     std::uint32_t unused[3];
   } doorbell{{IB_USER_VERBS_CMD_POST_SEND, sizeof doorbell / 4, 1}, 0, qp->handle, {}};
-  insist(write(qp->context->cmd_fd, &doorbell, sizeof doorbell) > 0, "ring");
+  // The garbage may say that it is not ready.
+  insist(write(qp->context->cmd_fd, &doorbell, sizeof doorbell) > 0 || errno == EINVAL, "ring");
 }
 
 }  // namespace

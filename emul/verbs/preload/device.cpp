@@ -43,7 +43,8 @@ Field field_at(const void* bytes, std::size_t offset) {
 
 int ring_doorbell(std::uint32_t handle) {
   if (page() == nullptr) return EACCES;
-  if (handle >= channel::max_queue_pairs) return EINVAL;
+  if (handle >= channel::max_queue_pairs || (page()->may_send[handle / 64] >> (handle % 64) & 1) == 0)
+    return EINVAL;
   note_work();
   page()->doorbells[handle / 64] |= 1ULL << (handle % 64);
   page()->rung = 1;
