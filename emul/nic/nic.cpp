@@ -1,5 +1,7 @@
 #include "emul/nic/nic.hpp"
 
+#include <algorithm>
+
 #include "dataplane/wire/codec.hpp"
 
 namespace weft {
@@ -44,6 +46,36 @@ std::vector<const Sender*> Nic::waiting_on(Priority priority) const {
 std::uint32_t Nic::free_qp_number(std::uint32_t start) const {
   while (queue_pairs_.contains(start)) ++start;
   return start;
+}
+
+void Nic::detach(QueuePair& qp) {
+  constexpr std::size_t closed_kept = 64;
+  queue_pairs_.erase(qp.number());
+  if (qp.service() != Service::rc || qp.state() != QpState::ready_to_send) return;
+  if (closed_.size() == closed_kept) closed_.erase(closed_.begin());
+  closed_.push_back({qp.number(), qp.attributes().remote_qp, qp.attributes().path, qp.source_port(),
+                     qp.responder().expected()});
+}
+
+// A program that exits on its last receive would otherwise fail its peer whenever the last
+// acknowledgement is lost.
+bool Nic::acknowledge_again(const Packet& packet) {
+  const TransportHeader& header = packet.transport;
+  const auto closed = std::find_if(closed_.rbegin(), closed_.rend(), [&](const Closed& each) {
+    return each.number == header.destination_qp && each.path.address == packet.ip.source;
+  });
+  if (closed == closed_.rend() || !header.info().is_request() || !header.info().is_data() ||
+      header.psn - closed->expected >= 0)
+    return false;
+  PacketPtr ack = make_roce_packet(closed->path);
+  ack->source_port = closed->source_port;
+  ack->transport = {.opcode = opcode(Service::rc, Op::acknowledge),
+                    .destination_qp = closed->remote_qp,
+                    .psn = header.psn,
+                    .syndrome = syndrome::ack};
+  ack->set_frame_size();
+  send(std::move(ack));
+  return true;
 }
 
 void Nic::remove_from_rota(const Sender& sender) {
@@ -171,7 +203,7 @@ void Nic::receive_roce(Port& port, PacketPtr packet) {
   if (!has_good_icrc(*packet)) return port.drop(std::move(packet), DropReason::bad_icrc);
   if (found != queue_pairs_.end() && found->second->accepts(*packet)) {
     found->second->receive(*packet);
-  } else {
+  } else if (found != queue_pairs_.end() || !acknowledge_again(*packet)) {
     ++counters_.rx_unknown_qp;  // no loss of the fabric's: programs often exit with packets in flight
   }
   consume(std::move(packet));

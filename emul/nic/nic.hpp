@@ -62,7 +62,7 @@ class Nic final : public Node {
   // For queue pairs.
 
   void attach(QueuePair& qp) { queue_pairs_[qp.number()] = &qp; }
-  void detach(const QueuePair& qp) { queue_pairs_.erase(qp.number()); }
+  void detach(QueuePair& qp);
   void add_to_rota(Sender& sender, Priority priority);
   void remove_from_rota(const Sender& sender);
   /// A traffic class of 0 gets the NIC's DSCP.
@@ -76,6 +76,17 @@ class Nic final : public Node {
   void report_failure(const QueuePair& qp, Status cause);
 
  private:
+  /// What is left of a connection that has been destroyed.
+  struct Closed {
+    std::uint32_t number;
+    std::uint32_t remote_qp;
+    Path path;
+    std::uint16_t source_port;
+    Psn expected;
+  };
+  /// Returns whether the packet repeats a send or write that such a connection had received.
+  bool acknowledge_again(const Packet& packet);
+
   struct Lane {
     PacketQueue frames;
     std::deque<Sender*> rota;
@@ -97,6 +108,7 @@ class Nic final : public Node {
   std::array<std::unique_ptr<Lane>, priority_count> lanes_;  // made when first used
   std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
   std::unique_ptr<KernelFlows> kernel_flows_;
+  std::vector<Closed> closed_;  // the latest few
   HostStack host_stack_;
   NicCounters counters_;
   std::vector<QpFailure> failures_;

@@ -22,6 +22,7 @@ class Responder : Pinned {
   PacketPtr next_packet();
 
   void expect(Psn psn) { expected_ = psn; }
+  Psn expected() const { return expected_; }
 
   /// Fails the receive in progress, and all that the user has queued, as flushed.
   void flush();

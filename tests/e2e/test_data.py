@@ -25,10 +25,10 @@ def test_stock_pingpong_at_awkward_sizes(anyone, loss):
 
 
 def test_a_dead_path_exceeds_retries_and_the_summary_says_where(anyone):
-    lab = anyone.write(programs=pair("ibv_rc_pingpong -g 1 -n 1000000"),
+    lab = anyone.write(programs=pair("ib_write_bw"),
                        events=[{"at": "1ms", "link_down": ["leaf2", "h3"]}])
     summary = anyone("run", lab, code=1).out
-    assert "transport retry counter exceeded" in summary
+    assert "Failed status 12" in summary and "retry exceeded" in summary  # 12 is IBV_WC_RETRY_EXC_ERR
     assert re.search(r"(leaf2:1 +h3|h3:1 +leaf2) +\d+ +link_down", summary)
     assert re.search(r"Ports that are down\n.*\n +h3:1 +leaf2\n +leaf2:1 +h3", summary)
 
