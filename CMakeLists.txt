@@ -45,6 +45,7 @@ pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
 include(cmake/layers.cmake)
 weft_layer(dataplane)
 weft_layer(control)
+weft_layer(sm)
 weft_layer(emul)
 
 install(DIRECTORY topologies DESTINATION ${CMAKE_INSTALL_DATADIR}/weft)

@@ -1,5 +1,5 @@
 # What needs no operating system: NICs, built-in traffic, a lab's fabric, and its results.
-weft_library(weft_model FOLDERS nic traffic lab report USES weft_control nlohmann_json::nlohmann_json)
+weft_library(weft_model FOLDERS nic cm traffic lab report USES weft_sm nlohmann_json::nlohmann_json)
 
 weft_library(weft_engine FOLDERS verbs host engine USES weft_model weft_ports spdlog::spdlog)
 target_link_libraries(weft_engine PRIVATE PkgConfig::netlink)

@@ -41,9 +41,8 @@ class Tracer {
     }
     for (const std::vector<std::uint32_t>& cycle : disjoint_cycles(std::move(graph_), 1)) {
       for (const std::uint32_t vertex : cycle) {
-        const std::uint32_t direction = vertex / priority_count;
-        result_.cycle.push_back({topology_.links()[direction / 2].ends[direction % 2],
-                                 static_cast<Priority>(vertex % priority_count)});
+        result_.cycle.push_back(
+            {topology_.sender_of(vertex / priority_count), static_cast<Priority>(vertex % priority_count)});
       }
     }
     result_.steps += topology_.links().size() * (topology_.node_count() - topology_.host_count());
@@ -64,11 +63,6 @@ class Tracer {
     return destinations;
   }
 
-  std::uint32_t direction_of(PortId sender) const {
-    const std::uint32_t link = topology_.port(sender).link;
-    return 2 * link + (topology_.links()[link].ends[1] == sender ? 1 : 0);
-  }
-
   Priority priority_at(PortId port, Marking marking) const {
     return lab_.settings_at(port).classifier.of(marking.dscp, marking.pcp);
   }
@@ -85,9 +79,9 @@ class Tracer {
     if (topology_.is_host(sender.node) || !contains(entry.pause.lossless(), arriving)) return marking;
     const PrioritySet stopped = (entry.pause.per_priority ? only(arriving) : all_priorities) &
                                 lab_.settings_at(sender).pause.obeyed();
-    const std::uint32_t to = direction_of(egress) * priority_count + leaving;
+    const std::uint32_t to = topology_.direction_of(egress) * priority_count + leaving;
     for (Priority priority = 0; priority < priority_count; ++priority) {
-      std::vector<std::uint32_t>& edges = graph_[direction_of(sender) * priority_count + priority];
+      std::vector<std::uint32_t>& edges = graph_[topology_.direction_of(sender) * priority_count + priority];
       if (contains(stopped, priority) && std::find(edges.begin(), edges.end(), to) == edges.end())
         edges.push_back(to);
     }
@@ -138,7 +132,7 @@ class Tracer {
         const PortId peer = topology_.port(egress).peer;
         if (topology_.is_host(peer.node)) {
           note_flooding(ingress, egress, marking);
-        } else if (seen.insert(std::uint64_t{direction_of(egress)} << 8 | next.dscp).second) {
+        } else if (seen.insert(std::uint64_t{topology_.direction_of(egress)} << 8 | next.dscp).second) {
           arrivals.emplace_back(peer, next);
           hops[ingress.node].push_back(peer.node);
         }

@@ -99,11 +99,28 @@ void check_external_hosts(const Value& root, const Lab& lab) {
   }
 }
 
+void check_endpoints(const Value& root, const Lab& lab) {
+  const Topology& topology = lab.topology;
+  const Value& blamed = root.at(root.find("nodes") != nullptr ? "nodes"
+                                : root.find("nic") != nullptr ? "nic"
+                                                              : "topology");
+  for (NodeId host = 0; host < topology.host_count(); ++host) {
+    const NicConfig& nic = lab.nic_config(host);
+    if (nic.endpoint == Endpoint::rxe && !nic.device.starts_with("rxe"))
+      blamed.fail(
+          "with endpoint: rxe, libibverbs picks its provider by name, so device must start with 'rxe'");
+    if (nic.endpoint != Endpoint::builtin && topology.nics_of(topology.owner(host)).size() > 1)
+      blamed.fail(fmt::format("{} has several NICs, which needs endpoint: builtin",
+                              topology.name(topology.owner(host))));
+  }
+}
+
 void read_programs(const Value& section, Lab& lab) {
   std::set<std::string> names;
   for (const Value& entry : section.as_list()) {
     entry.allow_keys({"name", "host", "run", "server", "expect_exit"});
     ProgramSpec program{.host = read_host(entry.at("host"), lab.topology), .run = entry.at("run").as_text()};
+    program.host = lab.topology.owner(program.host);
     if (program.run.find_first_not_of(" \t\n") == std::string::npos)
       entry.at("run").fail("the command is empty");
     if (lab.nic_config(program.host).endpoint == Endpoint::external)
@@ -153,6 +170,7 @@ void read_fabric(const Value& root, Lab& lab) {
   read_static_routes(lab);
   check_mtus(root, lab);
   check_external_hosts(root, lab);
+  check_endpoints(root, lab);
 }
 
 Lab parse_lab(const std::string& text, const std::string& source, const std::vector<std::string>& overrides) {

@@ -124,6 +124,12 @@ const Schema<LinkConfig>& link_schema() {
        }},
       {"drop_every", "0", "Loses every n-th RDMA data packet, in each direction. 0 is off.",
        [](C& c, V v) { c.drop_every = v.as_integer(0, INT32_MAX); }},
+      {"duplicate", "0", "The chance that an RDMA packet arrives twice.",
+       [](C& c, V v) { c.duplicate = v.as_fraction(); }},
+      {"reorder", "0", "The chance that an RDMA packet is held back, so that others pass it.",
+       [](C& c, V v) { c.reorder = v.as_fraction(); }},
+      {"reorder_delay", "2us", "The most by which such a packet, or a duplicate, is late.",
+       [](C& c, V v) { c.reorder_delay = v.as_time(0s, 1s); }},
   };
   return schema;
 }
@@ -254,12 +260,12 @@ const Schema<NicConfig>& nic_schema() {
        {"interface", "", "For `external`: the network interface that takes the host's place.",
         [](C& c, V v) { c.interface = v.as_text(); }},
        {"guest_memory", "384MiB", "For `rxe-vm`.", [](C& c, V v) { c.guest_memory = v.as_size(128 << 20); }},
-       {"device", "rxe0", "The device's name. It must start with `rxe`.",
+       {"device", "rxe0",
+        "The RDMA device's name. A host's further NICs count on from it. A name like `mlx5_0` brings that "
+        "adapter's GID table.",
         [](C& c, V v) {
           c.device = v.as_text();
           v.here([&] { check_name(c.device); });
-          if (!c.device.starts_with("rxe"))
-            v.fail("libibverbs picks its provider by name, so this must start with 'rxe'");
         }},
        {"mtu", "4096",
         "The RDMA path MTU. Built-in traffic takes any size from 64; programs get the next power of two "

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "control/lab/sections.hpp"
 #include "control/lab/settings.hpp"
 #include "control/topology/generators.hpp"
@@ -11,22 +13,24 @@ int count(const Value& map, std::string_view key, std::optional<int> fallback = 
 }
 
 Topology generate(const Value& shape, const LinkConfig& link) {
+  const int nics = shape.kind == Value::Kind::map ? count(shape, "nics_per_host", 1) : 1;
   if (shape.key == "star") {
-    shape.allow_keys({"hosts"});
-    return star(count(shape, "hosts"), link);
+    shape.allow_keys({"hosts", "nics_per_host"});
+    return star(count(shape, "hosts"), link, nics);
   }
   if (shape.key == "ring") {
-    shape.allow_keys({"switches", "hosts_per_switch"});
-    return ring(count(shape, "switches"), count(shape, "hosts_per_switch", 1), link);
+    shape.allow_keys({"switches", "hosts_per_switch", "nics_per_host"});
+    return ring(count(shape, "switches"), count(shape, "hosts_per_switch", 1), link, nics);
   }
   if (shape.key == "fat_tree") {
-    shape.allow_keys({"k"});
+    shape.allow_keys({"k", "nics_per_host"});
     const auto k = static_cast<int>(shape.at("k").as_integer(2, 128));
     if (k % 2 != 0) shape.at("k").fail("must be even");
-    return fat_tree(k, link);
+    return fat_tree(k, link, nics);
   }
-  shape.allow_keys({"leaves", "spines", "hosts_per_leaf"});
-  return leaf_spine(count(shape, "leaves"), count(shape, "spines"), count(shape, "hosts_per_leaf"), link);
+  shape.allow_keys({"leaves", "spines", "hosts_per_leaf", "nics_per_host"});
+  return leaf_spine(count(shape, "leaves"), count(shape, "spines"), count(shape, "hosts_per_leaf"), link,
+                    nics);
 }
 
 /// A link is [a, b], or a map with `endpoints` and any of a link's settings.
@@ -44,10 +48,33 @@ LinkConfig settings_of(const Value& link, const LinkConfig& usual) {
   return link_schema().read(&settings, usual);
 }
 
+/// A host gets a NIC for each link that names it.
+void add_further_nics(const Value& links, Topology& topology) {
+  std::map<std::string, std::vector<const Value*>> mentions;
+  for (const Value& link : links.as_list()) {
+    for (const Value& end : ends_of(link).items)
+      mentions[split_port_name(end.as_text()).first].push_back(&end);
+  }
+  for (NodeId host = 0, hosts = topology.host_count(); host < hosts; ++host) {
+    const std::vector<const Value*>& ends = mentions[topology.name(host)];
+    for (std::size_t i = 1; i < ends.size(); ++i) ends[i]->here([&] { topology.add_nic(host); });
+  }
+}
+
+/// The switch of that name, or the host's first NIC that has no link yet.
+NodeId free_end(const Topology& topology, const std::string& name) {
+  const NodeId node = topology.find(name);
+  for (const NodeId nic : topology.nics_of(node)) {
+    if (topology.nodes()[nic].ports.empty()) return nic;
+  }
+  return node;
+}
+
 Topology assemble(const Value& section, const LinkConfig& usual) {
   Topology topology;
   for (const Value& host : section.at("hosts").as_list())
     host.here([&] { topology.add_host(host.as_text()); });
+  add_further_nics(section.at("links"), topology);
   if (const Value* switches = section.find("switches")) {
     for (const Value& node : switches->as_list()) node.here([&] { topology.add_switch(node.as_text()); });
   }
@@ -55,8 +82,8 @@ Topology assemble(const Value& section, const LinkConfig& usual) {
     link.here([&] {
       const auto a = split_port_name(ends_of(link).items[0].as_text());
       const auto b = split_port_name(ends_of(link).items[1].as_text());
-      topology.add_link(topology.find(a.first), topology.find(b.first), settings_of(link, usual), a.second,
-                        b.second);
+      topology.add_link(free_end(topology, a.first), free_end(topology, b.first), settings_of(link, usual),
+                        a.second, b.second);
     });
   }
   section.at("hosts").here([&] { topology.finish(); });

@@ -39,6 +39,20 @@ NodeId Topology::add_host(const std::string& name) {
   return host_count_++;
 }
 
+NodeId Topology::add_nic(NodeId host) {
+  check_limit(further_nics_.count(host) + 1, max_nics, "NICs in a host");
+  const NodeId nic = add_host(fmt::format("{}-eth{}", name(host), further_nics_.count(host) + 1));
+  owners_[nic] = host;
+  further_nics_.emplace(host, nic);
+  return nic;
+}
+
+std::vector<NodeId> Topology::nics_of(NodeId host) const {
+  std::vector<NodeId> nics{host};
+  for (auto [nic, end] = further_nics_.equal_range(host); nic != end; ++nic) nics.push_back(nic->second);
+  return nics;
+}
+
 NodeId Topology::add_switch(const std::string& name) {
   check_limit(nodes_.size() - host_count_, max_switches, "switches");
   return add_node(name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -40,18 +41,21 @@ struct LinkSpec {
 /// The fabric's graph, names and addresses. Its methods throw InputError without a place; the
 /// loader adds that.
 ///
-/// Host n is 10.0.0.0 + n and switch n is 10.255.0.0 + n, counted from 1. A MAC address is 02:57
-/// followed by the IP address.
+/// Host n is 10.0.0.0 + n and switch n is 10.255.0.0 + n, counted from 1. A host's further
+/// NICs are nodes of their own, which come after all the first ones, and count as hosts here.
 class Topology {
  public:
   static constexpr std::size_t max_hosts = 1'000'000;
   static constexpr std::size_t max_switches = 65'000;
   static constexpr std::size_t max_links = 2'000'000;
   static constexpr std::size_t max_ports = 65'000;
+  static constexpr std::size_t max_nics = 32;
   static constexpr int prefix_length = 8;
 
   /// All hosts must be added before any switch.
   NodeId add_host(const std::string& name);
+  /// Gives a host one more NIC: "h1-eth1", then "h1-eth2".
+  NodeId add_nic(NodeId host);
   NodeId add_switch(const std::string& name);
   /// A port without a name gets the lowest number that is free.
   void add_link(NodeId a, NodeId b, const LinkConfig& config, const std::string& a_port = {},
@@ -66,15 +70,25 @@ class Topology {
   NodeId node_count() const { return static_cast<NodeId>(nodes_.size()); }
   bool is_host(NodeId node) const { return node < host_count_; }
 
+  /// The host that a NIC is in.
+  NodeId owner(NodeId nic) const { return owners_.contains(nic) ? owners_.at(nic) : nic; }
+  std::vector<NodeId> nics_of(NodeId host) const;
+  /// Hosts, each counted once however many NICs it has.
+  NodeId machine_count() const { return host_count_ - static_cast<NodeId>(owners_.size()); }
   const std::string& name(NodeId node) const { return nodes_[node].name; }
   /// "node:port".
   std::string name(PortId id) const { return name(id.node) + ":" + port(id).name; }
   const PortSpec& port(PortId id) const { return nodes_[id.node].ports[id.port]; }
   const LinkConfig& link_at(PortId id) const { return links_[port(id).link].config; }
   std::vector<PortId> ports(NodeId node) const;
+  /// Numbers each link's two directions, by the port that sends.
+  std::uint32_t direction_of(PortId sender) const {
+    return 2 * port(sender).link + (links_[port(sender).link].ends[1] == sender ? 1 : 0);
+  }
+  PortId sender_of(std::size_t direction) const { return links_[direction / 2].ends[direction % 2]; }
 
   Ipv4 address(NodeId node) const;
-  Mac mac(NodeId node) const { return Mac{0x0257ULL << 32 | number(address(node))}; }
+  Mac mac(NodeId node) const { return mac_for(address(node)); }
   std::optional<NodeId> host_at(Ipv4 address) const;
 
   NodeId find(const std::string& name) const;
@@ -92,6 +106,8 @@ class Topology {
   std::vector<LinkSpec> links_;
   std::unordered_map<std::string, NodeId> by_name_;
   NodeId host_count_ = 0;
+  std::map<NodeId, NodeId> owners_;  // of the further NICs
+  std::multimap<NodeId, NodeId> further_nics_;
 };
 
 /// Splits "node:port". The port is empty if there is no colon.

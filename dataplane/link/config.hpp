@@ -15,6 +15,9 @@ struct LinkConfig {
   Bytes mtu = 0;
   std::uint32_t drop_every = 0;
   bool on_veth = false;
+  double duplicate = 0;
+  double reorder = 0;
+  Time reorder_delay{};
 };
 
 enum class WatchdogAction : std::uint8_t { drop, forward, alert };

@@ -91,8 +91,20 @@ void Port::launch(PacketPtr packet) {
   }
   if (tap_) tap_(now, *packet);
   if (wire_ != nullptr && (packet = wire_->carry(std::move(packet))) == nullptr) return;
+  if (link_.duplicate + link_.reorder > 0 && packet->kind == PacketKind::roce)
+    arrival += disturb(*packet, arrival);
   ++launched_;
   node_.clock().schedule(arrival, *peer_, packet.release());
+}
+
+Time Port::disturb(const Packet& packet, Time arrival) {
+  Random& random = node_.random();
+  const auto lateness = [&] { return Time(random.below(link_.reorder_delay.count() + 1)); };
+  if (random.chance(link_.duplicate)) {
+    ++launched_;
+    node_.clock().schedule(arrival + lateness(), *peer_, node_.packets().copy(packet).release());
+  }
+  return random.chance(link_.reorder) ? lateness() : Time{};
 }
 
 bool Port::is_lost(const Packet& packet) {

@@ -84,6 +84,8 @@ class Port final : public EventTarget {
   void launch(PacketPtr packet);
 
   bool is_lost(const Packet& packet);
+  /// May send a copy too. Returns how much later than its turn the packet arrives.
+  Time disturb(const Packet& packet, Time arrival);
 
   Node& node_;
   Port* peer_ = nullptr;

@@ -13,7 +13,12 @@ void Switch::receive(Port& ingress, PacketPtr packet) {
   const bool for_us = packet->destination_mac == mac();
   if (for_us && packet->is_ip()) return route(ingress, std::move(packet));
 
-  const bool arp = packet->ether_type == EtherType::arp;
+  const bool to_group = packet->kind == PacketKind::roce && is_group(packet->ip.destination);
+  if (to_group && (!bridged || groups_.contains(weft::number(packet->ip.destination)))) {
+    const std::uint32_t group = weft::number(packet->ip.destination);
+    return replicate(ingress, group, std::move(packet));
+  }
+  const bool arp = packet->ether_type == EtherType::arp || arp_question(*packet);
   if (arp && (for_us || is_group(packet->destination_mac))) answer_arp(ingress, *packet);
   if (bridged && !for_us) return bridge(ingress, std::move(packet));
   if (!for_us && !is_group(packet->destination_mac))
@@ -54,6 +59,17 @@ void Switch::flood(Port& ingress, PacketPtr packet) {
   ++ingress.counters().rx_flooded;
   if (!egresses.empty()) return enqueue_copies(egresses, std::move(packet));
   unknown ? ingress.drop(std::move(packet), DropReason::unknown_mac) : consume(std::move(packet));
+}
+
+// A group without members is no loss: nobody asked for its packets.
+void Switch::replicate(Port& ingress, std::uint32_t group, PacketPtr packet) {
+  std::vector<Port*> egresses;
+  if (const auto found = groups_.find(group); found != groups_.end()) {
+    for (const std::uint16_t member : found->second) {
+      if (member != ingress.index()) egresses.push_back(&port(member));
+    }
+  }
+  egresses.empty() ? consume(std::move(packet)) : enqueue_copies(egresses, std::move(packet));
 }
 
 void Switch::route(Port& ingress, PacketPtr packet) {

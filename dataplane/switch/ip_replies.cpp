@@ -47,12 +47,59 @@ PacketPtr make_arp(const Node& router, Mac destination, Arp message) {
   return packet;
 }
 
+/// Offsets in a neighbour discovery message (RFC 4861), from the start of its IPv6 header.
+namespace discovery {
+constexpr std::size_t protocol = 6;
+constexpr std::size_t source = 8;
+constexpr std::size_t destination = 24;
+constexpr std::size_t type = 40;
+constexpr std::size_t checksum = 42;
+constexpr std::size_t target = 48;
+constexpr std::size_t option = 64;
+constexpr std::size_t size = 72;
+constexpr std::uint8_t solicitation = 135;
+}  // namespace discovery
+
+std::optional<Ipv4> solicited_node(ByteView message) {
+  if (message.size() < discovery::option || message[discovery::type] != discovery::solicitation ||
+      IpProtocol{message[discovery::protocol]} != IpProtocol::icmpv6 ||
+      Gid::read(&message[discovery::source]) == Gid{}) {
+    return std::nullopt;
+  }
+  const std::optional<IpAddress> target = IpAddress::of(Gid::read(&message[discovery::target]));
+  return target ? std::optional(target->node) : std::nullopt;
+}
+
+PacketPtr advertisement(const Node& router, const Packet& request) {
+  constexpr std::uint64_t solicited_advertisement = 0x8800'0000'6000'0000;  // type, code, checksum, flags
+  constexpr std::uint64_t target_mac_option = 0x0201ULL << 48;
+  constexpr std::uint64_t length = discovery::size - ipv6_header_bytes;
+  constexpr auto protocol = static_cast<std::uint64_t>(IpProtocol::icmpv6);
+  PacketPtr packet = router.packets().make();
+  packet->ether_type = EtherType::ipv6;
+  packet->source_mac = router.mac();
+  packet->destination_mac = request.source_mac;
+  const ByteSpan message = router.packets().add_body(*packet, discovery::size);
+  const Gid target = Gid::read(request.body + discovery::target);
+  target.write(&message[discovery::source]);
+  Gid::read(request.body + discovery::source).write(&message[discovery::destination]);
+  ByteWriter(&message[discovery::type]).field(solicited_advertisement);
+  target.write(&message[discovery::target]);
+  ByteWriter(&message[discovery::option]).field(target_mac_option | static_cast<std::uint64_t>(router.mac()));
+  // For the checksum, the rest of the pseudo-header stands where the header's first words will.
+  ByteWriter(message.data()).field(length << 32 | protocol);
+  ByteWriter(&message[discovery::checksum]).field(internet_checksum(message));
+  ByteWriter(message.data()).field(6ULL << 60 | length << 16 | protocol << 8 | 255);
+  packet->set_frame_size();
+  return packet;
+}
+
 ByteView ip_payload(const Packet& packet) { return packet.bytes().subspan(packet.ip.option_bytes); }
 
 /// Starts an ICMP message to the sender of `cause`.
 PacketPtr begin_icmp(const Node& router, const Packet& cause, std::size_t size) {
   PacketPtr packet = router.packets().make();
-  packet->kind = PacketKind::ipv4;
+  packet->kind = PacketKind::ip;
   packet->ip = {
       .source = router.address(), .destination = cause.ip.source, .ttl = 64, .protocol = IpProtocol::icmp};
   const ByteSpan message = router.packets().add_body(*packet, size);
@@ -69,6 +116,7 @@ PacketPtr finish_icmp(PacketPtr packet) {
 }  // namespace
 
 std::optional<Ipv4> arp_question(const Packet& packet) {
+  if (packet.ether_type == EtherType::ipv6 && !packet.is_ip()) return solicited_node(packet.bytes());
   if (packet.ether_type != EtherType::arp || packet.body_bytes < arp_bytes) return std::nullopt;
   const Arp arp = Arp::of(packet);
   if (arp.lead != arp_request_lead || arp.sender == arp.target || arp.sender == Ipv4{}) return std::nullopt;
@@ -85,13 +133,14 @@ PacketPtr arp_request(const Node& router, Ipv4 wanted) {
 }
 
 PacketPtr arp_reply(const Node& router, const Packet& request) {
+  if (request.ether_type == EtherType::ipv6) return advertisement(router, request);
   const Arp question = Arp::of(request);
   return make_arp(router, question.sender_mac,
                   {arp_reply_lead, router.mac(), question.target, question.sender_mac, question.sender});
 }
 
 PacketPtr echo_reply(const Node& router, const Packet& request) {
-  if (request.kind != PacketKind::ipv4 || request.ip.protocol != IpProtocol::icmp || request.ip.is_fragment())
+  if (request.kind != PacketKind::ip || request.ip.protocol != IpProtocol::icmp || request.ip.is_fragment())
     return nullptr;
   const ByteView message = ip_payload(request);
   if (message.size() < icmp_header_bytes || message[0] != echo_request_type) return nullptr;
@@ -102,7 +151,7 @@ PacketPtr echo_reply(const Node& router, const Packet& request) {
 }
 
 PacketPtr icmp_error(const Node& router, const Packet& offender, IcmpError error) {
-  if (offender.kind != PacketKind::ipv4 || (offender.ip.fragment & 0x1FFF) != 0 ||
+  if (offender.kind != PacketKind::ip || offender.ip.is_v6() || (offender.ip.fragment & 0x1FFF) != 0 ||
       is_group(offender.destination_mac))
     return nullptr;
   const ByteView payload = ip_payload(offender);
@@ -111,7 +160,7 @@ PacketPtr icmp_error(const Node& router, const Packet& offender, IcmpError error
   const std::size_t quoted = offender.ip.option_bytes + std::min<std::size_t>(payload.size(), 8);
   PacketPtr packet = begin_icmp(router, offender, icmp_header_bytes + ipv4_header_bytes + quoted);
   ByteWriter(packet->body).field(error);
-  encode_ipv4_header(offender, packet->body + icmp_header_bytes);
+  encode_ip_header(offender, packet->body + icmp_header_bytes);
   std::copy_n(offender.body, quoted, packet->body + icmp_header_bytes + ipv4_header_bytes);
   return finish_icmp(std::move(packet));
 }

@@ -28,6 +28,9 @@ struct Route {
 /// Searches routes that are in order. Null if none matches.
 const Route* find_route(const std::vector<Route>& routes, Ipv4 destination);
 
+/// For each multicast group, the ports of a switch that lead to members.
+using GroupTable = std::map<std::uint32_t, std::vector<std::uint16_t>>;
+
 /// Picks out one connection's packets in one direction.
 struct FlowKey {
   Ipv4 source{};

@@ -34,6 +34,7 @@ class Switch final : public Node {
 
   RouteTable& routes() { return routes_; }
   const RouteTable& routes() const { return routes_; }
+  GroupTable& groups() { return groups_; }
   MacTable& macs() { return macs_; }
   const MacTable& macs() const { return macs_; }
   const SharedBuffer& buffer() const { return buffer_; }
@@ -63,6 +64,7 @@ class Switch final : public Node {
   void forward(Port& ingress, const NextHop& hop, PacketPtr packet);
   void deliver_by_mac(Port& ingress, PacketPtr packet);
   void flood(Port& ingress, PacketPtr packet);
+  void replicate(Port& ingress, std::uint32_t group, PacketPtr packet);
   void answer_arp(Port& ingress, const Packet& packet);
   void answer_ip(Port& ingress, PacketPtr packet);
   void refuse(Port& ingress, PacketPtr packet, DropReason reason, IcmpError error);
@@ -83,6 +85,7 @@ class Switch final : public Node {
   std::vector<PortState> ports_;
   SharedBuffer buffer_;
   RouteTable routes_;
+  GroupTable groups_;
   MacTable macs_;
   Neighbours neighbours_;
   Flooding flooding_ = Flooding::bridged;

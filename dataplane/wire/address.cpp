@@ -1,8 +1,45 @@
 #include "dataplane/wire/address.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
+#include "dataplane/wire/bytes.hpp"
+
 namespace weft {
+
+Gid Gid::read(const void* bytes) {
+  ByteReader in({static_cast<const std::uint8_t*>(bytes), sizeof(Gid)});
+  return {in.take<std::uint64_t>(), in.take<std::uint64_t>()};
+}
+
+void Gid::write(void* bytes) const {
+  ByteWriter out(static_cast<std::uint8_t*>(bytes));
+  out.field(high);
+  out.field(low);
+}
+
+Gid IpAddress::gid() const {
+  if (form == IpForm::v4) return {0, 0xFFFFULL << 32 | number(node)};
+  if (form == IpForm::link_local) return {Gid::link_local_prefix, guid_for(mac_for(node))};
+  return {0xFD57ULL << 48, number(node)};
+}
+
+std::optional<IpAddress> IpAddress::of(Gid gid) {
+  const Ipv4 plain{static_cast<std::uint32_t>(gid.low)};
+  const Ipv4 split{static_cast<std::uint32_t>((gid.low >> 16 & 0xFF00'0000) | (gid.low & 0xFF'FFFF))};
+  for (const IpAddress address :
+       {IpAddress{plain, IpForm::v4}, {plain, IpForm::unique_local}, {split, IpForm::link_local}}) {
+    if (address.gid() == gid) return address;
+  }
+  return std::nullopt;
+}
+
+std::string to_string(Gid gid) {
+  in6_addr address{};
+  gid.write(&address);
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  return inet_ntop(AF_INET6, &address, text.data(), text.size());
+}
 
 std::string to_string(Mac mac) {
   std::string text;

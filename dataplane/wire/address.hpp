@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -17,10 +19,50 @@ enum class Ipv4 : std::uint32_t {};
 
 constexpr std::uint32_t number(Ipv4 address) { return static_cast<std::uint32_t>(address); }
 
+constexpr bool is_group(Ipv4 address) { return number(address) >> 28 == 0xE; }
+/// The MAC address that RFC 1112 gives a group.
+constexpr Mac group_mac(Ipv4 group) { return Mac{0x0100'5E00'0000ULL | (number(group) & 0x7F'FFFF)}; }
+/// A node's MAC address is 02:57 followed by its IP address.
+constexpr Mac mac_for(Ipv4 address) { return Mac{0x0257ULL << 32 | number(address)}; }
+/// The MAC address, widened as for an IPv6 interface identifier.
+constexpr std::uint64_t guid_for(Mac mac) {
+  const auto bits = static_cast<std::uint64_t>(mac);
+  return ((bits >> 24 << 40) | 0xFFFEULL << 24 | (bits & 0xFF'FFFF)) ^ 0x02ULL << 56;
+}
+
+/// A node's IPv6 addresses both hold its IPv4 one, so one routing table serves all three.
+enum class IpForm : std::uint8_t {
+  v4,            // as a GID, ::ffff:10.0.0.1
+  link_local,    // fe80::57:aff:fe00:1
+  unique_local,  // fd57::a00:1
+};
+
+/// An IPv6 address, or an RDMA port's global identifier.
+struct Gid {
+  static constexpr std::uint64_t link_local_prefix = 0xFE80ULL << 48;
+
+  std::uint64_t high = 0;
+  std::uint64_t low = 0;
+
+  static Gid read(const void* bytes);
+  void write(void* bytes) const;
+  auto operator<=>(const Gid&) const = default;
+};
+
+struct IpAddress {
+  Ipv4 node{};
+  IpForm form = IpForm::v4;
+
+  /// Nothing for an IPv6 address that is not one of the fabric's.
+  static std::optional<IpAddress> of(Gid gid);
+  Gid gid() const;
+};
+
 /// The hosts of one bridged domain.
 using Neighbours = std::shared_ptr<const std::unordered_map<Ipv4, Mac>>;
 
 std::string to_string(Mac mac);
 std::string to_string(Ipv4 address);
+std::string to_string(Gid gid);
 
 }  // namespace weft

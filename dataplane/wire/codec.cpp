@@ -51,13 +51,19 @@ void transport_fields(Stream& stream, TransportHeader& header) {
 /// change count as ones, as do eight bytes that stand for InfiniBand's local route header.
 std::uint32_t invariant_crc(ByteView datagram) {
   constexpr std::size_t lead = 8;
-  constexpr std::size_t headers = ipv4_header_bytes + udp_header_bytes + base_header_bytes;
-  std::array<std::uint8_t, lead + headers> masked{};
+  const bool v6 = datagram[0] >> 4 == 6;
+  const std::size_t network = v6 ? ipv6_header_bytes : ipv4_header_bytes;
+  const std::size_t headers = network + udp_header_bytes + base_header_bytes;
+  std::array<std::uint8_t, lead + ipv6_header_bytes + udp_header_bytes + base_header_bytes> masked{};
   masked.fill(0xFF);
   std::copy_n(datagram.begin(), headers, masked.begin() + lead);
-  // TOS, TTL, IP checksum, UDP checksum, FECN and BECN.
-  for (const std::size_t offset : {1, 8, 10, 11, 26, 27, 32}) masked[lead + offset] = 0xFF;
-  const std::uint32_t start = crc32_gzip_refl(0, masked.data(), masked.size());
+  // Traffic class, flow label and hop limit; or TOS, TTL and checksum.
+  if (v6) masked[lead] |= 0x0F;
+  for (const std::size_t offset : v6 ? std::array{1, 2, 3, 7} : std::array{1, 8, 10, 11})
+    masked[lead + offset] = 0xFF;
+  // The UDP checksum, and FECN and BECN.
+  for (const std::size_t offset : {6, 7, 12}) masked[lead + network + offset] = 0xFF;
+  const std::uint32_t start = crc32_gzip_refl(0, masked.data(), lead + headers);
   return __builtin_bswap32(crc32_gzip_refl(start, datagram.data() + headers, datagram.size() - headers));
 }
 
@@ -72,11 +78,11 @@ void set_ip_checksum(std::uint8_t* header, std::size_t size) {
 }
 
 std::uint8_t* write_roce(const Packet& packet, std::uint8_t* datagram) {
-  encode_ipv4_header(packet, datagram);
-  ByteWriter out(datagram + ipv4_header_bytes);
+  encode_ip_header(packet, datagram);
+  ByteWriter out(datagram + packet.ip.fixed_bytes());
   out.field(packet.source_port);
   out.field(packet.destination_port);
-  out.field(static_cast<std::uint16_t>(packet.network_bytes() - ipv4_header_bytes));
+  out.field(static_cast<std::uint16_t>(packet.network_bytes() - packet.ip.fixed_bytes()));
   out.field(std::uint16_t{0});  // RoCE leaves the UDP checksum out
   TransportHeader header = packet.transport;
   header.flags |= static_cast<std::uint8_t>(packet.pad_bytes() << 4);
@@ -119,13 +125,13 @@ std::optional<DropReason> read_pause(ByteView bytes, Packet& packet) {
 }
 
 bool read_roce(ByteSpan datagram, Packet& packet) {
-  ByteReader in(datagram.subspan(ipv4_header_bytes + 4));
+  ByteReader in(datagram.subspan(packet.ip.fixed_bytes() + 4));
   const auto udp_length = in.take<std::uint16_t>();
   in.take<std::uint16_t>();
   transport_fields(in, packet.transport);
   const std::size_t pad = (packet.transport.flags & pad_count_mask) >> 4;
   const std::size_t rest = in.rest().size();
-  if (in.overrun() || udp_length != datagram.size() - ipv4_header_bytes || rest < pad + icrc_bytes ||
+  if (in.overrun() || udp_length != datagram.size() - packet.ip.fixed_bytes() || rest < pad + icrc_bytes ||
       rest % 4 != 0) {
     return false;
   }
@@ -135,9 +141,63 @@ bool read_roce(ByteSpan datagram, Packet& packet) {
   return true;
 }
 
+/// What follows an IP header that has been read.
+void read_ip_payload(ByteSpan datagram, Packet& packet) {
+  const IpHeader& ip = packet.ip;
+  ByteReader ports(datagram.subspan(ip.fixed_bytes() + ip.option_bytes));
+  if ((ip.protocol == IpProtocol::tcp || ip.protocol == IpProtocol::udp) && !ip.is_fragment()) {
+    ports.field(packet.source_port);
+    ports.field(packet.destination_port);
+  }
+  if (ip.protocol == IpProtocol::udp && packet.destination_port == roce_udp_port && ip.option_bytes == 0 &&
+      read_roce(datagram, packet)) {
+    return;
+  }
+  packet.kind = PacketKind::ip;
+  set_body(packet, datagram.subspan(ip.fixed_bytes()));
+}
+
+/// Returns false for what is not routed: a foreign address, or neighbour discovery.
+bool read_ipv6(ByteSpan bytes, Packet& packet) {
+  constexpr std::uint8_t first_discovery_type = 130;
+  ByteReader in(bytes);
+  const auto lead = in.take<std::uint32_t>();
+  const auto length = in.take<std::uint16_t>();
+  const auto protocol = in.take<IpProtocol>();
+  const auto hop_limit = in.take<std::uint8_t>();
+  const auto source = IpAddress::of({in.take<std::uint64_t>(), in.take<std::uint64_t>()});
+  const auto destination = IpAddress::of({in.take<std::uint64_t>(), in.take<std::uint64_t>()});
+  if (in.overrun() || lead >> 28 != 6 || length > in.rest().size() || !source || !destination ||
+      source->form == IpForm::v4 || destination->form == IpForm::v4 ||
+      (protocol == IpProtocol::icmpv6 && in.take<std::uint8_t>() >= first_discovery_type)) {
+    return false;
+  }
+  packet.ip = {.source = source->node,
+               .destination = destination->node,
+               .tos = static_cast<std::uint8_t>(lead >> 20),
+               .ttl = hop_limit,
+               .protocol = protocol,
+               .source_form = source->form,
+               .destination_form = destination->form,
+               .flow_label = lead & 0xF'FFFF};
+  read_ip_payload(bytes.first(ipv6_header_bytes + length), packet);
+  return true;
+}
+
+void write_ipv6_header(const Packet& packet, std::uint8_t* header) {
+  const IpHeader& ip = packet.ip;
+  ByteWriter out(header);
+  out.field(6U << 28 | std::uint32_t{ip.tos} << 20 | ip.flow_label);
+  out.field(static_cast<std::uint16_t>(packet.network_bytes() - ipv6_header_bytes));
+  out.field(ip.protocol);
+  out.field(ip.ttl);
+  IpAddress{ip.source, ip.source_form}.gid().write(out.position());
+  IpAddress{ip.destination, ip.destination_form}.gid().write(out.position() + sizeof(Gid));
+}
+
 std::optional<DropReason> read_ipv4(ByteSpan bytes, Packet& packet) {
   ByteReader in(bytes);
-  Ipv4Header& ip = packet.ip;
+  IpHeader& ip = packet.ip;
   const auto version = in.take<std::uint8_t>();
   in.field(ip.tos);
   const auto length = in.take<std::uint16_t>();
@@ -153,26 +213,16 @@ std::optional<DropReason> read_ipv4(ByteSpan bytes, Packet& packet) {
       length > bytes.size() || internet_checksum(bytes.first(header)) != 0) {
     return DropReason::malformed;
   }
-  const ByteSpan datagram = bytes.first(length);
   ip.option_bytes = static_cast<std::uint8_t>(header - ipv4_header_bytes);
-  if ((ip.protocol == IpProtocol::tcp || ip.protocol == IpProtocol::udp) && !ip.is_fragment()) {
-    ByteReader ports(datagram.subspan(header));
-    ports.field(packet.source_port);
-    ports.field(packet.destination_port);
-  }
-  if (ip.protocol == IpProtocol::udp && packet.destination_port == roce_udp_port && ip.option_bytes == 0 &&
-      read_roce(datagram, packet)) {
-    return std::nullopt;
-  }
-  packet.kind = PacketKind::ipv4;
-  set_body(packet, datagram.subspan(ipv4_header_bytes));
+  read_ip_payload(bytes.first(length), packet);
   return std::nullopt;
 }
 
 }  // namespace
 
-void encode_ipv4_header(const Packet& packet, std::uint8_t* header) {
-  const Ipv4Header& ip = packet.ip;
+void encode_ip_header(const Packet& packet, std::uint8_t* header) {
+  const IpHeader& ip = packet.ip;
+  if (ip.is_v6()) return write_ipv6_header(packet, header);
   ByteWriter out(header);
   out.field(static_cast<std::uint8_t>(0x40 | (ipv4_header_bytes + ip.option_bytes) / 4));
   out.field(ip.tos);
@@ -193,6 +243,7 @@ void refresh_frame(const Packet& packet, std::uint8_t* frame) {
   narrow_field<6>(out, packet.source_mac);
   if (!packet.is_ip()) return;
   std::uint8_t* header = frame + ethernet_header_bytes + (packet.tagged ? vlan_tag_bytes : 0);
+  if (packet.ip.is_v6()) return write_ipv6_header(packet, header);
   std::uint8_t& tos = header[1];
   std::uint8_t& ttl = header[8];
   if (tos == packet.ip.tos && ttl == packet.ip.ttl) return;
@@ -210,8 +261,8 @@ bool has_good_icrc(const Packet& packet) {
 }
 
 void finish_offloaded_checksum(Packet& packet) {
-  const Ipv4Header& ip = packet.ip;
-  if (packet.kind != PacketKind::ipv4 || ip.is_fragment() ||
+  const IpHeader& ip = packet.ip;
+  if (packet.kind != PacketKind::ip || ip.is_v6() || ip.is_fragment() ||
       (ip.protocol != IpProtocol::tcp && ip.protocol != IpProtocol::udp))
     return;
   const ByteSpan segment = packet.bytes().subspan(ip.option_bytes);
@@ -250,9 +301,9 @@ void encode(const Packet& packet, std::uint8_t* frame) {
     case PacketKind::ethernet:
       end = write_body(packet, end);
       break;
-    case PacketKind::ipv4:
-      encode_ipv4_header(packet, end);
-      end = write_body(packet, end + ipv4_header_bytes);
+    case PacketKind::ip:
+      encode_ip_header(packet, end);
+      end = write_body(packet, end + packet.ip.fixed_bytes());
       if (packet.ip.option_bytes != 0)
         set_ip_checksum(out.position(), ipv4_header_bytes + packet.ip.option_bytes);
       break;
@@ -286,7 +337,7 @@ std::optional<DropReason> decode(ByteSpan frame, Packet& packet) {
     fault = read_ipv4(rest, packet);
   } else if (packet.ether_type == EtherType::mac_control) {
     fault = read_pause(rest, packet);
-  } else {
+  } else if (packet.ether_type != EtherType::ipv6 || !read_ipv6(rest, packet)) {
     constexpr std::size_t arp_bytes = 28;
     if (packet.ether_type == EtherType::arp && rest.size() < arp_bytes) fault = DropReason::malformed;
     set_body(packet, rest);

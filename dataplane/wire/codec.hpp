@@ -26,7 +26,7 @@ bool has_good_icrc(const Packet& packet);
 void finish_offloaded_checksum(Packet& packet);
 
 /// Writes the fixed IP header alone.
-void encode_ipv4_header(const Packet& packet, std::uint8_t* header);
+void encode_ip_header(const Packet& packet, std::uint8_t* header);
 
 /// Fills in the packet's fields and points its body into `frame`. Returns what is wrong with the
 /// frame, if anything is.

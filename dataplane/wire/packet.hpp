@@ -20,6 +20,7 @@ inline constexpr Bytes min_frame_bytes = 64;
 /// The preamble and the gap between frames.
 inline constexpr Bytes frame_gap_bytes = 20;
 inline constexpr Bytes ipv4_header_bytes = 20;
+inline constexpr Bytes ipv6_header_bytes = 40;
 inline constexpr Bytes udp_header_bytes = 8;
 inline constexpr Bytes icrc_bytes = 4;
 inline constexpr std::uint16_t roce_udp_port = 4791;
@@ -29,19 +30,26 @@ constexpr Bytes max_frame_bytes(Bytes mtu) {
   return mtu + ethernet_header_bytes + vlan_tag_bytes + fcs_bytes;
 }
 
-enum class EtherType : std::uint16_t { ipv4 = 0x0800, arp = 0x0806, vlan = 0x8100, mac_control = 0x8808 };
-enum class IpProtocol : std::uint8_t { icmp = 1, tcp = 6, udp = 17 };
+enum class EtherType : std::uint16_t {
+  ipv4 = 0x0800,
+  arp = 0x0806,
+  vlan = 0x8100,
+  ipv6 = 0x86DD,
+  mac_control = 0x8808
+};
+enum class IpProtocol : std::uint8_t { icmp = 1, tcp = 6, udp = 17, icmpv6 = 58 };
 enum class Ecn : std::uint8_t { not_capable, capable_1, capable_0, congested };
 
 /// How far a frame was parsed, and so where its body starts.
 enum class PacketKind : std::uint8_t {
   ethernet,  // after the EtherType
-  ipv4,      // after the fixed IP header: options, then the payload
+  ip,        // after the fixed IP header: options, then the payload
   roce,      // the RDMA payload, without pad and ICRC
   pause,     // no body
 };
 
-struct Ipv4Header {
+/// Of IPv4, or of IPv6 between two of the fabric's own addresses. Other IPv6 is left unparsed.
+struct IpHeader {
   static constexpr std::uint16_t dont_fragment = 0x4000;
 
   Ipv4 source{};
@@ -52,6 +60,12 @@ struct Ipv4Header {
   std::uint8_t ttl = 0;
   IpProtocol protocol{};
   std::uint8_t option_bytes = 0;
+  IpForm source_form = IpForm::v4;
+  IpForm destination_form = IpForm::v4;
+  std::uint32_t flow_label = 0;
+
+  bool is_v6() const { return destination_form != IpForm::v4; }
+  Bytes fixed_bytes() const { return is_v6() ? ipv6_header_bytes : ipv4_header_bytes; }
 
   std::uint8_t dscp() const { return tos >> 2; }
   Ecn ecn() const { return static_cast<Ecn>(tos & 3); }
@@ -88,7 +102,7 @@ struct Packet {
   Mac destination_mac{};
   Mac source_mac{};
 
-  Ipv4Header ip;
+  IpHeader ip;
   std::uint16_t source_port = 0;  // of TCP or UDP, where there is one
   std::uint16_t destination_port = 0;
   TransportHeader transport;
@@ -101,7 +115,7 @@ struct Packet {
   std::uint16_t frame_size = 0;
   void* buffer = nullptr;  // the BufferSource's handle on the body
 
-  bool is_ip() const { return kind == PacketKind::ipv4 || kind == PacketKind::roce; }
+  bool is_ip() const { return kind == PacketKind::ip || kind == PacketKind::roce; }
   bool is_data() const { return kind == PacketKind::roce && transport.info().is_data(); }
   Bytes wire_bytes() const { return frame_bytes + frame_gap_bytes; }
   ByteSpan bytes() const { return {body, body == nullptr ? 0U : body_bytes}; }
@@ -112,10 +126,10 @@ struct Packet {
   Bytes network_bytes() const {
     switch (kind) {
       case PacketKind::roce:
-        return ipv4_header_bytes + udp_header_bytes + transport.info().header_bytes + body_bytes +
+        return ip.fixed_bytes() + udp_header_bytes + transport.info().header_bytes + body_bytes +
                pad_bytes() + icrc_bytes;
-      case PacketKind::ipv4:
-        return ipv4_header_bytes + body_bytes;
+      case PacketKind::ip:
+        return ip.fixed_bytes() + body_bytes;
       default:
         return body_bytes;
     }

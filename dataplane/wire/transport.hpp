@@ -56,6 +56,7 @@ enum class Op : std::uint8_t {
   fetch_add,
   send_last_invalidate = 0x16,
   send_only_invalidate,
+  atomic_write = 0x1D,
 };
 
 constexpr std::uint8_t opcode(Service service, Op op) {
@@ -64,6 +65,8 @@ constexpr std::uint8_t opcode(Service service, Op op) {
 constexpr Service service_of(std::uint8_t code) { return static_cast<Service>(code & 0xE0); }
 constexpr Op op_of(std::uint8_t code) { return static_cast<Op>(code & 0x1F); }
 inline constexpr std::uint8_t cnp_opcode = 0x81;
+/// The destination of a datagram for a group.
+inline constexpr std::uint32_t group_qp = 0xFF'FFFF;
 
 enum class Family : std::uint8_t { unknown, send, write, read, atomic, read_response, ack, atomic_ack, cnp };
 
@@ -129,6 +132,7 @@ inline constexpr std::array<OpcodeInfo, 256> opcode_table = [] {
   define(Service::rc, Op::atomic_acknowledge, Family::atomic_ack, whole | I::aeth | I::atomic_ack_eth);
   define(Service::rc, Op::compare_swap, Family::atomic, whole | I::atomic_eth);
   define(Service::rc, Op::fetch_add, Family::atomic, whole | I::atomic_eth);
+  define(Service::rc, Op::atomic_write, Family::atomic, whole | I::reth);
   define(Service::rc, Op::send_last_invalidate, Family::send, I::last | I::invalidate);
   define(Service::rc, Op::send_only_invalidate, Family::send, whole | I::invalidate);
   define(Service::ud, Op::send_only, Family::send, whole | I::deth);

@@ -43,6 +43,8 @@ int change_running(const Arguments& arguments);
 int run_switch(const Arguments& arguments);
 int take_down(const Arguments& arguments);
 int execute_on_host(const Arguments& arguments);
+/// Takes what ssh would: options, which it ignores, a host, and words for a shell there.
+int remote_shell(const Arguments& arguments);
 int show(const Arguments& arguments);
 int examine_machine(const Arguments& arguments);
 int print_reference(const Arguments& arguments);

@@ -11,18 +11,17 @@
 #include "dataplane/core/error.hpp"
 #include "dataplane/port/drivers.hpp"
 #include "emul/cli/commands.hpp"
+#include "emul/host/apart.hpp"
 #include "emul/host/guest.hpp"
 #include "emul/host/installation.hpp"
 #include "emul/host/isolation.hpp"
 #include "emul/host/kernel_rxe.hpp"
+#include "emul/host/processor.hpp"
 #include "emul/report/table.hpp"
 #include "emul/verbs/program_memory.hpp"
 
 namespace weft {
 namespace {
-
-/// Returns what it found, or throws what is wrong and how to mend it.
-using Probe = std::string (*)();
 
 struct Check {
   const char* name;
@@ -32,24 +31,27 @@ struct Check {
 };
 
 std::string probe_namespaces() {
-  const uid_t user = geteuid();
-  const Isolation isolation;
-  make_host_network({"probe", Mac{0x0257'0A00'0001}, Ipv4{0x0A00'0001}, 8, 1500}, isolation.network());
-  return user == 0 ? "network namespaces and veth pairs work"
-                   : "network namespaces and veth pairs work without root";
+  if (const std::string obstacle = Isolation::obstacle(); !obstacle.empty())
+    throw MachineError(
+        "hosts have no eth0, so programs' TCP goes over loopback and only RDMA crosses the fabric: " +
+        obstacle);
+  return geteuid() == 0 ? "network namespaces and veth pairs work"
+                        : "network namespaces and veth pairs work without root";
 }
 
 std::string probe_clean_up() {
-  if (Isolation().keeper() != 0) return "a PID namespace ends every program with its lab";
+  if (Isolation::obstacle().empty() && Isolation().keeper() != 0)
+    return "a PID namespace ends every program with its lab";
   throw MachineError(
       "no PID namespace, so what programs leave in the background may outlive a lab; in Docker add "
       "--security-opt systempaths=unconfined");
 }
 
 std::string probe_dpdk() {
+  if (!Isolation::obstacle().empty()) return Dpdk().version() + " starts without hugepages";
   const Isolation isolation;
   const Descriptor host =
-      make_host_network({"probe", Mac{0x0257'0A00'0001}, Ipv4{0x0A00'0001}, 8, 1500}, isolation.network());
+      make_host_network({{"probe", Mac{0x0257'0A00'0001}, Ipv4{0x0A00'0001}, 8, 1500}}, isolation.network());
   Dpdk dpdk;
   Drivers(dpdk).open_kernel("probe");
   return Dpdk::version() + " opens af_packet ports without hugepages";
@@ -67,20 +69,23 @@ std::string probe_provider() {
 
 std::string probe_memory() {
   std::array<std::uint8_t, 1> byte{};
-  if (!ProgramMemory(getpid()).read(reinterpret_cast<std::uintptr_t>(byte.data()), byte)) {
-    throw MachineError("process_vm_readv is forbidden; in Docker add --cap-add SYS_PTRACE");
-  }
   int scope = 0;
-  if (std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope && scope == 3) {
-    throw MachineError("kernel.yama.ptrace_scope is 3; set it lower and reboot");
+  std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope;
+  if (!ProgramMemory(getpid()).read(reinterpret_cast<std::uintptr_t>(byte.data()), byte) || scope == 3 ||
+      (scope > 0 && !Isolation::obstacle().empty())) {
+    throw MachineError(
+        "process_vm_readv is forbidden, so programs lend the engine their /proc/self/mem, which is slower; "
+        "in Docker add --cap-add SYS_PTRACE");
   }
   return "the engine can read and write programs' memory";
 }
 
 std::string probe_counter() {
-  int mode = 0;
-  if (prctl(PR_GET_TSC, &mode) != 0)
-    throw MachineError("the cycle counter cannot be trapped, so programs that read it report real time");
+  if (!can_trap_counter()) {
+    throw MachineError(
+        "the cycle counter cannot be trapped, so labs run at a fixed slowdown with programs' clocks scaled "
+        "to match; rates are right, and latencies include the programs' own delays");
+  }
   return "the cycle counter can be trapped, so programs report modelled rates";
 }
 
@@ -100,39 +105,16 @@ std::string probe_guests() {
   return "QEMU and taps are there; guests would use " + guest_accelerator();
 }
 
-/// In a child, since probes change the process for good.
-std::pair<bool, std::string> run_apart(Probe probe) {
-  std::array<int, 2> ends{};
-  checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-  const Descriptor answer(ends[0]);
-  const pid_t child = checked(fork(), "start a process");
-  if (child == 0) {
-    try {
-      dprintf(ends[1], "%s", probe().c_str());
-      _exit(0);
-    } catch (const std::exception& error) {
-      dprintf(ends[1], "%s", error.what());
-      _exit(1);
-    }
-  }
-  close(ends[1]);
-  int status = 0;
-  waitpid(child, &status, 0);
-  std::array<char, 1024> text{};
-  return {status == 0,
-          read(answer.get(), text.data(), text.size() - 1) > 0 ? text.data() : "the probe crashed"};
-}
-
 }  // namespace
 
 int examine_machine(const Arguments& arguments) {
   const std::vector<Check> checks{
       {"built-in traffic", true, [] { return std::string("needs nothing"); }},
-      {"hosts", true, probe_namespaces},
+      {"hosts", false, probe_namespaces},
       {"DPDK", true, probe_dpdk},
       {"rdma-core", true, probe_provider},
       {"preload library", true, [] { return installed_file("libweft-preload.so"); }},
-      {"program memory", true, probe_memory},
+      {"program memory", false, probe_memory},
       {"program clocks", false, probe_counter},
       {"clean-up", false, probe_clean_up},
       {"perftest", false, probe_perftest},

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 
+#include "dataplane/core/error.hpp"
 #include "emul/cli/commands.hpp"
 #include "emul/engine/control.hpp"
 
@@ -22,6 +24,16 @@ int supervise(pid_t command, const sigset_t& signals) {
 }
 
 }  // namespace
+
+int remote_shell(const Arguments& arguments) {
+  const std::vector<std::string>& words = arguments.command;
+  const auto host = std::find_if(words.begin(), words.end(),
+                                 [](const std::string& word) { return !word.starts_with('-'); });
+  if (host == words.end()) throw InputError("usage: weft-rsh HOST COMMAND...");
+  return execute_on_host(
+      {.node = *host,
+       .command = {"/bin/sh", "-c", fmt::format("{}", fmt::join(host + 1, words.end(), " "))}});
+}
 
 int execute_on_host(const Arguments& arguments) {
   const RunningLab lab = find_running_lab(arguments.lab);

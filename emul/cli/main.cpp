@@ -59,6 +59,8 @@ class CommandLine {
   }
 
   int run(int count, char** words) {
+    if (std::string_view(words[0]).ends_with("weft-rsh"))
+      return guarded(remote_shell, {.command = {words + 1, words + count}});
     // Everything after "--" is a command's own, whatever it looks like.
     char** separator =
         std::find_if(words, words + count, [](const char* word) { return std::string_view(word) == "--"; });

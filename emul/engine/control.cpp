@@ -11,7 +11,7 @@
 namespace weft {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrance, host, user_namespace, pid_namespace, network_namespace,
-                                   hosts_file, preload, prefix, environment)
+                                   lab_folder, preload, prefix, environment, defaults)
 
 namespace {
 

@@ -10,6 +10,7 @@
 #include "emul/engine/elastic_pace.hpp"
 #include "emul/engine/real_pace.hpp"
 #include "emul/host/kernel_rxe.hpp"
+#include "emul/host/processor.hpp"
 #include "emul/report/results.hpp"
 
 namespace weft {
@@ -29,15 +30,31 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-bool needs_real_pace(const Lab& lab) {
-  return lab.slowdown > 1 || lab.has_endpoint(Endpoint::rxe) || lab.has_endpoint(Endpoint::rxe_vm) ||
+bool has_real_peers(const Lab& lab) {
+  return lab.has_endpoint(Endpoint::rxe) || lab.has_endpoint(Endpoint::rxe_vm) ||
          lab.has_endpoint(Endpoint::external);
 }
 
-bool needs_hosts(const Lab& lab) {
+bool needs_real_pace(const Lab& lab) { return lab.slowdown > 1 || has_real_peers(lab); }
+
+bool needs_namespaces(const Lab& lab) {
   const std::vector<LinkSpec>& links = lab.topology.links();
-  return !lab.programs.empty() || needs_real_pace(lab) ||
+  return has_real_peers(lab) ||
          std::any_of(links.begin(), links.end(), [](const LinkSpec& link) { return link.config.on_veth; });
+}
+
+bool needs_hosts(const Lab& lab) {
+  return !lab.programs.empty() || needs_real_pace(lab) || needs_namespaces(lab);
+}
+
+/// A slowdown at which the engine can carry all that the lab's clients could send.
+double safe_slowdown(const Lab& lab) {
+  constexpr double engine_gbps = 2.5;
+  double offered = 0;
+  for (const ProgramSpec& program : lab.programs)
+    offered += program.server ? 0 : lab.topology.link_at({program.host, 0}).rate.gbps();
+  if (offered == 0 && lab.topology.host_count() > 0) offered = lab.topology.link_at({0, 0}).rate.gbps();
+  return std::max(1.0, offered / engine_gbps);
 }
 
 double seconds(const timeval& time) {
@@ -87,15 +104,26 @@ void Engine::start_with_hosts() {
   const std::string guest_image = lab_.has_endpoint(Endpoint::rxe_vm) ? prepare_guest_image() : "";
   ExternalSockets sockets(lab_);
 
-  isolation_.emplace();
+  if (const std::string obstacle = Isolation::obstacle(); obstacle.empty()) {
+    isolation_.emplace();
+  } else if (needs_namespaces(lab_)) {
+    throw MachineError(obstacle);
+  } else {
+    spdlog::warn(
+        "hosts cannot have namespaces here, so their TCP goes over loopback; RDMA still crosses the fabric. "
+        "See 'weft doctor'");
+  }
+  const bool scales_clocks = !can_trap_counter();
+  const double slowdown = scales_clocks && !needs_real_pace(lab_) ? safe_slowdown(lab_) : lab_.slowdown;
   dpdk_.emplace();
   start_emulation();
   wires_->lay_veths();
   wires_->attach(std::move(sockets));
-  hosts_.emplace(emulation_->fabric(), *isolation_, *drivers_, reactor_, registration_, guest_image);
+  hosts_.emplace(emulation_->fabric(), isolation_ ? &*isolation_ : nullptr, *drivers_, reactor_,
+                 registration_, guest_image, scales_clocks ? slowdown : 0);
   programs_.emplace(lab_, *hosts_, reactor_);
-  if (needs_real_pace(lab_)) {
-    pace_ = std::make_unique<RealPace>(*emulation_, &*hosts_, *wires_, reactor_, false);
+  if (needs_real_pace(lab_) || scales_clocks) {
+    pace_ = std::make_unique<RealPace>(*emulation_, &*hosts_, *wires_, reactor_, slowdown, false);
   } else {
     pace_ = std::make_unique<ElasticPace>(*emulation_, *hosts_, reactor_);
   }
@@ -107,7 +135,8 @@ void Engine::start_standalone(const StandaloneSwitch& standalone) {
   wires_->attach(standalone);
   wires_->inspect();
   emulation_->begin();
-  pace_ = std::make_unique<RealPace>(*emulation_, nullptr, *wires_, reactor_, standalone.never_sleep);
+  pace_ = std::make_unique<RealPace>(*emulation_, nullptr, *wires_, reactor_, lab_.slowdown,
+                                     standalone.never_sleep);
 }
 
 Json Engine::pace_report() const { return pace_ ? pace_->report() : Json{{"pace", "free"}}; }

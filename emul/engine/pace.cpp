@@ -22,9 +22,9 @@ void Pace::listen() {
   }
   if (hosts_ == nullptr) return;
   processes_.clear();
-  for (Device* device : hosts_->devices()) {
-    device->serve();
-    for (const std::unique_ptr<Process>& process : device->processes())
+  for (VerbsHost* host : hosts_->built_in()) {
+    host->serve();
+    for (const std::unique_ptr<Process>& process : host->processes())
       processes_.push_back(&process->presence());
   }
 }

@@ -30,9 +30,9 @@ Programs::Programs(const Lab& lab, Hosts& hosts, Reactor& reactor)
       })) {
   for (const ProgramSpec& spec : lab.programs) {
     slots_.push_back(next_slot(spec.host));
-    if (Device* device = hosts.device(spec.host)) {
-      device->name_slot(slots_.back(), spec.name);
-      device->hold_sends(lab.start_together);
+    if (VerbsHost* verbs = hosts.verbs(spec.host)) {
+      verbs->name_slot(slots_.back(), spec.name);
+      verbs->hold_sends(lab.start_together);
     } else {
       on_kernel_ = true;
     }
@@ -46,10 +46,12 @@ bool Programs::last_is_listening(WallClock::time_point now) {
   next_look_ = now + 2ms;
   const NodeId host = lab_.programs[running_.size() - 1].host;
   const Guest* guest = hosts_.guest(host);
+  VerbsHost* verbs = hosts_.verbs(host);
   std::set<std::uint64_t>& known = known_listeners_[host];
   const std::size_t before = known.size();
-  known.merge(running_.back()->listeners(guest != nullptr ? guest->listeners_file() : ""));
-  if (known.size() > before) return true;
+  known.merge(running_.back()->listeners(guest != nullptr ? guest->listeners_file() : "",
+                                         hosts_.listening_address(host)));
+  if (known.size() > before || (verbs != nullptr && verbs->ports().listens > known_cm_listens_)) return true;
   if (now - last_start_ < slowness_ * longest_wait_for_listener) return false;
   spdlog::warn("{} is a server but does not listen; going on without waiting for it",
                lab_.programs[running_.size() - 1].name);
@@ -65,6 +67,7 @@ void Programs::advance(WallClock::time_point now) {
     if (index == lab_.programs.size()) break;
     const ProgramSpec& spec = lab_.programs[index];
     spdlog::info("starting {} on {}: {}", spec.name, lab_.topology.name(spec.host), spec.run);
+    if (VerbsHost* verbs = hosts_.verbs(spec.host)) known_cm_listens_ = verbs->ports().listens;
     running_.push_back(std::make_unique<Program>(spec.run, hosts_.entrance(spec.host, slots_[index]),
                                                  reactor_, results_[index]));
     awaiting_listener_ = spec.server;
@@ -72,16 +75,16 @@ void Programs::advance(WallClock::time_point now) {
   }
   if (underway_ || !ready_to_send(now)) return;
   underway_ = true;
-  for (Device* device : hosts_.devices()) device->hold_sends(false);
+  for (VerbsHost* verbs : hosts_.built_in()) verbs->hold_sends(false);
 }
 
 bool Programs::ready_to_send(WallClock::time_point now) {
-  const std::vector<Device*>& devices = hosts_.devices();
-  if (!hosts_.any_kernel_has_sent() && std::none_of(devices.begin(), devices.end(), [](const Device* device) {
-        return !device->senders().empty();
+  const std::vector<VerbsHost*>& all = hosts_.built_in();
+  if (!hosts_.any_kernel_has_sent() && std::none_of(all.begin(), all.end(), [](const VerbsHost* verbs) {
+        return !verbs->senders().empty();
       })) {
-    const bool opened = on_kernel_ || std::any_of(devices.begin(), devices.end(), [](const Device* device) {
-                          return !device->processes().empty();
+    const bool opened = on_kernel_ || std::any_of(all.begin(), all.end(), [](const VerbsHost* verbs) {
+                          return !verbs->processes().empty();
                         });
     return all_started() &&
            (running_.empty() || clients_ended() || (!opened && now - last_start_ > wait_for_rdma));
@@ -91,8 +94,8 @@ bool Programs::ready_to_send(WallClock::time_point now) {
   if (!first_ready_) first_ready_ = now;
   for (std::size_t i = 0; i < running_.size(); ++i) {
     const ProgramSpec& spec = lab_.programs[i];
-    const Device* device = hosts_.device(spec.host);
-    if (spec.server || !running_[i]->running() || device == nullptr || device->senders().contains(slots_[i]))
+    const VerbsHost* verbs = hosts_.verbs(spec.host);
+    if (spec.server || !running_[i]->running() || verbs == nullptr || verbs->senders().contains(slots_[i]))
       continue;
     if (now - *first_ready_ < longest_wait_for_clients) return false;
     spdlog::warn("{} has sent nothing; the other programs start without it", spec.name);

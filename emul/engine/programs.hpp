@@ -46,6 +46,7 @@ class Programs : Pinned {
   std::vector<std::uint32_t> slots_;
   std::map<NodeId, std::uint32_t> slots_used_;
   std::map<NodeId, std::set<std::uint64_t>> known_listeners_;
+  std::uint64_t known_cm_listens_ = 0;  // on the last program's host, when it started
   bool hosts_ready_ = false;
   bool on_kernel_ = false;  // some program's device is the kernel's
   int slowness_ = 1;        // guests may be emulated, and everything in them takes longer

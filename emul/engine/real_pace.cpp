@@ -22,11 +22,9 @@ double milliseconds(WallClock::duration span) {
 
 }  // namespace
 
-RealPace::RealPace(Emulation& emulation, Hosts* hosts, Wires& wires, Reactor& reactor, bool never_sleep)
-    : Pace(emulation, hosts, reactor),
-      wires_(wires),
-      slowdown_(emulation.lab().slowdown),
-      never_sleep_(never_sleep) {}
+RealPace::RealPace(Emulation& emulation, Hosts* hosts, Wires& wires, Reactor& reactor, double slowdown,
+                   bool never_sleep)
+    : Pace(emulation, hosts, reactor), wires_(wires), slowdown_(slowdown), never_sleep_(never_sleep) {}
 
 Time RealPace::target(WallClock::time_point now) const {
   return std::chrono::duration_cast<Time>((now - started_ - slipped_) / slowdown_);

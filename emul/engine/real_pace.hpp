@@ -8,7 +8,8 @@ namespace weft {
 /// wait. A short delay is made up for. After a long one fabric time slips, and that is reported.
 class RealPace final : public Pace {
  public:
-  RealPace(Emulation& emulation, Hosts* hosts, Wires& wires, Reactor& reactor, bool never_sleep);
+  RealPace(Emulation& emulation, Hosts* hosts, Wires& wires, Reactor& reactor, double slowdown,
+           bool never_sleep);
 
   void step(Time limit, WallClock::duration longest_sleep) override;
   Json report() const override;

@@ -34,9 +34,16 @@ bool is_our_own(const Descriptor& other, const char* own_path) {
   return fstat(other.get(), &theirs) == 0 && stat(own_path, &ours) == 0 && theirs.st_ino == ours.st_ino;
 }
 
+/// On a host, where /proc shows only the lab's programs, the machine's own is kept here.
+std::string outer_proc(const Entrance& entrance) { return entrance.lab_folder + "/outer/proc"; }
+bool on_a_host(const Entrance& entrance) {
+  return access((outer_proc(entrance) + "/self").c_str(), F_OK) == 0;
+}
+
 void join_namespaces(const Entrance& entrance) {
-  const auto open_namespace = [](const std::string& path) {
-    return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const std::string prefix = on_a_host(entrance) ? entrance.lab_folder + "/outer" : "";
+  const auto open_namespace = [&prefix](const std::string& path) {
+    return Descriptor(open((prefix + path).c_str(), O_RDONLY | O_CLOEXEC));
   };
   const Descriptor user = open_namespace(entrance.user_namespace);
   const Descriptor network = open_namespace(entrance.network_namespace);
@@ -54,16 +61,22 @@ void take_on_identity(const Entrance& entrance) {
       sethostname(entrance.host.data(), entrance.host.size()) != 0) {
     give_up("set up " + entrance.host);
   }
+  if (!on_a_host(entrance)) mount("/proc", outer_proc(entrance).c_str(), nullptr, MS_BIND | MS_REC, nullptr);
   constexpr unsigned long plain = MS_NOSUID | MS_NODEV | MS_NOEXEC;
   if (!entrance.pid_namespace.empty() && mount("proc", "/proc", "proc", plain, nullptr) != 0)
     give_up("mount /proc");
   // Containers may refuse this. Only /sys/class/net is the worse for it.
   mount("sysfs", "/sys", "sysfs", plain | MS_RDONLY, nullptr);
-  if (mount(entrance.hosts_file.c_str(), "/etc/hosts", nullptr, MS_BIND, nullptr) != 0)
+  if (mount((entrance.lab_folder + "/hosts").c_str(), "/etc/hosts", nullptr, MS_BIND, nullptr) != 0)
     give_up("mount the lab's /etc/hosts");
+}
+
+void set_environment(const Entrance& entrance) {
+  for (const auto& [name, value] : entrance.defaults) setenv(name.c_str(), value.c_str(), 0);
   for (const auto& [name, value] : entrance.environment) setenv(name.c_str(), value.c_str(), 1);
   if (entrance.preload.empty()) return;
   const char* preloaded = std::getenv("LD_PRELOAD");
+  if (preloaded != nullptr && std::strstr(preloaded, entrance.preload.c_str()) != nullptr) return;
   setenv("LD_PRELOAD",
          (preloaded != nullptr ? preloaded + (":" + entrance.preload) : entrance.preload).c_str(), 1);
 }
@@ -75,7 +88,8 @@ void take_on_identity(const Entrance& entrance) {
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
     close_range(3, UINT_MAX, 0);
   }
-  take_on_identity(entrance);
+  if (!entrance.network_namespace.empty()) take_on_identity(entrance);
+  set_environment(entrance);
   std::vector<char*> words;
   words.reserve(entrance.prefix.size() + launch.words.size() + 1);
   for (const std::string& word : entrance.prefix) words.push_back(const_cast<char*>(word.c_str()));
@@ -110,7 +124,7 @@ pid_t launch_on_host(const Entrance& entrance, const Launch& launch) {
       dup2(launch.output, STDOUT_FILENO);
       dup2(launch.errors, STDERR_FILENO);
     }
-    join_namespaces(entrance);
+    if (!entrance.network_namespace.empty()) join_namespaces(entrance);
     const auto child = static_cast<pid_t>(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0));
     if (child == 0) become(entrance, launch);
     if (child < 0 || write(report.get(), &child, sizeof child) < 0)

@@ -12,13 +12,15 @@ namespace weft {
 struct Entrance {
   std::string host;
   std::string user_namespace;
-  std::string pid_namespace;  // empty if the lab has none
-  std::string network_namespace;
-  std::string hosts_file;
+  std::string pid_namespace;      // empty if the lab has none
+  std::string network_namespace;  // empty if it has no namespaces at all
+  std::string lab_folder;
   std::string preload;  // may be empty
   /// Words to put before a command's, where it runs in a guest.
   std::vector<std::string> prefix;
   std::map<std::string, std::string> environment;
+  /// These give way to the caller's own.
+  std::map<std::string, std::string> defaults;
 };
 
 struct Launch {

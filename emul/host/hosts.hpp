@@ -4,8 +4,9 @@
 #include "dataplane/port/drivers.hpp"
 #include "emul/host/guest.hpp"
 #include "emul/host/isolation.hpp"
+#include "emul/host/loopback.hpp"
 #include "emul/lab/fabric.hpp"
-#include "emul/verbs/device.hpp"
+#include "emul/verbs/verbs_host.hpp"
 
 namespace weft {
 
@@ -13,21 +14,24 @@ namespace weft {
 /// host's NIC in the fabric, and an RDMA device; or a guest that has both.
 class Hosts : Pinned {
  public:
-  Hosts(Fabric& fabric, const Isolation& isolation, Drivers& drivers, Reactor& reactor,
-        const Registration& registration, std::string guest_image);
+  /// Without `isolation`, hosts have RDMA devices alone, and share the machine's loopback interface.
+  Hosts(Fabric& fabric, const Isolation* isolation, Drivers& drivers, Reactor& reactor,
+        const Registration& registration, std::string guest_image, double clock_slowdown);
   ~Hosts();
 
   /// Makes the host if it does not exist yet. `slot` numbers the programs that run on it. A switch
   /// stands for the engine's own namespace, where the links with `wire: veth` are.
   Entrance entrance(NodeId node, std::uint32_t slot);
   /// Null unless the host's endpoint is the built-in one.
-  Device* device(NodeId host) { return make(host).device.get(); }
+  VerbsHost* verbs(NodeId host) { return make(host).verbs.get(); }
+  /// How /proc/net/tcp prints the address of a host without a namespace; otherwise empty.
+  std::string listening_address(NodeId host) const { return loopback_ ? loopback_->as_in_proc(host) : ""; }
   /// Null unless it is rxe-vm.
   const Guest* guest(NodeId host) { return make(host).guest.get(); }
   /// Whether all guests have booted.
   bool ready();
   bool any_kernel_has_sent() const;
-  const std::vector<Device*>& devices() const { return devices_; }
+  const std::vector<VerbsHost*>& built_in() const { return built_in_; }
 
   /// Gives the NICs the frames that the hosts' kernels have sent. Returns whether there were any.
   bool deliver_frames();
@@ -35,11 +39,14 @@ class Hosts : Pinned {
   void count_overruns();
 
  private:
-  struct Host {
-    Descriptor network;
+  struct Uplink {
+    Nic& nic;
     std::unique_ptr<Interface> interface;
     Reactor::Subscription watch;
-    std::unique_ptr<Device> device;
+  };
+  struct Host {
+    Descriptor network;
+    std::unique_ptr<VerbsHost> verbs;
     std::unique_ptr<Guest> guest;
   };
   struct Arrival {
@@ -49,19 +56,23 @@ class Hosts : Pinned {
   };
 
   Host& make(NodeId id);
+  void make_network(NodeId id, Host& host);
+  void connect(Nic& nic, const std::string& interface);
   std::string folder_of(NodeId host) const;
   Entrance entrance_to(NodeId node, int network) const;
 
   Fabric& fabric_;
-  const Isolation& isolation_;
+  const Isolation* isolation_;
+  std::optional<Loopback> loopback_;
   Reactor& reactor_;
   const Registration& registration_;
   Drivers& drivers_;
   std::string guest_image_;
   std::string preload_;
-  std::uint64_t tsc_khz_;
+  HostTraits traits_;
+  std::vector<Uplink> uplinks_;
   std::map<NodeId, Host> hosts_;
-  std::vector<Device*> devices_;
+  std::vector<VerbsHost*> built_in_;
   /// Frames wait here until fabric time has caught up with the moment they were sent.
   std::vector<Arrival> arrivals_;
 };

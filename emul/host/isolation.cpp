@@ -14,6 +14,7 @@
 #include <cstring>
 
 #include "dataplane/core/error.hpp"
+#include "emul/host/apart.hpp"
 #include "emul/host/network.hpp"
 
 namespace weft {
@@ -29,7 +30,7 @@ void become_root_of_new_namespaces() {
         "cannot make namespaces for the hosts: {}. Allow user namespaces (sysctl user.max_user_namespaces, "
         "kernel.unprivileged_userns_clone or kernel.apparmor_restrict_unprivileged_userns; in Docker, "
         "--security-opt "
-        "seccomp=unconfined), or run as root. Labs with only built-in traffic need none",
+        "seccomp=unconfined), or run as root",
         std::strerror(errno)));
   }
 }
@@ -58,6 +59,18 @@ Isolation::Isolation() {
       checked(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC), "open the engine's network namespace"));
   disable_ipv6();
   start_keeper();
+}
+
+std::string Isolation::obstacle() {
+  const auto [works, detail] = run_apart([] {
+    if (unshare(CLONE_NEWNET) != 0) become_root_of_new_namespaces();
+    make_veth("probe", "peer", 1500);
+    if (unshare(CLONE_NEWNS | CLONE_NEWUTS) != 0 ||
+        mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0)
+      throw_errno("make a mount namespace; in Docker add --security-opt apparmor=unconfined");
+    return std::string();
+  });
+  return works ? "" : detail;
 }
 
 void Isolation::start_keeper() {

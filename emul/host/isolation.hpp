@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <string>
+
 #include "dataplane/core/pinned.hpp"
 #include "dataplane/port/descriptor.hpp"
 
@@ -16,6 +18,10 @@ class Isolation : Pinned {
  public:
   Isolation();
   ~Isolation();
+
+  /// Why this machine cannot give hosts namespaces, and how to mend that; empty if it can. A failed
+  /// attempt may not be undone, so a child makes it.
+  static std::string obstacle();
 
   /// That first process; 0 where the machine does not let a PID namespace have its own /proc.
   pid_t keeper() const { return keeper_; }

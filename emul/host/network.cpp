@@ -66,11 +66,12 @@ class Netlink {
     check(rtnl_link_change(socket_.get(), find(name).get(), change.get(), 0), "set up " + name);
   }
 
-  void add_address(const std::string& name, const std::string& text) {
+  int add_address(const std::string& name, const std::string& text, int family) {
     const Owned<rtnl_addr> address(rtnl_addr_alloc(), rtnl_addr_put);
     rtnl_addr_set_ifindex(address.get(), rtnl_link_get_ifindex(find(name).get()));
-    rtnl_addr_set_local(address.get(), parse_address(text, AF_INET).get());
-    check(rtnl_addr_add(socket_.get(), address.get(), 0), "give a host its address");
+    rtnl_addr_set_local(address.get(), parse_address(text, family).get());
+    rtnl_addr_set_flags(address.get(), family == AF_INET6 ? IFA_F_NODAD : 0);
+    return rtnl_addr_add(socket_.get(), address.get(), 0);
   }
 
   /// A packet socket would otherwise get frames without checksums, and larger than the MTU.
@@ -107,16 +108,30 @@ class Excursion {
   int home_;
 };
 
-Descriptor make_inside(const HostNetwork& network, int home) {
+Descriptor make_inside(const std::vector<HostNetwork>& networks, int home) {
   const Excursion excursion(home);
-  disable_ipv6();
   write_setting("/proc/sys/net/ipv4/ping_group_range", "0 0");
+  // With several NICs, an answer may come back on another than the one that asked.
+  for (const char* setting :
+       {"ipv4/conf/all/rp_filter", "ipv4/conf/default/rp_filter", "ipv6/conf/default/accept_dad",
+        "ipv6/conf/default/router_solicitations", "ipv6/conf/default/addr_gen_mode"}) {
+    write_setting(std::string("/proc/sys/net/") + setting, "0");
+  }
   Netlink inside;
-  inside.add_veth("eth0", network.mac, network.fabric_interface, home, network.mtu);
-  inside.disable_offloads("eth0");
-  inside.add_address("eth0", fmt::format("{}/{}", to_string(network.address), network.prefix_length));
   inside.bring_up("lo");
-  inside.bring_up("eth0");
+  for (std::size_t index = 0; index < networks.size(); ++index) {
+    const HostNetwork& network = networks[index];
+    const std::string name = fmt::format("eth{}", index);
+    inside.add_veth(name, network.mac, network.fabric_interface, home, network.mtu);
+    inside.disable_offloads(name);
+    check(inside.add_address(name, fmt::format("{}/{}", to_string(network.address), network.prefix_length),
+                             AF_INET),
+          "give a host its address");
+    inside.bring_up(name);
+    // A kernel without IPv6 refuses these, and RDMA does not need them.
+    for (const IpForm form : {IpForm::unique_local, IpForm::link_local})
+      inside.add_address(name, to_string(IpAddress{network.address, form}.gid()) + "/64", AF_INET6);
+  }
   return Descriptor(
       checked(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC), "open a network namespace"));
 }
@@ -151,9 +166,9 @@ void make_tap(const std::string& name, Bytes mtu) {
 
 void disable_ipv6() { write_setting("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1"); }
 
-Descriptor make_host_network(const HostNetwork& network, int home) {
-  Descriptor made = make_inside(network, home);
-  Netlink().bring_up(network.fabric_interface);
+Descriptor make_host_network(const std::vector<HostNetwork>& networks, int home) {
+  Descriptor made = make_inside(networks, home);
+  for (const HostNetwork& network : networks) Netlink().bring_up(network.fabric_interface);
   return made;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "dataplane/core/units.hpp"
 #include "dataplane/port/descriptor.hpp"
@@ -17,15 +18,16 @@ struct HostNetwork {
   Bytes mtu = 0;
 };
 
-/// Makes a network namespace whose eth0 is one end of a veth pair, and returns it. `home` is the
+/// Makes a network namespace whose eth0, eth1 and so on are each one end of a veth pair,
+/// and returns it. `home` is the
 /// namespace that the calling thread is in, and where the other end stays.
-Descriptor make_host_network(const HostNetwork& network, int home);
+Descriptor make_host_network(const std::vector<HostNetwork>& networks, int home);
 
 /// These make interfaces in the present namespace, and bring them up.
 void make_veth(const std::string& name, const std::string& peer, Bytes mtu);
 void make_tap(const std::string& name, Bytes mtu);
 
-/// For the present namespace. The fabric does not route IPv6, and its chatter would count as drops.
+/// For the present namespace. The fabric's own ends of wires have nothing to say.
 void disable_ipv6();
 
 /// Writes to a file of /proc. Returns whether the kernel took it.

@@ -23,8 +23,9 @@ class Program : Pinned {
   /// Ends it now.
   void kill();
 
-  /// The TCP sockets that listen on its host, by inode. A guest's are in a file.
-  std::set<std::uint64_t> listeners(const std::string& guests_file) const;
+  /// The TCP sockets that listen on its host, by inode. A guest's are in a file. A host without a
+  /// namespace has those whose local address ends in `address`, as the kernel prints it.
+  std::set<std::uint64_t> listeners(const std::string& guests_file, const std::string& address) const;
 
  private:
   struct Stream {

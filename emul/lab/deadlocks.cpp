@@ -14,20 +14,17 @@ constexpr Time first_survey = 20us;
 void DeadlockWatch::find_suspects() {
   const Topology& topology = fabric_.topology();
   turns_known_ = fabric_.world().turns_taken;
-  // A vertex is a link in one direction, named by the port that sends on it.
-  const auto vertex = [&topology](PortId port) {
-    const std::uint32_t link = topology.port(port).link;
-    return 2 * link + (topology.links()[link].ends[1] == port ? 1 : 0);
-  };
+
   Digraph graph(2 * topology.links().size());
   for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
     for (const Turn turn : fabric_.switch_at(node).turns())
-      graph[vertex(topology.port({node, turn.ingress}).peer)].push_back(vertex({node, turn.egress}));
+      graph[topology.direction_of(topology.port({node, turn.ingress}).peer)].push_back(
+          topology.direction_of({node, turn.egress}));
   }
   const std::vector<bool> suspect = reaches_cycle(graph);
   suspects_.clear();
   for (std::size_t i = 0; i < suspect.size(); ++i) {
-    if (suspect[i]) suspects_.push_back(topology.links()[i / 2].ends[i % 2]);
+    if (suspect[i]) suspects_.push_back(topology.sender_of(i));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "emul/lab/fabric.hpp"
 
+#include "control/routing/groups.hpp"
+
 namespace weft {
 
 Fabric::Fabric(const Lab& lab, World& world)
@@ -85,6 +87,17 @@ void Fabric::write_tables() {
       table.replace(std::move(tables[id]));
   }
   for (const auto& [flow, path] : pins_) write_pin(flow, path);
+  write_groups();
+}
+
+void Fabric::write_groups() {
+  GroupMembers members;
+  for (NodeId host = 0; host < topology().host_count(); ++host) {
+    for (const auto& [group, queue_pairs] : nic(host).groups()) members[number(group)].push_back(host);
+  }
+  std::vector<GroupTable> tables = compute_groups(topology(), usable_, members);
+  for (NodeId id = topology().host_count(); id < topology().node_count(); ++id)
+    switch_at(id).groups() = std::move(tables[id]);
 }
 
 void Fabric::write_bridges() {

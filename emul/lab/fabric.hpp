@@ -42,6 +42,9 @@ class Fabric : Pinned {
   /// Sends a flow out of these ports while all their links are up.
   void pin(const FlowKey& flow, const std::vector<PortId>& path);
 
+  /// To be called when a NIC has joined or left a multicast group.
+  void write_groups();
+
   PacketLedger ledger() const;
 
  private:

@@ -21,6 +21,7 @@ struct NicCounters {
   Count rx_write_requests = 0;
   Count rx_read_requests = 0;
   Count rx_atomic_requests = 0;
+  Count multicast_rcv_packets = 0;
   Count rx_unknown_qp = 0;
 };
 
@@ -41,6 +42,8 @@ inline constexpr auto nic_counter_fields = std::to_array<CounterField<NicCounter
     {"rx_write_requests", &NicCounters::rx_write_requests, "Writes received"},
     {"rx_read_requests", &NicCounters::rx_read_requests, "Reads received"},
     {"rx_atomic_requests", &NicCounters::rx_atomic_requests, "Atomics received"},
+    {"multicast_rcv_packets", &NicCounters::multicast_rcv_packets,
+     "Datagrams received for a group that it has joined"},
     {"rx_unknown_qp", &NicCounters::rx_unknown_qp,
      "Packets delivered for a queue pair that is gone, not ready, or connected elsewhere"},
 });

@@ -123,7 +123,7 @@ bool KernelFlows::receive(const Packet& packet) {
   if (incoming.flow == nullptr) {
     ++nic_.counters().np_ecn_marked_roce_packets;
   } else if (incoming.flow->on_mark(packet)) {
-    nic_.send_cnp(packet.ip.source, incoming.flow->remote_qp, incoming.flow->source_port);
+    nic_.send_cnp(reply_path(packet), incoming.flow->remote_qp, incoming.flow->source_port);
   }
   return true;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dataplane/switch/ip_replies.hpp"
 #include "dataplane/wire/codec.hpp"
 
 namespace weft {
@@ -12,6 +13,14 @@ constexpr Bytes host_queue_bytes = 4 << 20;
 constexpr std::size_t failures_kept = 32;
 
 }  // namespace
+
+Path reply_path(const Packet& packet) {
+  const IpHeader& ip = packet.ip;
+  return {.address = ip.source,
+          .traffic_class = ip.tos,
+          .form = ip.source_form,
+          .source_form = ip.destination_form};
+}
 
 Nic::Nic(World& world, NodeIdentity identity, const LinkConfig& link) : Node(world, std::move(identity)) {
   add_port(link);
@@ -109,34 +118,48 @@ PacketPtr Nic::make_roce_packet(const Path& path) {
   packet->source_mac = mac();
   packet->destination_mac =
       neighbours_ && neighbours_->contains(path.address) ? neighbours_->at(path.address) : gateway_;
+  if (is_group(path.address)) packet->destination_mac = group_mac(path.address);
+  if (path.address == address()) packet->destination_mac = mac();
   packet->ip = {.source = address(),
                 .destination = path.address,
                 .id = next_ip_id_++,
-                .fragment = Ipv4Header::dont_fragment,
-
+                .fragment = IpHeader::dont_fragment,
                 .ttl = path.hop_limit,
-                .protocol = IpProtocol::udp};
+                .protocol = IpProtocol::udp,
+                .source_form = path.source_form,
+                .destination_form = path.form,
+                .flow_label = path.flow_label};
+  if (packet->ip.is_v6()) packet->ether_type = EtherType::ipv6;
   packet->destination_port = roce_udp_port;
   mark_class(*packet, path.traffic_class);
   return packet;
 }
 
+void Nic::offer(Priority lane) {
+  if (lane != loop_lane) return port(0).offer_soon(lane);
+  if (port_count() == 1) {
+    Port& loop = add_port({.rate = port(0).link().rate, .mtu = UINT16_MAX});
+    Port::connect(loop, loop);
+  }
+  port(1).offer_soon(0);
+}
+
 void Nic::add_to_rota(Sender& sender, Priority priority) {
   lane(priority).rota.push_back(&sender);
-  port(0).offer_soon(priority);
+  offer(priority);
 }
 
 void Nic::send(PacketPtr packet) {
-  const Priority priority = packet->priority;
-  lane(priority).frames.push(std::move(packet));
-  port(0).offer_soon(priority);
+  const Priority way = lane_for(*packet);
+  lane(way).frames.push(std::move(packet));
+  offer(way);
 }
 
-void Nic::send_cnp(Ipv4 address, std::uint32_t qp, std::uint16_t source_port) {
+void Nic::send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port) {
   constexpr std::uint16_t reserved_bytes = 16;
   const std::uint8_t dscp = config_.dcqcn.cnp_dscp;
   ++counters_.np_cnp_sent;
-  PacketPtr packet = make_roce_packet({.address = address});
+  PacketPtr packet = make_roce_packet(path);
   packet->source_port = source_port;
   packet->transport = {.opcode = cnp_opcode, .congestion = TransportHeader::becn_flag, .destination_qp = qp};
   packet->body_bytes = reserved_bytes;
@@ -149,20 +172,44 @@ void Nic::send_cnp(Ipv4 address, std::uint32_t qp, std::uint16_t source_port) {
 
 void Nic::send_for_host(PacketPtr packet) {
   if (kernel_flows_ && packet->kind == PacketKind::roce) return kernel_flows_->send(std::move(packet));
+  // No switch listens to a host's router solicitations or multicast reports.
+  if (packet->ether_type == EtherType::ipv6 && is_group(packet->destination_mac) && !arp_question(*packet))
+    return consume(std::move(packet));
   packet->priority = classifier_(*packet);
   if (lane(packet->priority).frames.bytes() >= host_queue_bytes)
     return port(0).drop(std::move(packet), DropReason::host_queue_full);
   send(std::move(packet));
 }
 
+Priority Nic::lane_for(const Packet& packet) const {
+  return packet.destination_mac == mac() ? loop_lane : packet.priority;
+}
+
+PacketPtr Nic::sort_datagram(Sender& sender, PacketPtr packet, Priority waited_on) {
+  if (groups_.contains(packet->ip.destination)) {
+    PacketPtr copy = packets().copy(*packet);
+    copy->destination_mac = mac();
+    send(std::move(copy));
+  }
+  add_to_rota(sender, lane_for(*packet));
+  if (lane_for(*packet) == waited_on) return packet;
+  send(std::move(packet));
+  return nullptr;
+}
+
 PacketPtr Nic::dequeue(Port& port, Priority priority) {
-  Lane& ready = lane(priority);
+  const Priority way = port.index() == 0 ? priority : loop_lane;
+  Lane& ready = lane(way);
   while (ready.frames.empty() && !ready.rota.empty()) {
     Sender* sender = ready.rota.front();
     ready.rota.pop_front();
     if (PacketPtr packet = sender->take_packet()) {
-      ready.rota.push_back(sender);
-      return packet;
+      if (service_of(packet->transport.opcode) == Service::ud) {
+        packet = sort_datagram(*sender, std::move(packet), way);
+      } else {
+        ready.rota.push_back(sender);
+      }
+      if (packet) return packet;
     }
   }
   PacketPtr packet = ready.frames.empty() ? nullptr : ready.frames.pop();
@@ -175,7 +222,7 @@ Priority Nic::classify(const Port& /*port*/, const Packet& packet) const { retur
 void Nic::receive(Port& port, PacketPtr packet) {
   if (packet->destination_mac != mac() && !is_group(packet->destination_mac))
     return port.drop(std::move(packet), DropReason::wrong_mac);
-  receive_buffer_ ? receive_buffer_->push(std::move(packet)) : deliver(std::move(packet));
+  receive_buffer_&& port.index() == 0 ? receive_buffer_->push(std::move(packet)) : deliver(std::move(packet));
 }
 
 void Nic::deliver(PacketPtr packet) {
@@ -190,7 +237,20 @@ void Nic::give_to_host(PacketPtr packet) {
   consume(std::move(packet));
 }
 
+void Nic::receive_for_group(const Packet& packet) {
+  const auto group = groups_.find(packet.ip.destination);
+  if (group == groups_.end() || packet.transport.destination_qp != group_qp || !has_good_icrc(packet)) return;
+  ++counters_.multicast_rcv_packets;
+  for (const std::uint32_t member : group->second) {
+    if (QueuePair& qp = *queue_pairs_.at(member); qp.accepts(packet)) qp.receive(packet);
+  }
+}
+
 void Nic::receive_roce(Port& port, PacketPtr packet) {
+  if (is_group(packet->ip.destination)) {
+    receive_for_group(*packet);
+    return kernel_flows_ ? give_to_host(std::move(packet)) : consume(std::move(packet));
+  }
   if (packet->ip.destination != address()) return port.drop(std::move(packet), DropReason::no_route);
   const auto found = queue_pairs_.find(packet->transport.destination_qp);
   if (found == queue_pairs_.end() && kernel_flows_) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <set>
 #include <unordered_map>
 
 #include "control/lab/nic_config.hpp"
@@ -21,13 +23,21 @@ struct QpFailure {
   Status cause;
 };
 
+/// The way back to a packet's sender.
+Path reply_path(const Packet& packet);
+
 /// A host's adapter. For each priority it sends finished frames first (acknowledgements, and the
 /// host's IP traffic), then takes one packet from each ready queue pair in turn. Queue pairs make a
 /// packet only when the wire is free for it, so a pause holds their data in the host's memory.
+///
+/// What it addresses to itself goes round a loop inside it, at the link's rate.
 class Nic final : public Node {
  public:
   /// Returns false if the host cannot take the frame.
   using HostStack = std::function<bool(Packet&)>;
+
+  /// Stands in for a priority, for what goes round the loop.
+  static constexpr Priority loop_lane = priority_count;
 
   Nic(World& world, NodeIdentity identity, const LinkConfig& link);
 
@@ -47,6 +57,9 @@ class Nic final : public Node {
   NicCounters& counters() { return counters_; }
   const NicCounters& counters() const { return counters_; }
   const std::unordered_map<std::uint32_t, QueuePair*>& queue_pairs() const { return queue_pairs_; }
+  /// The multicast groups, and the queue pairs attached to each.
+  using Groups = std::map<Ipv4, std::set<std::uint32_t>>;
+  Groups& groups() { return groups_; }
   /// The first few.
   const std::vector<QpFailure>& failures() const { return failures_; }
   /// The queue pairs that wait to send on a priority.
@@ -72,7 +85,7 @@ class Nic final : public Node {
   /// A packet with its Ethernet, IP and UDP headers, but for the source port.
   PacketPtr make_roce_packet(const Path& path);
   void send(PacketPtr packet);
-  void send_cnp(Ipv4 address, std::uint32_t qp, std::uint16_t source_port);
+  void send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port);
   void report_failure(const QueuePair& qp, Status cause);
 
  private:
@@ -95,6 +108,12 @@ class Nic final : public Node {
   std::uint8_t dscp_for(std::uint8_t traffic_class) const {
     return traffic_class != 0 ? traffic_class >> 2 : config_.dscp;
   }
+  void offer(Priority lane);
+  Priority lane_for(const Packet& packet) const;
+  /// Each datagram has its own destination and class. One that belongs on another lane moves there,
+  /// and its queue pair with it.
+  PacketPtr sort_datagram(Sender& sender, PacketPtr packet, Priority waited_on);
+  void receive_for_group(const Packet& packet);
   void give_to_host(PacketPtr packet);
   void deliver(PacketPtr packet);
   void receive_roce(Port& port, PacketPtr packet);
@@ -105,8 +124,9 @@ class Nic final : public Node {
   Neighbours neighbours_;
   std::unique_ptr<ReceiveBuffer> receive_buffer_;  // once the NIC has been slow
   std::uint16_t next_ip_id_ = 0;
-  std::array<std::unique_ptr<Lane>, priority_count> lanes_;  // made when first used
+  std::array<std::unique_ptr<Lane>, loop_lane + 1> lanes_;  // made when first used
   std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
+  Groups groups_;
   std::unique_ptr<KernelFlows> kernel_flows_;
   std::vector<Closed> closed_;  // the latest few
   HostStack host_stack_;

@@ -46,15 +46,17 @@ void QueuePair::set_state(QpState state) {
   if (state == QpState::error) user_.on_event(QpEvent::last_request_reached);
 }
 
-void QueuePair::fail(Status cause) {
+void QueuePair::fail(Status cause, QpState state) {
   nic().report_failure(*this, cause);
-  set_state(QpState::error);
+  set_state(state);
 }
 
 void QueuePair::wake() {
   if (state_ == QpState::error) {
     requester_.flush();
     responder_.flush();
+  } else if (state_ == QpState::send_error) {
+    requester_.flush();
   } else if (state_ >= QpState::ready_to_receive) {
     join_rota();
   }
@@ -89,15 +91,18 @@ void QueuePair::receive(const Packet& packet) {
     user_.on_event(QpEvent::established);
   }
   if (packet.transport.opcode == cnp_opcode) return on_cnp();
-  if (packet.ip.ecn() == Ecn::congested && on_mark(packet)) {
-    nic().send_cnp(packet.ip.source,
+  if (packet.ip.ecn() == Ecn::congested && on_mark(packet) && !is_group(packet.ip.destination)) {
+    nic().send_cnp(reply_path(packet),
                    service_ == Service::ud ? packet.transport.source_qp : attributes_.remote_qp,
                    source_port_);
   }
   packet.transport.info().is_request() ? responder_.receive(packet) : requester_.receive(packet);
 }
 
-Priority QueuePair::priority() const { return nic().priority_for(attributes_.path.traffic_class); }
+Priority QueuePair::priority() const {
+  return attributes_.path.address == nic().address() ? Nic::loop_lane
+                                                     : nic().priority_for(attributes_.path.traffic_class);
+}
 
 FlowKey QueuePair::flow_key() const { return {nic().address(), attributes_.path.address, source_port_}; }
 

@@ -71,7 +71,8 @@ class QueuePair final : public Sender {
   std::uint32_t packets_for(std::uint32_t length) const {
     return length == 0 ? 1 : (length - 1) / attributes_.mtu + 1;
   }
-  void fail(Status cause);
+  /// An unreliable service's send error stops its send queue alone.
+  void fail(Status cause, QpState state = QpState::error);
 
   // For the NIC.
 

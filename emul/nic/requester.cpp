@@ -35,6 +35,8 @@ Op request_op(Operation operation, bool first, bool last) {
       return Op::read_request;
     case Operation::compare_swap:
       return Op::compare_swap;
+    case Operation::atomic_write:
+      return Op::atomic_write;
     case Operation::fetch_add:
       return Op::fetch_add;
     default:
@@ -141,7 +143,9 @@ PacketPtr Requester::build(const Work& work) {
     since_ack_request_ = 0;
   }
 
-  const std::uint32_t size = request.awaits_data() ? 0 : std::min(mtu, request.length - offset);
+  const std::uint32_t size = request.operation == Operation::read || request.is_atomic()
+                                 ? 0
+                                 : std::min(mtu, request.length - offset);
   std::uint8_t* body = qp_.add_payload(*packet, size);
   if (body == nullptr) return packet;
   if (!request.inline_data.empty()) {
@@ -211,6 +215,8 @@ void Requester::receive_data(Sequence sequence, const Packet& packet) {
     const std::uint64_t original = packet.transport.operand;
     stored = scatter(qp_.user(), request.segments, 0, sizeof original,
                      reinterpret_cast<const std::uint8_t*>(&original));
+  } else if (request.operation == Operation::atomic_write) {
+    stored = true;
   } else {
     const std::uint64_t size = std::min<std::uint64_t>(qp_.attributes().mtu, request.length - offset);
     if (request.operation != Operation::read || packet.body_bytes != size) return fail(Status::bad_response);
@@ -253,7 +259,7 @@ void Requester::retire(Status status) {
 
 void Requester::fail(Status status) {
   retire(status);
-  qp_.fail(status);
+  qp_.fail(status, qp_.service() == Service::rc ? QpState::error : QpState::send_error);
 }
 
 void Requester::go_back() {
@@ -285,7 +291,9 @@ void Requester::restart_timeout() {
 
 void Requester::flush() {
   while (!work_.empty()) retire(Status::flushed);
+  const Sequence sent = highest_;
   reset();
+  unacknowledged_ = next_ = highest_ = assigned_ = sent;  // an unreliable service can go on from here
   for (SendRequest request; qp_.user().next_send(request); request = {})
     qp_.user().send_done(request, Status::flushed);
 }

@@ -7,13 +7,6 @@
 #include "emul/nic/nic.hpp"
 
 namespace weft {
-namespace {
-
-/// A datagram's data follows room for InfiniBand's global route header. RoCEv2 over IPv4 puts the
-/// IP header in its second half.
-constexpr std::uint32_t route_header_bytes = 40;
-
-}  // namespace
 
 void Responder::receive(const Packet& packet) {
   switch (qp_.service()) {
@@ -90,13 +83,14 @@ void Responder::receive_datagram(const Packet& packet) {
   const std::uint32_t length = route_header_bytes + packet.body_bytes;
   if (length > receive_->length) return reject(header.psn, Outcome::length_error);
   std::array<std::uint8_t, route_header_bytes> route_header{};
-  encode_ipv4_header(packet, &route_header[route_header_bytes - ipv4_header_bytes]);
+  encode_ip_header(packet, &route_header[route_header_bytes - packet.ip.fixed_bytes()]);
   QpUser& user = qp_.user();
   if ((user.has_bytes() && !scatter(user, receive_->segments, 0, route_header_bytes, route_header.data())) ||
       !scatter(user, receive_->segments, route_header_bytes, packet.body_bytes, packet.body)) {
     return reject(header.psn, Outcome::local_error);
   }
-  finish_receive({.length = length, .source_qp = header.source_qp}, &header);
+  finish_receive({.length = length, .source_qp = header.source_qp, .reply_path = reply_path(packet)},
+                 &header);
 }
 
 Responder::Outcome Responder::execute(const Packet& packet) {
@@ -123,7 +117,7 @@ Responder::Outcome Responder::execute(const Packet& packet) {
     default:
       ++qp_.nic().counters().rx_atomic_requests;
       ++message_number_;
-      return execute_atomic(packet.transport);
+      return info.has(OpcodeInfo::reth) ? execute_atomic_write(packet) : execute_atomic(packet.transport);
   }
   if (outcome != Outcome::done) return outcome;
   in_progress_ = last ? Family::unknown : info.family;
@@ -193,12 +187,30 @@ Responder::Outcome Responder::execute_atomic(const TransportHeader& header) {
       return Outcome::access_error;
     user.memory_written();
   }
-  if (recent_atomics_.size() == QpAttributes::max_reads) recent_atomics_.erase(recent_atomics_.begin());
-  respond(recent_atomics_.emplace_back(Response{.family = Family::atomic_ack,
-                                                .psn = header.psn,
-                                                .message_number = message_number_,
-                                                .original = original}));
+  respond_and_remember({.family = Family::atomic_ack,
+                        .psn = header.psn,
+                        .message_number = message_number_,
+                        .original = original});
   return Outcome::done;
+}
+
+// It is answered as a read of no bytes is.
+Responder::Outcome Responder::execute_atomic_write(const Packet& packet) {
+  const TransportHeader& header = packet.transport;
+  const Segment target{header.address, sizeof(std::uint64_t), header.key};
+  if (header.address % target.length != 0 || packet.body_bytes != target.length)
+    return Outcome::invalid_request;
+  if (!permits(target, Access::remote_write) || !qp_.user().store(target, Access::remote_write, packet.body))
+    return Outcome::access_error;
+  qp_.user().memory_written();
+  respond_and_remember(
+      {.family = Family::read_response, .psn = header.psn, .message_number = message_number_});
+  return Outcome::done;
+}
+
+void Responder::respond_and_remember(const Response& response) {
+  if (recent_atomics_.size() == QpAttributes::max_reads) recent_atomics_.erase(recent_atomics_.begin());
+  respond(recent_atomics_.emplace_back(response));
 }
 
 // An access of no bytes needs no valid key.

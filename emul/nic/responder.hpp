@@ -58,6 +58,7 @@ class Responder : Pinned {
   Outcome execute_write(const Packet& packet);
   Outcome execute_read(const TransportHeader& header);
   Outcome execute_atomic(const TransportHeader& header);
+  Outcome execute_atomic_write(const Packet& packet);
   bool permits(const Segment& target, Access access) const;
   bool take_receive();
   void finish_receive(ReceiveResult result, const TransportHeader* header = nullptr);
@@ -65,6 +66,7 @@ class Responder : Pinned {
 
   void acknowledge(Psn psn, std::uint8_t code = syndrome::ack);
   void respond(const Response& response);
+  void respond_and_remember(const Response& response);
   PacketPtr build(Response& response);
 
   QueuePair& qp_;

@@ -21,6 +21,7 @@ enum class Operation : std::uint8_t {
   local_invalidate,
   bind_window,
   send_invalidate,
+  atomic_write = 15,
 };
 
 enum class Status : std::uint8_t {
@@ -66,6 +67,8 @@ struct Path {
   std::uint8_t traffic_class = 0;  // 0 leaves the DSCP to the NIC
   std::uint8_t hop_limit = 64;
   std::uint32_t flow_label = 0;  // if not 0, it decides the UDP source port
+  IpForm form = IpForm::v4;
+  IpForm source_form = IpForm::v4;
 };
 
 /// What a memory window is to give access to.
@@ -106,7 +109,9 @@ struct SendRequest {
     return operation == Operation::local_invalidate || operation == Operation::bind_window;
   }
   bool is_atomic() const { return operation == Operation::compare_swap || operation == Operation::fetch_add; }
-  bool awaits_data() const { return operation == Operation::read || is_atomic(); }
+  bool awaits_data() const {
+    return operation == Operation::read || operation == Operation::atomic_write || is_atomic();
+  }
 };
 
 struct ReceiveRequest {
@@ -114,6 +119,10 @@ struct ReceiveRequest {
   std::uint64_t length = 0;
   std::vector<Segment> segments;
 };
+
+/// A datagram's data follows room for InfiniBand's global route header. RoCEv2 puts its IP header
+/// at the end of that.
+inline constexpr std::uint32_t route_header_bytes = 40;
 
 struct ReceiveResult {
   Status status = Status::success;
@@ -123,6 +132,7 @@ struct ReceiveResult {
   std::optional<std::uint32_t> immediate;
   std::optional<std::uint32_t> invalidated_key;
   std::optional<std::uint32_t> source_qp;  // of a datagram, whose data follows 40 bytes of header
+  Path reply_path;                         // of a datagram
 };
 
 /// What happens to a queue pair apart from completions.

@@ -44,10 +44,6 @@ void explain(const Deadlock& deadlock, const Emulation& emulation, Json& entry) 
   entry["cures"] = std::move(cures);
 }
 
-std::string time_text(const Json& microseconds) {
-  return format_time(Time(std::llround(microseconds.get<double>() * 1e6)));
-}
-
 std::string tell(const Json& deadlock) {
   Json rows = Json::array();
   for (const Json& step : deadlock["steps"]) {

@@ -84,6 +84,7 @@ Json queue_pairs(const Fabric& fabric) {
   for (NodeId host = 0; host < fabric.topology().host_count(); ++host) {
     const Nic& nic = fabric.nic(host);
     for (const auto& [qp_number, qp] : std::map(nic.queue_pairs().begin(), nic.queue_pairs().end())) {
+      if (qp_number <= 1) continue;  // management
       rows.push_back({{"node", nic.name()},
                       {"qp", qp_number},
                       {"type", qp->service() == Service::rc   ? "RC"

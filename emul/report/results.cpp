@@ -196,7 +196,7 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
                {"ending", to_string(ending)},
                {"fabric_time_us", to_us(emulation.now() - emulation.origin())},
                {"topology",
-                {{"hosts", topology.host_count()},
+                {{"hosts", topology.machine_count()},
                  {"switches", topology.node_count() - topology.host_count()},
                  {"links", topology.links().size()}}},
                {"totals",

@@ -17,9 +17,7 @@ constexpr std::size_t most_output_lines = 60;
 
 std::string text_of(const Json& value) { return cell_text(value); }
 std::string port_name(const Json& port) { return text_of(port["node"]) + ":" + text_of(port["port"]); }
-std::string time_of(const Json& microseconds) {
-  return format_time(Time(std::llround(microseconds.get<double>() * 1e6)));
-}
+
 std::string size_of(double bytes) { return format_size(static_cast<Bytes>(bytes)); }
 
 std::string counted(const Json& count, const char* one, const char* many) {
@@ -111,7 +109,7 @@ std::string flows_section(const Json& flows) {
                  {"to", flow["to"]},
                  {"delivered", size_of(flow["bytes_delivered"])},
                  {"Gb/s", flow["goodput_gbps"]},
-                 {"completed in", flow["completed"] == true ? Json(time_of(flow["fct_us"])) : Json()}});
+                 {"completed in", flow["completed"] == true ? Json(time_text(flow["fct_us"])) : Json()}});
   }
   return section.text();
 }
@@ -164,7 +162,7 @@ std::string faults_section(const Json& results) {
       section.add(0, {{"host", host["name"]},
                       {"qp", error["qp"]},
                       {"peer", error["peer"]},
-                      {"at", time_of(error["at_us"])},
+                      {"at", time_text(error["at_us"])},
                       {"cause", error["cause"]}});
     }
   }
@@ -199,7 +197,7 @@ std::string pauses_section(const Json& results) {
       section.add(by_nic ? 1 : 0,
                   {{"port", port_name(port)},
                    {"priority", priority},
-                   {"in all", time_of(counters["paused_us"])},
+                   {"in all", time_text(counters["paused_us"])},
                    {"by", text_of(port["peer"]) + (by_nic ? ", whose NIC is slow or has stalled" : "")}});
     }
   }
@@ -245,7 +243,7 @@ std::string summarise(const Json& results, const std::string& remark) {
          fmt::format("{}: {}, {}, {}; {} of fabric time\n", text_of(results["name"]),
                      counted(topology["hosts"], "host", "hosts"),
                      counted(topology["switches"], "switch", "switches"),
-                     counted(topology["links"], "link", "links"), time_of(results["fabric_time_us"])) +
+                     counted(topology["links"], "link", "links"), time_text(results["fabric_time_us"])) +
          programs_section(results["programs"]) + flows_section(results["flows"]) + ports_section(results) +
          drops_section(results["ports"]) + faults_section(results) + pauses_section(results) +
          tell_deadlocks(results["deadlocks"]) + expectations_section(results["expectations"]) +

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
+#include "control/lab/quantity.hpp"
+
 namespace weft {
 
 std::string cell_text(const Json& value) {
@@ -18,6 +22,10 @@ std::string cell_text(const Json& value) {
     text += (text.empty() ? "" : ", ") + (value.is_object() ? key + " " : "") + cell_text(item);
   }
   return text.empty() ? "-" : text;
+}
+
+std::string time_text(const Json& microseconds) {
+  return format_time(Time(std::llround(microseconds.get<double>() * 1e6)));
 }
 
 std::string format_table(const Json& rows, const std::string& indent) {

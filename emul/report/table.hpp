@@ -7,6 +7,9 @@ namespace weft {
 /// A value as a person would read it in a table.
 std::string cell_text(const Json& value);
 
+/// A count of microseconds, in the unit that suits it.
+std::string time_text(const Json& microseconds);
+
 /// A list of objects as aligned text, under the keys of the first. Numbers are set to the right.
 std::string format_table(const Json& rows, const std::string& indent = {});
 

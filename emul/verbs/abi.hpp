@@ -7,6 +7,9 @@
 // After netinet/in.h, so that the kernel's headers leave its definitions alone.
 #include <infiniband/verbs.h>
 #include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_cm.h>
+
+#include <string>
 
 // rdma_user_rxe.h wraps flexible arrays with a macro whose empty struct takes a byte in C++.
 #pragma push_macro("__DECLARE_FLEX_ARRAY")
@@ -21,10 +24,10 @@ namespace weft {
 struct Refusal {
   int error;
   /// For the log, where an errno value would leave the user guessing.
-  const char* hint = nullptr;
+  std::string hint;
 };
 
-inline void require(bool condition, int error = EINVAL, const char* hint = nullptr) {
+inline void require(bool condition, int error = EINVAL, const char* hint = "") {
   if (!condition) throw Refusal{error, hint};
 }
 
@@ -36,6 +39,7 @@ inline constexpr std::uint32_t inline_bytes = 1024;
 inline constexpr std::uint32_t completions = (1 << 22) - 1;
 inline constexpr std::uint32_t objects = 1 << 20;  // of each kind, in a process
 inline constexpr std::uint32_t gids = 8;
+inline constexpr std::uint32_t groups = 8192;  // for a queue pair
 }  // namespace limits
 
 }  // namespace weft

@@ -16,23 +16,39 @@ inline constexpr const char* root_variable = "WEFT_HOST_ROOT";
 inline constexpr const char* slot_variable = "WEFT_PROGRAM_SLOT";
 inline constexpr const char* socket_name = "/verbs";
 
+/// The engine answers a connection to this by bringing the files that change up to date, and closing it.
+inline constexpr const char* refresh_socket_name = "/refresh";
+/// Where hosts have no namespaces: "LAB HOST COUNT". Host n's address 10.0.0.0 + n then stands for
+/// 127.LAB.0.0 + n.
+inline constexpr const char* loopback_variable = "WEFT_LOOPBACK";
+
 inline constexpr unsigned device_major = 231;
 inline constexpr unsigned uverbs_minor = 192;
+/// A file of /dev/infiniband is known by its minor number.
+inline constexpr unsigned cm_minor = 255;
+
 inline constexpr std::size_t max_message = 4096;
 inline constexpr std::uint32_t max_queue_pairs = 16384;
 
 struct Request {
   enum class Kind : std::uint32_t {
-    hello,    // number: the slot. The reply carries the shared page.
-    open,     // The reply carries the file that holds a device context's rings.
+    hello,    // number: the slot. It carries /proc/self/mem, and its reply the shared page.
+    open,     // number: a minor. The reply carries a device context's rings, or rdma_cm's events.
     adopt,    // number: what the descriptor of the last reply is called in the program. No reply.
     command,  // number: a device's descriptor. What the program wrote to it follows.
     close,    // number: an adopted descriptor
+    timer,    // A Timer follows, and the reply has the one that it replaces.
     nudge,    // Look at the page. No reply.
   };
 
   Kind kind;
   std::int32_t number;
+};
+
+/// An interval timer in fabric time, which raises SIGALRM. A first time of 0 turns it off.
+struct Timer {
+  std::int64_t first_us;
+  std::int64_t interval_us;
 };
 
 /// A command's response follows.
@@ -52,6 +68,8 @@ struct Page {
   /// Set while the engine sleeps, and so needs a nudge.
   std::atomic<std::uint32_t> engine_asleep;
   std::uint64_t tsc_khz;
+  /// If not 0, the cycle counter is left alone, and the clocks are the real ones slowed by this.
+  double clock_slowdown;
   std::atomic<std::uint32_t> completion_queues;  // the most that the process has had
 
   /// parked_on(n) once the process has found nothing to do since news n; 0 while it works.

@@ -76,16 +76,17 @@ void get_context(Call& call) {
 }
 
 void query_device(Call& call) {
-  ib_uverbs_ex_query_device_resp response{.base = call.process.device().attributes()};
+  ib_uverbs_ex_query_device_resp response{.base = call.context->device.attributes()};
   if (!call.extended()) return call.respond(response.base);
   response.response_length = call.response_length<decltype(response)>();
-  response.device_cap_flags_ex = response.base.device_cap_flags;
+  constexpr std::uint64_t atomic_write = 1ULL << 40;
+  response.device_cap_flags_ex = response.base.device_cap_flags | atomic_write;
   call.respond(response);
 }
 
 void query_port(Call& call) {
   require(call.take<ib_uverbs_query_port>().port_num == 1);
-  call.respond(call.process.device().port_attributes());
+  call.respond(call.context->device.port_attributes());
 }
 
 void allocate_domain(Call& call) {
@@ -140,8 +141,10 @@ void create_address_handle(Call& call) {
                                 .traffic_class = route.traffic_class,
                                 .is_global = request.attr.is_global};
   std::memcpy(destination.dgid, route.dgid, sizeof route.dgid);
-  const std::uint32_t handle = call.process.address_handles.add(std::make_shared<AddressHandle>(AddressHandle{
-      {call.context}, call.process.domains.at(request.pd_handle, call.context), checked_path(destination)}));
+  const std::uint32_t handle = call.process.address_handles.add(
+      std::make_shared<AddressHandle>(AddressHandle{{call.context},
+                                                    call.process.domains.at(request.pd_handle, call.context),
+                                                    call.context->device.checked_path(destination)}));
   call.respond(ib_uverbs_create_ah_resp{handle}, rxe_create_ah_resp{handle + 1});
 }
 
@@ -290,8 +293,16 @@ void query_queue_pair(Call& call) {
 }
 
 void destroy_queue_pair(Call& call) {
-  const auto qp = call.process.queue_pairs.remove(call.take<ib_uverbs_destroy_qp>().qp_handle, call.context);
-  call.respond(ib_uverbs_destroy_qp_resp{qp->events.close()});
+  const std::uint32_t handle = call.take<ib_uverbs_destroy_qp>().qp_handle;
+  require(!call.process.queue_pairs.at(handle, call.context)->in_a_group(), EBUSY);
+  call.respond(
+      ib_uverbs_destroy_qp_resp{call.process.queue_pairs.remove(handle, call.context)->events.close()});
+}
+
+void change_membership(Call& call) {
+  const auto request = call.take<ib_uverbs_attach_mcast>();
+  call.process.queue_pairs.at(request.qp_handle, call.context)
+      ->set_membership(Gid::read(request.gid), call.command == IB_USER_VERBS_CMD_ATTACH_MCAST);
 }
 
 constexpr std::uint32_t extended(std::uint32_t command) { return IB_USER_VERBS_CMD_FLAG_EXTENDED | command; }
@@ -325,6 +336,8 @@ const std::map<std::uint32_t, void (*)(Call&)> handlers{
     {IB_USER_VERBS_CMD_MODIFY_QP, modify_queue_pair},
     {IB_USER_VERBS_CMD_QUERY_QP, query_queue_pair},
     {IB_USER_VERBS_CMD_DESTROY_QP, destroy_queue_pair},
+    {IB_USER_VERBS_CMD_ATTACH_MCAST, change_membership},
+    {IB_USER_VERBS_CMD_DETACH_MCAST, change_membership},
 };
 
 }  // namespace

@@ -1,12 +1,11 @@
 #include "emul/verbs/device.hpp"
 
-#include <spdlog/spdlog.h>
-#include <sys/un.h>
+#include <fmt/core.h>
 
 #include <bit>
 
-#include "emul/verbs/process.hpp"
-#include "emul/verbs/sysfs.hpp"
+#include "emul/verbs/channel.hpp"
+#include "emul/verbs/cm_ports.hpp"
 
 namespace weft {
 namespace {
@@ -15,66 +14,94 @@ struct LinkShape {
   double gbps;
   std::uint8_t width;  // the codes of ibv_port_attr
   std::uint8_t speed;
+  ibv_rate rate;
 };
 
 /// The fastest way to describe a port that is no faster than it is.
 LinkShape shape_for(Rate rate) {
-  constexpr auto shapes = std::to_array<LinkShape>({{800, 4, 128},
-                                                    {400, 2, 128},
-                                                    {200, 2, 64},
-                                                    {100, 2, 32},
-                                                    {56, 2, 16},
-                                                    {50, 1, 64},
-                                                    {40, 2, 8},
-                                                    {25, 1, 32},
-                                                    {10, 1, 8},
-                                                    {2.5, 1, 1}});
+  constexpr auto shapes = std::to_array<LinkShape>({{800, 4, 128, IBV_RATE_800_GBPS},
+                                                    {400, 2, 128, IBV_RATE_400_GBPS},
+                                                    {200, 2, 64, IBV_RATE_200_GBPS},
+                                                    {100, 2, 32, IBV_RATE_100_GBPS},
+                                                    {54, 2, 16, IBV_RATE_56_GBPS},
+                                                    {50, 1, 64, IBV_RATE_50_GBPS},
+                                                    {40, 2, 8, IBV_RATE_40_GBPS},
+                                                    {25, 1, 32, IBV_RATE_25_GBPS},
+                                                    {10, 1, 8, IBV_RATE_10_GBPS},
+                                                    {2.5, 1, 1, IBV_RATE_2_5_GBPS}});
   return *std::find_if(shapes.begin(), shapes.end() - 1,
                        [rate](const LinkShape& shape) { return shape.gbps <= rate.gbps(); });
 }
 
 }  // namespace
 
-Device::Device(Nic& nic, Reactor& reactor, const std::string& root, std::uint64_t tsc_khz)
-    : nic_(nic),
-      reactor_(reactor),
-      tsc_khz_(tsc_khz),
-      listener_(checked(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "make a socket")) {
-  write_sysfs(*this, root);
-  const std::string path = root + channel::socket_name;
-  sockaddr_un address{.sun_family = AF_UNIX};
-  if (path.size() >= sizeof address.sun_path)
-    throw MachineError(path + " is too long for a socket; set WEFT_RUNTIME_DIR to a shorter folder");
-  path.copy(address.sun_path, path.size());
-  checked(bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), "bind " + path);
-  checked(listen(listener_.get(), SOMAXCONN), "listen on " + path);
-  watch_ = reactor.watch(listener_.get(), [this] { accept_process(); });
-}
-
-Device::~Device() = default;
-
-void Device::accept_process() {
-  Descriptor connection(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (!connection || getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
-  try {
-    processes_.push_back(std::make_unique<Process>(*this, std::move(connection), peer.pid));
-    spdlog::debug("{}: process {} opened the device", nic_.name(), peer.pid);
-  } catch (const MachineError& error) {
-    spdlog::warn("{}: {}", nic_.name(), error.what());
+Device::Device(Fabric& fabric, NodeId nic, std::string name, std::string interface, const CmPorts& ports)
+    : fabric_(fabric),
+      nic_(fabric.nic(nic)),
+      name_(std::move(name)),
+      interface_(std::move(interface)),
+      connections_(nic_, [this, &ports](std::unique_ptr<cm::Connection> request) {
+        ports.dispatch(*this, std::move(request));
+      }) {
+  for (const IpForm form : {IpForm::link_local, IpForm::v4, IpForm::unique_local}) {
+    if (name_.starts_with("mlx")) gids_.push_back({{nic_.address(), form}, false});
+    gids_.push_back({{nic_.address(), form}});
   }
 }
 
-void Device::serve() {
-  std::erase_if(processes_, [](const std::unique_ptr<Process>& process) { return process->ended(); });
-  for (const std::unique_ptr<Process>& process : processes_) process->serve_page();
+std::optional<std::uint8_t> Device::index_of(Gid gid) const {
+  for (std::size_t index = 0; index < gids_.size(); ++index) {
+    if (gids_[index].version_2 && gids_[index].address.gid() == gid) return index;
+  }
+  return std::nullopt;
 }
 
-void Device::hold_sends(bool held) {
-  sends_held_ = held;
-  for (const std::unique_ptr<Process>& process : processes_) process->ring_all();
+Path Device::checked_path(const ib_uverbs_qp_dest& destination) const {
+  const auto refuse = [this](int error, const std::string& problem) {
+    const int ipv4 = *index_of(IpAddress{nic_.address()}.gid());
+    return Refusal{
+        error,
+        fmt::format("{0}. GID {1} is the IPv4 one: add -g {1} for ibv_*_pingpong, or -x {1} for perftest",
+                    problem, ipv4)};
+  };
+  const unsigned index = destination.sgid_index;
+  if (destination.is_global == 0) throw refuse(EINVAL, "a RoCE address needs a GID");
+  if (index >= gids_.size()) throw refuse(EINVAL, fmt::format("{} has no GID {}", name_, index));
+  if (!gids_[index].version_2)
+    throw refuse(EINVAL, fmt::format("GID {} is RoCE v1, which the fabric does not carry", index));
+  const IpAddress own = gids_[index].address;
+  const Gid wanted = Gid::read(destination.dgid);
+  const std::optional<IpAddress> peer = IpAddress::of(wanted);
+  if (!peer || (peer->form == IpForm::v4) != (own.form == IpForm::v4))
+    throw refuse(ENETUNREACH, fmt::format("{} cannot be reached from GID {}, {}", to_string(wanted), index,
+                                          to_string(own.gid())));
+  constexpr std::uint8_t usual_hop_limit = 64;
+  return {.address = peer->node,
+          .traffic_class = destination.traffic_class,
+          // The kernel likewise takes the route's hop limit for a routed destination. Stock
+          // programs ask for 1, which no router would pass.
+          .hop_limit = destination.hop_limit > 1 ? destination.hop_limit : usual_hop_limit,
+          .flow_label = destination.flow_label & 0xF'FFFF,
+          .form = peer->form,
+          .source_form = own.form};
 }
+
+Ipv4 Device::checked_group(Gid gid) {
+  const std::optional<IpAddress> group = IpAddress::of(gid);
+  require(group && group->form == IpForm::v4 && is_group(group->node), EINVAL,
+          "the fabric carries IPv4 multicast groups only, such as 239.1.1.1");
+  return group->node;
+}
+
+void Device::set_membership(Ipv4 group, std::uint32_t qp, bool member) {
+  std::set<std::uint32_t>& members = nic_.groups()[group];
+  if (member) members.insert(qp);
+  if (!member) members.erase(qp);
+  if (members.empty()) nic_.groups().erase(group);
+  fabric_.write_groups();
+}
+
+std::uint8_t Device::rate_code() const { return shape_for(nic_.port(0).link().rate).rate; }
 
 std::uint32_t Device::new_qp_number(std::uint32_t slot) {
   // Numbers up to 16 are special on real devices. The upper half of the space is built-in traffic's.
@@ -82,12 +109,6 @@ std::uint32_t Device::new_qp_number(std::uint32_t slot) {
   constexpr std::uint32_t per_slot = 1031;  // a prime, so that slots differ in the low bits that are hashed
   constexpr std::uint32_t span = 1U << 22;
   return nic_.free_qp_number(first + (slot * per_slot + qps_made_[slot % span]++) % span);
-}
-
-// The MAC address, widened as for an IPv6 interface identifier.
-std::uint64_t Device::guid() const {
-  const auto mac = static_cast<std::uint64_t>(nic_.mac());
-  return ((mac >> 24 << 40) | 0xFFFEULL << 24 | (mac & 0xFF'FFFF)) ^ 0x02ULL << 56;
 }
 
 ibv_mtu Device::active_mtu() const {
@@ -116,6 +137,9 @@ ib_uverbs_query_device_resp Device::attributes() const {
           .max_qp_init_rd_atom = QpAttributes::max_reads,
           .atomic_cap = IBV_ATOMIC_HCA,
           .max_mw = limits::objects,
+          .max_mcast_grp = limits::groups,
+          .max_mcast_qp_attach = channel::max_queue_pairs,
+          .max_total_mcast_qp_attach = limits::objects,
           .max_ah = limits::objects,
           .max_srq = limits::objects,
           .max_srq_wr = limits::work_requests,

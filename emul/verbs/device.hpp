@@ -1,71 +1,59 @@
 #pragma once
 
 #include <map>
-#include <set>
+#include <string>
 
-#include "control/api/reactor.hpp"
-#include "dataplane/core/error.hpp"
-#include "dataplane/port/descriptor.hpp"
-#include "emul/nic/nic.hpp"
+#include "emul/cm/manager.hpp"
+#include "emul/lab/fabric.hpp"
 #include "emul/verbs/abi.hpp"
 
 namespace weft {
 
-class Process;
+class CmPorts;
 
-/// A host's built-in soft-RoCE device: the files by which libibverbs finds it, and the socket on
-/// which programs' preload libraries reach it.
+/// One NIC as programs see it: a soft-RoCE device with one port.
 class Device : Pinned {
  public:
-  static constexpr std::uint8_t ipv4_gid_index = 1;
+  struct GidEntry {
+    IpAddress address;
+    /// Version 1 entries hold their places in a vendor's table, and cannot be used.
+    bool version_2 = true;
+  };
 
-  /// `root` is the host's folder.
-  Device(Nic& nic, Reactor& reactor, const std::string& root, std::uint64_t tsc_khz);
-  ~Device();
+  Device(Fabric& fabric, NodeId nic, std::string name, std::string interface, const CmPorts& ports);
 
   Nic& nic() const { return nic_; }
-  Reactor& reactor() const { return reactor_; }
-  std::uint64_t tsc_khz() const { return tsc_khz_; }
+  const std::string& name() const { return name_; }
+  const std::string& interface() const { return interface_; }
+  cm::Manager& connections() { return connections_; }
 
-  /// Forgets the processes that have ended, and serves the pages of the rest.
-  void serve();
-  const std::vector<std::unique_ptr<Process>>& processes() const { return processes_; }
+  const std::vector<GidEntry>& gids() const { return gids_; }
+  std::optional<std::uint8_t> index_of(Gid gid) const;
+  /// These throw a Refusal, with a hint, for what the fabric cannot carry.
+  Path checked_path(const ib_uverbs_qp_dest& destination) const;
+  static Ipv4 checked_group(Gid gid);
 
-  /// While held, what programs post stays in their queues.
-  void hold_sends(bool held);
-  bool sends_held() const { return sends_held_; }
-  void note_send(std::uint32_t slot) { senders_.insert(slot); }
-  /// The slots of the programs that have posted work.
-  const std::set<std::uint32_t>& senders() const { return senders_; }
+  void set_membership(Ipv4 group, std::uint32_t qp, bool member);
 
   /// Each of a host's programs draws from a range of its own, so that the numbers, and with them
   /// the ECMP paths, do not depend on which program gets there first.
   std::uint32_t new_qp_number(std::uint32_t slot);
-  /// Reports call a slot's queue pairs by this name.
-  void name_slot(std::uint32_t slot, const std::string& name) { slot_names_[slot] = name; }
-  std::string slot_name(std::uint32_t slot) const {
-    return slot_names_.contains(slot) ? slot_names_.at(slot) : "";
-  }
 
-  std::uint64_t guid() const;
+  std::uint64_t guid() const { return guid_for(nic_.mac()); }
   ibv_mtu active_mtu() const;
+  /// As ibv_rate numbers them.
+  std::uint8_t rate_code() const;
   ib_uverbs_query_device_resp attributes() const;
   ib_uverbs_query_port_resp port_attributes() const;
 
  private:
-  void accept_process();
-
+  Fabric& fabric_;
   Nic& nic_;
-  Reactor& reactor_;
-  std::uint64_t tsc_khz_;
-  bool sends_held_ = false;
-
-  std::set<std::uint32_t> senders_;
-  std::map<std::uint32_t, std::string> slot_names_;
+  std::string name_;
+  std::string interface_;
+  std::vector<GidEntry> gids_;
   std::map<std::uint32_t, std::uint32_t> qps_made_;  // by slot
-  std::vector<std::unique_ptr<Process>> processes_;
-  Descriptor listener_;
-  Reactor::Subscription watch_;
+  cm::Manager connections_;
 };
 
 }  // namespace weft

@@ -31,16 +31,16 @@ inline ssize_t send_message(int socket, const void* head, std::size_t head_size,
 
 /// Sets `descriptor` to -1 if none came.
 inline ssize_t receive_message(int socket, void* head, std::size_t head_size, void* body,
-                               std::size_t body_size, int& descriptor) {
+                               std::size_t body_size, int& descriptor, int flags = 0) {
   std::array<iovec, 2> parts{{{head, head_size}, {body, body_size}}};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr message{.msg_iov = parts.data(),
                  .msg_iovlen = parts.size(),
                  .msg_control = control.data(),
-                 .msg_controllen = control.size()};
+                 .msg_controllen = CMSG_LEN(sizeof(int))};
   ssize_t size = 0;
   do {
-    size = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
+    size = recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC);
   } while (size < 0 && errno == EINTR);
   descriptor = -1;
   const cmsghdr* rights = size >= 0 ? CMSG_FIRSTHDR(&message) : nullptr;

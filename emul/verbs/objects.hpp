@@ -13,40 +13,23 @@
 
 namespace weft {
 
-class Presence;
+class Device;
 
 /// One open of the device.
 struct Context {
   /// Rings are never reused, so this bounds how many a context can make in its life.
   static constexpr std::size_t ring_space = std::size_t{1} << 44;
 
+  explicit Context(Device& opened) : device(opened) {}
+
+  Device& device;
   SharedFile rings{ring_space};
+  bool port_was_up = true;
   std::shared_ptr<EventFile> events;
 };
 
 struct Object {
   std::shared_ptr<Context> context;
-};
-
-/// Posts one object's events, and counts them: libibverbs waits for all that the program has read
-/// to be acknowledged before it destroys the object.
-class EventSource {
- public:
-  EventSource(std::shared_ptr<EventFile> file, std::uint64_t user_handle)
-      : file_(std::move(file)), user_handle_(user_handle) {}
-
-  void post(std::uint32_t type = 0) {
-    if (!file_) return;
-    file_->post(user_handle_, type);
-    ++posted_;
-  }
-  /// Returns how many the program has read.
-  std::uint32_t close() { return posted_ > 0 ? posted_ - file_->withdraw(user_handle_) : 0; }
-
- private:
-  std::shared_ptr<EventFile> file_;
-  std::uint64_t user_handle_;
-  std::uint32_t posted_ = 0;
 };
 
 struct ProtectionDomain : Object {};
@@ -104,8 +87,8 @@ class Table {
   explicit Table(std::uint32_t limit = limits::objects) : limit_(limit) {}
 
   std::uint32_t add(std::shared_ptr<Kind> object) {
+    require(!full(), ENOMEM);
     if (vacant_.empty()) {
-      require(slots_.size() < limit_, ENOMEM);
       vacant_.push_back(static_cast<std::uint32_t>(slots_.size()));
       slots_.emplace_back();
     }
@@ -131,6 +114,7 @@ class Table {
     }
   }
 
+  bool full() const { return vacant_.empty() && slots_.size() == limit_; }
   /// One more than the highest handle so far.
   std::uint32_t extent() const { return static_cast<std::uint32_t>(slots_.size()); }
 

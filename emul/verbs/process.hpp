@@ -2,11 +2,13 @@
 
 #include <variant>
 
-#include "emul/verbs/device.hpp"
+#include "emul/verbs/cm_id.hpp"
 #include "emul/verbs/memory_keys.hpp"
 #include "emul/verbs/presence.hpp"
 #include "emul/verbs/program_memory.hpp"
 #include "emul/verbs/program_qp.hpp"
+#include "emul/verbs/qp_settings.hpp"
+#include "emul/verbs/verbs_host.hpp"
 
 namespace weft {
 
@@ -14,10 +16,9 @@ namespace weft {
 /// connection closes.
 class Process : Pinned {
  public:
-  Process(Device& device, Descriptor connection, pid_t id);
+  Process(VerbsHost& host, Descriptor connection, pid_t id);
 
-  Device& device() const { return device_; }
-  Nic& nic() const { return device_.nic(); }
+  VerbsHost& host() const { return host_; }
   Presence& presence() { return presence_; }
   const ProgramMemory& memory() const { return memory_; }
 
@@ -28,8 +29,8 @@ class Process : Pinned {
   /// Looks at every send queue, as if each had rung.
   void ring_all();
 
-  std::string name() const { return device_.slot_name(slot_); }
-  std::uint32_t new_qp_number() { return device_.new_qp_number(slot_); }
+  std::string name() const { return host_.slot_name(slot_); }
+  std::uint32_t slot() const { return slot_; }
 
   /// The event file that the program knows by this descriptor.
   std::shared_ptr<EventFile> event_file(int descriptor) const;
@@ -38,11 +39,16 @@ class Process : Pinned {
   using File = std::variant<std::shared_ptr<Context>, std::shared_ptr<EventFile>>;
 
   void serve_socket();
-  void handle(channel::Request request, ByteView body);
+  void handle(channel::Request request, ByteView body, Descriptor attached);
+  void open_file(unsigned minor);
+  void run(const File& file, ByteView command);
+  void set_timer(ByteView setting);
+  /// Does what rings no doorbell.
+  void sweep();
   void reply(int error, ByteView body = {}, int descriptor = -1);
   void close_file(int descriptor);
 
-  Device& device_;
+  VerbsHost& host_;
   Descriptor connection_;
   std::uint32_t slot_ = 0;
   Presence presence_;
@@ -50,6 +56,9 @@ class Process : Pinned {
   std::map<int, File> files_;
   std::optional<File> last_issued_;
   WallClock::time_point next_sweep_{};
+  Time timer_due_ = never;
+  Time timer_interval_{};
+  Timer timer_;
 
  public:
   Table<ProtectionDomain> domains;
@@ -58,6 +67,8 @@ class Process : Pinned {
   Table<CompletionQueue> completion_queues;
   Table<SharedReceiveQueue> shared_receive_queues;
   Table<ProgramQp> queue_pairs{channel::max_queue_pairs};
+  Table<CmId> cm_ids;
+  Table<CmGroup> cm_groups;
 
  private:
   Reactor::Subscription watch_;

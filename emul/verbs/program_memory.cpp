@@ -2,23 +2,21 @@
 
 #include <sys/uio.h>
 
+#include <cerrno>
+
 namespace weft {
-namespace {
 
-bool copy(decltype(&process_vm_readv) call, pid_t process, std::uint64_t address, ByteView bytes) {
+bool ProgramMemory::copy(bool writing, std::uint64_t address, ByteView bytes) const {
   const iovec ours{const_cast<std::uint8_t*>(bytes.data()), bytes.size()};
-  const iovec theirs{reinterpret_cast<void*>(address), bytes.size()};  // NOLINT(performance-no-int-to-ptr)
-  return call(process, &ours, 1, &theirs, 1, 0) == static_cast<ssize_t>(bytes.size());
-}
-
-}  // namespace
-
-bool ProgramMemory::read(std::uint64_t address, ByteSpan into) const {
-  return copy(process_vm_readv, process_, address, into);
-}
-
-bool ProgramMemory::write(std::uint64_t address, ByteView from) const {
-  return copy(process_vm_writev, process_, address, from);
+  if (!forbidden_) {
+    const iovec theirs{reinterpret_cast<void*>(address), bytes.size()};  // NOLINT(performance-no-int-to-ptr)
+    const ssize_t copied =
+        (writing ? process_vm_writev : process_vm_readv)(process_, &ours, 1, &theirs, 1, 0);
+    forbidden_ = copied < 0 && (errno == EPERM || errno == ENOSYS || errno == EACCES);
+    if (!forbidden_) return copied == std::ssize(bytes);
+  }
+  return (writing ? pwritev : preadv)(file_.get(), &ours, 1, static_cast<off_t>(address)) ==
+         std::ssize(bytes);
 }
 
 }  // namespace weft

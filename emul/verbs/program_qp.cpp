@@ -12,11 +12,6 @@ namespace {
 constexpr std::uint32_t ample_requests = 8;
 constexpr std::uint32_t few_completions = 16;
 
-Service service_for(std::uint8_t type) {
-  require(type == IBV_QPT_RC || type == IBV_QPT_UC || type == IBV_QPT_UD, EOPNOTSUPP);
-  return type == IBV_QPT_RC ? Service::rc : type == IBV_QPT_UC ? Service::uc : Service::ud;
-}
-
 }  // namespace
 
 ProgramQp::ProgramQp(Process& process, const std::shared_ptr<Context>& owner,
@@ -32,7 +27,8 @@ ProgramQp::ProgramQp(Process& process, const std::shared_ptr<Context>& owner,
       sends_(owner->rings, request.max_send_wr,
              send_entry_bytes(request.max_send_sge, request.max_inline_data)),
       receives_(owner->rings, request.max_recv_wr, receive_entry_bytes(request.max_recv_sge)),
-      qp_(process.nic(), process.new_qp_number(), service_for(request.qp_type), *this) {
+      qp_(owner->device.nic(), owner->device.new_qp_number(process.slot()), service_for(request.qp_type),
+          *this) {
   require(!shared_receives_ || shared_receives_->domain == domain_, EINVAL,
           "a queue pair and its shared receive queue must have one protection domain");
   qp_.label = process.name();
@@ -43,7 +39,19 @@ ProgramQp::ProgramQp(Process& process, const std::shared_ptr<Context>& owner,
   settings_->max_send_sge = request.max_send_sge;
   settings_->max_recv_sge = request.max_recv_sge;
   settings_->sq_sig_all = request.sq_sig_all;
-  settings_->path_mtu = process.device().active_mtu();
+  settings_->path_mtu = owner->device.active_mtu();
+}
+
+ProgramQp::~ProgramQp() {
+  for (const Ipv4 group : groups_) context->device.set_membership(group, qp_.number(), false);
+}
+
+void ProgramQp::set_membership(Gid group, bool member) {
+  const Ipv4 address = Device::checked_group(group);
+  require(qp_.service() == Service::ud && (member || groups_.erase(address) > 0));
+  require(groups_.size() < limits::groups, ENOMEM);
+  if (member) groups_.insert(address);
+  context->device.set_membership(address, qp_.number(), member);
 }
 
 void ProgramQp::describe(ib_uverbs_create_qp_resp& response, rxe_create_qp_resp& rings) const {
@@ -59,8 +67,12 @@ void ProgramQp::describe(ib_uverbs_create_qp_resp& response, rxe_create_qp_resp&
 
 void ProgramQp::modify(const ib_uverbs_modify_qp& change) {
   const QpState next = checked_transition(qp_.service(), qp_.state(), change);
-  const ib_uverbs_query_qp_resp changed = with_change(*settings_, change, process_.device().active_mtu());
-  qp_.configure(attributes_for(changed));
+  const ib_uverbs_query_qp_resp changed = with_change(*settings_, change, context->device.active_mtu());
+  QpAttributes attributes = attributes_for(changed);
+  attributes.path =
+      (change.attr_mask & IBV_QP_AV) != 0 ? context->device.checked_path(change.dest) : qp_.attributes().path;
+  require(!is_group(attributes.path.address));
+  qp_.configure(attributes);
   *settings_ = changed;
   if ((change.attr_mask & IBV_QP_RQ_PSN) != 0) qp_.responder().expect(Psn(change.rq_psn));
   if (next == QpState::reset) {
@@ -95,7 +107,7 @@ void ProgramQp::address_datagram(std::uint32_t handle_number, SendRequest& reque
 }
 
 bool ProgramQp::next_send(SendRequest& request) {
-  if (process_.device().sends_held()) return false;
+  if (process_.host().sends_held()) return false;
   const std::span<const std::uint8_t> entry = sends_.fetch();
   if (entry.empty()) return false;
   const std::uint32_t handle_number = read_send_entry(entry, qp_.service(), request);

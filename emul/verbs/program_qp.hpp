@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "emul/nic/queue_pair.hpp"
 #include "emul/verbs/memory_keys.hpp"
 
@@ -13,10 +15,15 @@ class ProgramQp final : public Object, QpUser {
  public:
   ProgramQp(Process& process, const std::shared_ptr<Context>& owner, const ib_uverbs_create_qp& request);
 
+  ~ProgramQp();
+
   /// The sizes that it really has.
   void describe(ib_uverbs_create_qp_resp& response, rxe_create_qp_resp& rings) const;
   void modify(const ib_uverbs_modify_qp& change);
   ib_uverbs_query_qp_resp query() const;
+
+  void set_membership(Gid group, bool member);
+  bool in_a_group() const { return !groups_.empty(); }
 
   /// Acts on a doorbell. Returns whether there was new work behind it.
   bool ring();
@@ -53,6 +60,7 @@ class ProgramQp final : public Object, QpUser {
   std::shared_ptr<SharedReceiveQueue> shared_receives_;  // if there is one, `receives_` stays empty
   Ring sends_;
   Ring receives_;
+  std::set<Ipv4> groups_;
   std::uint32_t last_posted_ = 0;
   bool unanswered_ = false;  // the program was told of a completion, and not waited for
   /// What the program has set, as it will ask for it. Its flexible array keeps it from being a member.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "emul/verbs/device.hpp"
-
 namespace weft {
 namespace {
 
@@ -41,27 +39,11 @@ Step step_between(Service service, QpState from, QpState to) {
                  by_service(0, IBV_QP_AV, IBV_QP_PORT | IBV_QP_MAX_DEST_RD_ATOMIC | retries)};
 }
 
-Path path_of(const ib_uverbs_qp_dest& destination) {
-  constexpr std::uint8_t usual_hop_limit = 64;
-  return {.address = ByteReader(ByteView(destination.dgid).last(4)).take<Ipv4>(),
-          .traffic_class = destination.traffic_class,
-          // The kernel likewise takes the route's hop limit for a routed destination. Stock
-          // programs ask for 1, which no router would pass.
-          .hop_limit = destination.hop_limit > 1 ? destination.hop_limit : usual_hop_limit,
-          .flow_label = destination.flow_label & 0xF'FFFF};
-}
-
 }  // namespace
 
-Path checked_path(const ib_uverbs_qp_dest& destination) {
-  constexpr const char* hint =
-      "RoCE addresses need GID 1, the IPv4 one: add -g 1 for ibv_*_pingpong, or -x 1 for perftest";
-  require(destination.is_global != 0 && destination.sgid_index <= Device::ipv4_gid_index, EINVAL, hint);
-  constexpr std::array<std::uint8_t, 12> ipv4_mapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
-  require(destination.sgid_index == Device::ipv4_gid_index &&
-              std::equal(ipv4_mapped.begin(), ipv4_mapped.end(), destination.dgid),
-          ENETUNREACH, hint);
-  return path_of(destination);
+Service service_for(std::uint8_t qp_type) {
+  require(qp_type == IBV_QPT_RC || qp_type == IBV_QPT_UC || qp_type == IBV_QPT_UD, EOPNOTSUPP);
+  return qp_type == IBV_QPT_RC ? Service::rc : qp_type == IBV_QPT_UC ? Service::uc : Service::ud;
 }
 
 QpState checked_transition(Service service, QpState state, const ib_uverbs_modify_qp& change) {
@@ -99,17 +81,14 @@ ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_u
   take(IBV_QP_MAX_DEST_RD_ATOMIC, settings.max_dest_rd_atomic, change.max_dest_rd_atomic, 0,
        QpAttributes::max_reads);
   take(IBV_QP_PATH_MIG_STATE, settings.path_mig_state, change.path_mig_state);
-  if ((change.attr_mask & IBV_QP_AV) != 0) {
-    checked_path(change.dest);
-    settings.dest = change.dest;
-  }
+  if ((change.attr_mask & IBV_QP_AV) != 0) settings.dest = change.dest;
   return settings;
 }
 
 QpAttributes attributes_for(const ib_uverbs_query_qp_resp& settings) {
   constexpr std::uint8_t retry_for_ever = 7;
   return {
-      .path = path_of(settings.dest),
+
       .remote_qp = settings.dest_qp_num,
       .mtu = 128U << settings.path_mtu,
       .send_psn = Psn(settings.sq_psn),

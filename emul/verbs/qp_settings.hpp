@@ -13,8 +13,9 @@ QpState checked_transition(Service service, QpState state, const ib_uverbs_modif
 ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_uverbs_modify_qp& change,
                                     ibv_mtu port_mtu);
 
+/// All but the path.
 QpAttributes attributes_for(const ib_uverbs_query_qp_resp& settings);
 
-Path checked_path(const ib_uverbs_qp_dest& destination);
+Service service_for(std::uint8_t qp_type);
 
 }  // namespace weft

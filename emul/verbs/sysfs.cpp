@@ -1,109 +1,124 @@
 #include "emul/verbs/sysfs.hpp"
 
-#include <fmt/core.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <filesystem>
-#include <fstream>
 
+#include "dataplane/port/descriptor.hpp"
 #include "emul/verbs/channel.hpp"
 #include "emul/verbs/device.hpp"
-#include "emul/verbs/thread_probe.hpp"
 
 namespace weft {
 namespace {
+
+using Files = std::vector<std::pair<std::string, std::string>>;
 
 std::string in_groups(std::uint64_t bits) {
   return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", bits >> 48, bits >> 32 & 0xFFFF, bits >> 16 & 0xFFFF,
                      bits & 0xFFFF);
 }
 
-void write_gids(const Device& device, const std::string& port) {
+void add_gids(const Device& device, Files& files) {
   for (std::uint32_t index = 0; index < limits::gids; ++index) {
-    const bool link_local = index == 0;
-    const bool ipv4 = index == Device::ipv4_gid_index;
-    const std::uint64_t low = link_local ? device.guid()
-                              : ipv4     ? 0xFFFFULL << 32 | number(device.nic().address())
-                                         : 0;
-    write_small_file(fmt::format("{}/gids/{}", port, index),
-                     in_groups(link_local ? 0xFE80ULL << 48 : 0) + ":" + in_groups(low));
+    const bool used = index < device.gids().size();
+    const Gid gid = used ? device.gids()[index].address.gid() : Gid{};
+    files.emplace_back(fmt::format("ports/1/gids/{}", index), in_groups(gid.high) + ":" + in_groups(gid.low));
     // The kernel refuses to read an empty entry's type, with an error that a plain file cannot give.
-    write_small_file(fmt::format("{}/gid_attrs/types/{}", port, index), "RoCE v2");
-    if (link_local || ipv4) write_small_file(fmt::format("{}/gid_attrs/ndevs/{}", port, index), "eth0");
+    files.emplace_back(fmt::format("ports/1/gid_attrs/types/{}", index),
+                       !used || device.gids()[index].version_2 ? "RoCE v2" : "IB/RoCE v1");
+    if (used) files.emplace_back(fmt::format("ports/1/gid_attrs/ndevs/{}", index), device.interface());
   }
+}
+
+void add_counters(const Nic& nic, Files& files) {
+  const PortCounters& port = nic.port(0).counters();
+  // Data is counted in words of four bytes.
+  const std::vector<std::pair<const char*, Count>> counters{
+      {"port_xmit_data", port.tx_bytes / 4},
+      {"port_rcv_data", port.rx_bytes / 4},
+      {"port_xmit_packets", port.tx_packets},
+      {"port_rcv_packets", port.rx_packets},
+      {"port_xmit_discards", port.drops[DropReason::link_down] + port.drops[DropReason::oversized] +
+                                 port.drops[DropReason::watchdog]},
+      {"port_rcv_errors", port.drops[DropReason::link_loss] + port.drops[DropReason::bad_icrc] +
+                              port.drops[DropReason::malformed]},
+      {"multicast_rcv_packets", nic.counters().multicast_rcv_packets}};
+  for (const auto& [name, count] : counters)
+    files.emplace_back(fmt::format("counters/{}", name), std::to_string(count));
+  for (const CounterField<NicCounters>& field : nic_counter_fields)
+    files.emplace_back(fmt::format("hw_counters/{}", field.name),
+                       std::to_string(nic.counters().*field.member));
 }
 
 }  // namespace
 
+// In place, and never empty, since a program may have it open.
 void write_small_file(const std::string& path, const std::string& text) {
-  std::error_code shown_below;
-  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), shown_below);
-  if (!(std::ofstream(path) << text << std::endl)) throw_errno("write " + path);
-}
-
-void write_sysfs(const Device& device, const std::string& root) {
-  const std::string& name = device.nic().config().device;
-  const std::string verbs = root + "/sys/class/infiniband_verbs";
-  const std::string adapter = root + "/sys/class/infiniband/" + name;
-  const std::string port = adapter + "/ports/1";
-  const std::vector<std::pair<std::string, std::string>> files{
-      {root + "/dev/infiniband/uverbs0", ""},
-      {verbs + "/abi_version", std::to_string(IB_USER_VERBS_ABI_VERSION)},
-      {verbs + "/uverbs0/abi_version", "2"},
-      {verbs + "/uverbs0/ibdev", name},
-      {verbs + "/uverbs0/dev", fmt::format("{}:{}", channel::device_major, channel::uverbs_minor)},
-      {adapter + "/node_type", "1: CA"},
-      {adapter + "/node_guid", in_groups(device.guid())},
-      {adapter + "/sys_image_guid", in_groups(device.guid())},
-      {adapter + "/node_desc", device.nic().name()},
-      {adapter + "/fw_ver", "0.0.0"},
-      {adapter + "/parent", "eth0"},
-      {adapter + "/device/net/eth0/dev_port", "0"},
-      {port + "/state", "4: ACTIVE"},
-      {port + "/phys_state", "5: LinkUp"},
-      {port + "/link_layer", "Ethernet"},
-      {port + "/rate", fmt::format("{:g} Gb/sec", device.nic().port(0).link().rate.gbps())},
-      {port + "/cap_mask", fmt::format("{:#010x}", device.port_attributes().port_cap_flags)},
-      {port + "/lid", "0x0"},
-      {port + "/lid_mask_count", "0"},
-      {port + "/sm_lid", "0x0"},
-      {port + "/sm_sl", "0"},
-      {port + "/pkeys/0", "0xffff"},
+  const auto open_it = [&path] {
+    return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
   };
-  for (const auto& [path, text] : files) write_small_file(path, text);
-  write_gids(device, port);
+  Descriptor file = open_it();
+  if (std::error_code shown_below;
+      !file && std::filesystem::create_directories(std::filesystem::path(path).parent_path(), shown_below))
+    file = open_it();
+  const std::string line = text + "\n";
+  if (!file || write(file.get(), line.data(), line.size()) != std::ssize(line) ||
+      ftruncate(file.get(), std::ssize(line)) != 0)
+    throw_errno("write " + path);
 }
 
-std::uint64_t measure_tsc_khz() {
-#ifdef __x86_64__
-  // The reading that was least disturbed, of a few.
-  const auto reading = [] {
-    std::tuple<std::uint64_t, std::uint64_t, WallClock::time_point> best{UINT64_MAX, 0, {}};
-    for (int attempt = 0; attempt < 8; ++attempt) {
-      const std::uint64_t before = __builtin_ia32_rdtsc();
-      const WallClock::time_point time = WallClock::now();
-      best = std::min(best, {__builtin_ia32_rdtsc() - before, before, time});
-    }
-    return best;
+Sysfs::Sysfs(std::string root) : root_(std::move(root)) {
+  write_small_file(root_ + "/sys/class/infiniband_verbs/abi_version",
+                   std::to_string(IB_USER_VERBS_ABI_VERSION));
+  write_small_file(root_ + "/sys/class/misc/rdma_cm/abi_version", std::to_string(RDMA_USER_CM_ABI_VERSION));
+  write_small_file(root_ + "/dev/infiniband/rdma_cm", "");
+}
+
+void Sysfs::add(const Device& device, std::size_t index) {
+  const std::string verbs = fmt::format("{}/sys/class/infiniband_verbs/uverbs{}/", root_, index);
+  write_small_file(fmt::format("{}/dev/infiniband/uverbs{}", root_, index), "");
+  write_small_file(verbs + "abi_version", "2");
+  write_small_file(verbs + "ibdev", device.name());
+  write_small_file(verbs + "dev", fmt::format("{}:{}", channel::device_major, channel::uverbs_minor + index));
+  Files files{
+      {"node_type", "1: CA"},
+      {"node_guid", in_groups(device.guid())},
+      {"sys_image_guid", in_groups(device.guid())},
+      {"node_desc", device.nic().name()},
+      {"fw_ver", "0.0.0"},
+      {"parent", device.interface()},
+      // libibverbs gives a device with this alias to the rxe provider, whatever its name.
+      {"device/modalias", "rdma_device:Nrxe"},
+      {"device/net/" + device.interface() + "/dev_port", "0"},
+      {"ports/1/link_layer", "Ethernet"},
+      {"ports/1/cap_mask", fmt::format("{:#010x}", device.port_attributes().port_cap_flags)},
+      {"ports/1/lid", "0x0"},
+      {"ports/1/lid_mask_count", "0"},
+      {"ports/1/sm_lid", "0x0"},
+      {"ports/1/sm_sl", "0"},
+      {"ports/1/pkeys/0", "0xffff"},
   };
-  const auto start = reading();
-  usleep(2000);
-  const auto end = reading();
-  return (std::get<1>(end) - std::get<1>(start)) * 1'000'000 /
-         std::chrono::nanoseconds(std::get<2>(end) - std::get<2>(start)).count();
-#else
-  return 0;
-#endif
+  add_gids(device, files);
+  for (const auto& [path, text] : files)
+    write_small_file(fmt::format("{}/sys/class/infiniband/{}/{}", root_, device.name(), path), text);
+  refresh(device);
 }
 
-std::string cpuinfo_at(std::uint64_t tsc_khz) {
-  std::ifstream real("/proc/cpuinfo");
-  std::string text;
-  for (std::string line; std::getline(real, line);) {
-    text += line.starts_with("cpu MHz")
-                ? fmt::format("cpu MHz\t\t: {}.{:03}\n", tsc_khz / 1000, tsc_khz % 1000)
-                : line + "\n";
+void Sysfs::refresh(const Device& device) {
+  const Port& port = device.nic().port(0);
+  Files files{{"state", port.up() ? "4: ACTIVE" : "1: DOWN"},
+              {"phys_state", port.up() ? "5: LinkUp" : "3: Disabled"},
+              {"rate", fmt::format("{:g} Gb/sec", port.link().rate.gbps())}};
+  add_counters(device.nic(), files);
+  for (const auto& [name, text] : files) {
+    const std::string path = fmt::format("{}/sys/class/infiniband/{}/ports/1/{}", root_, device.name(), name);
+    const auto [entry, is_new] = written_.try_emplace(path);
+    if (entry->second == text) continue;
+    write_small_file(path, entry->second = text);
+    if (is_new) chmod(path.c_str(), S_ISVTX | 0644);
   }
-  return text;
 }
 
 }  // namespace weft

@@ -1,20 +1,28 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 namespace weft {
 
 class Device;
 
-/// Writes under `root` the files of /sys and /dev that describe the device.
-void write_sysfs(const Device& device, const std::string& root);
+/// The files of /sys and /dev that describe a host's devices, under the host's folder.
+///
+/// Those that change have the sticky bit. When a program opens one, the preload library has the
+/// engine bring them up to date.
+class Sysfs {
+ public:
+  explicit Sysfs(std::string root);
 
-/// The rate of the processor's cycle counter, measured.
-std::uint64_t measure_tsc_khz();
+  void add(const Device& device, std::size_t index);
+  void refresh(const Device& device);
 
-/// /proc/cpuinfo, with every processor at the counter's rate.
-std::string cpuinfo_at(std::uint64_t tsc_khz);
+ private:
+  std::string root_;
+  std::map<std::string, std::string> written_;  // of those that change
+};
 
 /// Makes the file's folders too.
 void write_small_file(const std::string& path, const std::string& text);

@@ -20,6 +20,11 @@ std::optional<std::uint64_t> read_segments(std::span<const std::uint8_t> space, 
 }
 
 Status read_data(const rxe_send_wqe& head, std::span<const std::uint8_t> space, SendRequest& request) {
+  if (request.operation == Operation::atomic_write) {
+    request.length = sizeof(std::uint64_t);
+    request.inline_data.assign(space.begin(), space.begin() + request.length);
+    return Status::success;
+  }
   // The provider's extended interface gives inline data without the flag, and without segments.
   if ((head.wr.send_flags & IBV_SEND_INLINE) != 0 ? !request.awaits_data() && head.dma.length > 0
                                                   : head.dma.num_sge == 0 && head.dma.length > 0) {
@@ -38,7 +43,7 @@ Status read_data(const rxe_send_wqe& head, std::span<const std::uint8_t> space, 
 }  // namespace
 
 std::size_t send_entry_bytes(std::uint32_t segments, std::uint32_t inline_bytes) {
-  return sizeof(rxe_send_wqe) + std::max<std::size_t>(segments * sizeof(rxe_sge), inline_bytes);
+  return sizeof(rxe_send_wqe) + std::max<std::size_t>(std::max(1U, segments) * sizeof(rxe_sge), inline_bytes);
 }
 
 std::size_t receive_entry_bytes(std::uint32_t segments) {
@@ -53,7 +58,8 @@ std::uint32_t read_send_entry(std::span<const std::uint8_t> entry, Service servi
   request.signaled = (work.send_flags & IBV_SEND_SIGNALED) != 0;
   request.solicited = (work.send_flags & IBV_SEND_SOLICITED) != 0;
   request.fence = (work.send_flags & IBV_SEND_FENCE) != 0;
-  if (work.opcode > IBV_WR_SEND_WITH_INV) {
+  if (work.opcode > IBV_WR_SEND_WITH_INV &&
+      work.opcode != static_cast<std::uint32_t>(Operation::atomic_write)) {
     request.error = Status::local_operation_error;
     return 0;
   }
@@ -102,12 +108,16 @@ ib_uverbs_wc send_completion(const SendRequest& request, Status status) {
       request.operation == Operation::write_immediate || request.operation == Operation::send_immediate;
   return {.wr_id = request.id,
           .status = static_cast<std::uint32_t>(status),
-          .opcode = opcodes.at(static_cast<std::size_t>(request.operation)),
+          .opcode = request.operation == Operation::atomic_write
+                        ? IBV_WC_ATOMIC_WRITE
+                        : opcodes.at(static_cast<std::size_t>(request.operation)),
           .byte_len = request.length,
           .wc_flags = immediate ? unsigned{IBV_WC_WITH_IMM} : 0U};
 }
 
 ib_uverbs_wc receive_completion(const ReceiveRequest& request, const ReceiveResult& result) {
+  // ConnectX adapters give a datagram's IP version in place of a service level, and UCX relies on it.
+  const std::uint8_t level = !result.source_qp ? 0 : result.reply_path.form == IpForm::v4 ? 2 : 1;
   return {.wr_id = request.id,
           .status = static_cast<std::uint32_t>(result.status),
           .opcode = result.by_write ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
@@ -116,7 +126,8 @@ ib_uverbs_wc receive_completion(const ReceiveRequest& request, const ReceiveResu
           .src_qp = result.source_qp.value_or(0),
           .wc_flags = (result.immediate ? unsigned{IBV_WC_WITH_IMM} : 0U) |
                       (result.source_qp ? unsigned{IBV_WC_GRH} : 0U) |
-                      (result.invalidated_key ? unsigned{IBV_WC_WITH_INV} : 0U)};
+                      (result.invalidated_key ? unsigned{IBV_WC_WITH_INV} : 0U),
+          .sl = level};
 }
 
 }  // namespace weft

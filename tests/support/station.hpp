@@ -20,7 +20,7 @@ class Station final : public Node {
   /// An IP packet whose frame has this size.
   PacketPtr frame(Bytes size, Priority priority) {
     PacketPtr packet = packets().make();
-    packet->kind = PacketKind::ipv4;
+    packet->kind = PacketKind::ip;
     packet->priority = priority;
     packet->ip = {.source = address(), .tos = static_cast<std::uint8_t>(priority << 5), .ttl = 64};
     packet->body_bytes =

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/times.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -77,6 +78,11 @@ void skip_if_spinning(Reader reader) {
 }
 
 std::uint64_t elapsed() {
+  if (const double slowdown = page()->clock_slowdown; slowdown != 0) {
+    const std::int64_t real_ns =
+        to_ns(real_time(CLOCK_MONOTONIC)) + leads[CLOCK_MONOTONIC] - origins[CLOCK_MONOTONIC];
+    return static_cast<std::uint64_t>(static_cast<double>(real_ns) * 1000 / slowdown);
+  }
   std::atomic<std::uint64_t>& clock = page()->clock;
   std::uint64_t word = clock;
   if ((word & channel::Page::clock_read) == 0) word = clock.fetch_or(channel::Page::clock_read);
@@ -119,6 +125,7 @@ void stop_clocks() {
 
 std::uint64_t read_clock(Reader reader) {
   clock_interest = true;
+  if (page()->clock_slowdown != 0) return elapsed();
   const bool same_instant =
       reader != spin.reader && calibration.changes_left > 0 && sleeps_so_far() == calibration.sleeps;
   if (reader != spin.reader) calibration.changes_left = same_instant ? calibration.changes_left - 1 : 0;
@@ -146,6 +153,15 @@ WEFT_EXPORT int clock_gettime(clockid_t clock, timespec* now) noexcept {
   const int result = NEXT(clock_gettime)(clock, now);
   if (const std::int64_t lead = lead_of(clock); result == 0 && lead != 0) *now = from_ns(to_ns(*now) + lead);
   return result;
+}
+
+WEFT_EXPORT clock_t times(tms* usage) noexcept {
+  static std::atomic<clock_t> offset;  // of the kernel's ticks from CLOCK_MONOTONIC
+  const clock_t ticks = NEXT(times)(usage);
+  if (page() == nullptr) return ticks;
+  const std::int64_t tick_ns = ns_per_s / sysconf(_SC_CLK_TCK);
+  if (offset == 0) offset = ticks - to_ns(real_time(CLOCK_MONOTONIC)) / tick_ns;
+  return offset + own_ns(CLOCK_MONOTONIC, elapsed()) / tick_ns;
 }
 
 WEFT_EXPORT int gettimeofday(timeval* now, void* zone) noexcept {

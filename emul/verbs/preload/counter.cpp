@@ -84,7 +84,7 @@ sigset_t without_fault(const sigset_t& signals) {
 }  // namespace
 
 void trap_counter() {
-  if (trapped || page() == nullptr) return;
+  if (trapped || page() == nullptr || page()->clock_slowdown != 0) return;
   if (!handler_installed) {
     counter_origin = __builtin_ia32_rdtsc();
     vdso_start = getauxval(AT_SYSINFO_EHDR);

@@ -2,7 +2,10 @@
 
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/time.h>
 #include <sys/timerfd.h>
+
+#include <cerrno>
 
 #include "emul/verbs/preload/preload.hpp"
 
@@ -61,6 +64,29 @@ WEFT_EXPORT int pthread_mutex_timedlock(pthread_mutex_t* mutex, const timespec* 
 WEFT_EXPORT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock,
                                         const timespec* time) noexcept {
   return NEXT(pthread_mutex_clocklock)(mutex, clock, Deadline(clock, time));
+}
+
+// A benchmark that times a run with this divides by the same span on its clock. alarm() stays in real time.
+WEFT_EXPORT int setitimer(int which, const itimerval* setting, itimerval* before) noexcept {
+  if (which != ITIMER_REAL || page() == nullptr || setting == nullptr)
+    return NEXT(setitimer)(which, setting, before);
+  constexpr std::int64_t us_per_s = 1'000'000;
+  const auto in_us = [](const timeval& time) {
+    return std::min<std::int64_t>(time.tv_sec, INT32_MAX) * us_per_s + time.tv_usec;
+  };
+  const auto from_us = [](std::int64_t us) { return timeval{us / us_per_s, us % us_per_s}; };
+  const channel::Timer wanted{in_us(setting->it_value), in_us(setting->it_interval)};
+  channel::Timer replaced{};
+  Exchange exchange{&wanted, sizeof wanted, &replaced, sizeof replaced};
+  if (const int error = call({channel::Request::Kind::timer, 0}, exchange); error != 0) {
+    errno = error;
+    return -1;
+  }
+  const itimerval off{};
+  NEXT(setitimer)(which, &off, before);
+  if (before != nullptr && replaced.first_us != 0)
+    *before = {from_us(replaced.interval_us), from_us(replaced.first_us)};
+  return 0;
 }
 
 WEFT_EXPORT int timerfd_settime(int timer, int flags, const itimerspec* setting,

@@ -1,13 +1,16 @@
-// The device file: commands written to it go to the engine, and doorbells into the shared page.
+// The device files: commands written to them go to the engine, and doorbells into the shared page.
 
+#include <fcntl.h>
 #include <linux/netlink.h>
 #include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_cm.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <string_view>
 
 #include "emul/verbs/preload/preload.hpp"
 
@@ -16,7 +19,8 @@ namespace {
 
 using channel::Request;
 
-enum class Role : std::uint8_t { other, device, events };
+/// A device file's minor number, plus one; or one of these.
+enum class Role : std::uint16_t { other = 0, events = UINT16_MAX };
 
 std::array<std::atomic<Role>, 1 << 20> roles;
 
@@ -80,28 +84,54 @@ int run_command(int device, const void* command, std::size_t size) {
   return error;
 }
 
-}  // namespace
-
-bool is_device_path(const char* path) {
-  if (path == nullptr || std::strcmp(path, "/dev/infiniband/uverbs0") != 0) return false;
-  const char* slot = std::getenv(channel::slot_variable);
-  return slot == nullptr || *slot != '\0';
+int run_cm_command(int file, const void* command, std::size_t size) {
+  constexpr std::size_t after_header = sizeof(rdma_ucm_cmd_hdr);
+  if (size < after_header || size > channel::max_message) return EINVAL;
+  const auto header = field_at<rdma_ucm_cmd_hdr>(command, 0);
+  const std::size_t response_at =
+      after_header + (header.cmd == RDMA_USER_CM_CMD_CREATE_ID ? offsetof(rdma_ucm_create_id, response) : 0);
+  Exchange exchange{.input = command, .input_size = size, .output_size = header.out};
+  if (header.out > 0 && size < response_at + sizeof(void*)) return EINVAL;
+  if (header.out > 0) exchange.output = field_at<void*>(command, response_at);
+  if (header.cmd != RDMA_USER_CM_CMD_GET_EVENT) return call({Request::Kind::command, file}, exchange);
+  const ssize_t received = recv(file, exchange.output, exchange.output_size, 0);
+  // Another thread has closed the file. The kernel would leave this one waiting.
+  while (received == 0 && page() != nullptr && !engine_gone()) sleep(1);
+  return received > 0 ? 0 : received < 0 ? errno : ENODEV;
 }
 
-bool is_device(int descriptor) { return role_of(descriptor) == Role::device; }
+}  // namespace
 
-int open_device() {
+int minor_of(const char* path) {
+  constexpr std::string_view folder = "/dev/infiniband/";
+  if (path == nullptr || std::strncmp(path, folder.data(), folder.size()) != 0) return -1;
+  if (const char* slot = std::getenv(channel::slot_variable); slot != nullptr && *slot == '\0') return -1;
+  const char* name = path + folder.size();
+  if (std::strcmp(name, "rdma_cm") == 0) return channel::cm_minor;
+  return std::strncmp(name, "uverbs", 6) == 0
+             ? static_cast<int>(channel::uverbs_minor + std::strtol(name + 6, nullptr, 10))
+             : -1;
+}
+
+int minor_of(int descriptor) {
+  const Role role = role_of(descriptor);
+  return role == Role::events ? -1 : static_cast<int>(role) - 1;
+}
+
+int open_device(int minor, int flags) {
   Exchange exchange;
   int error = attach();
-  if (error == 0) error = call({Request::Kind::open, 0}, exchange);
+  if (error == 0) error = call({Request::Kind::open, minor}, exchange);
   if (error != 0 || exchange.descriptor < 0) return fail_with(error != 0 ? error : EMFILE);
-  set_role(exchange.descriptor, Role::device);
+  set_role(exchange.descriptor, static_cast<Role>(minor + 1));
+  fcntl(exchange.descriptor, F_SETFL, flags & O_NONBLOCK);
   return exchange.descriptor;
 }
 
 WEFT_EXPORT ssize_t write(int descriptor, const void* bytes, size_t size) {
-  if (!is_device(descriptor)) return NEXT(write)(descriptor, bytes, size);
-  const int error = run_command(descriptor, bytes, size);
+  const int minor = minor_of(descriptor);
+  if (minor < 0) return NEXT(write)(descriptor, bytes, size);
+  const int error = (minor == channel::cm_minor ? run_cm_command : run_command)(descriptor, bytes, size);
   return error == 0 ? static_cast<ssize_t>(size) : fail_with(error);
 }
 

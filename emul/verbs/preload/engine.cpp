@@ -22,13 +22,13 @@ pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 int connection = -1;
 std::atomic<channel::Page*> shared;
 
-bool tell(Request request, const void* body = nullptr, std::size_t size = 0, int flags = 0) {
-  return send_message(connection, &request, sizeof request, body, size, -1, flags) >= 0;
+bool tell(Request request, const void* body = nullptr, std::size_t size = 0, int flags = 0, int lent = -1) {
+  return send_message(connection, &request, sizeof request, body, size, lent, flags) >= 0;
 }
 
 int ask(Request request, Exchange& exchange) {
   channel::Reply reply{};
-  if (!tell(request, exchange.input, exchange.input_size) ||
+  if (!tell(request, exchange.input, exchange.input_size, 0, exchange.lent) ||
       receive_message(connection, &reply, sizeof reply, exchange.output, exchange.output_size,
                       exchange.descriptor) <= 0) {
     return EIO;
@@ -48,21 +48,30 @@ void detach_child() {
   mutex = PTHREAD_MUTEX_INITIALIZER;
 }
 
-int connect_to_engine() {
+/// Returns -1 if it cannot.
+int dial(const char* name) {
   const char* root = std::getenv(channel::root_variable);
-  const char* slot = std::getenv(channel::slot_variable);
-  if (root == nullptr) return ENODEV;
+  if (root == nullptr) return -1;
   sockaddr_un address{.sun_family = AF_UNIX};
-  std::snprintf(address.sun_path, sizeof address.sun_path, "%s%s", root, channel::socket_name);
-  connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-  Exchange hello;
+  std::snprintf(address.sun_path, sizeof address.sun_path, "%s%s", root, name);
+  const int line = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  if (TEMP_FAILURE_RETRY(connect(line, reinterpret_cast<sockaddr*>(&address), sizeof address)) == 0)
+    return line;
+  NEXT(close)(line);
+  return -1;
+}
+
+int connect_to_engine() {
+  const char* slot = std::getenv(channel::slot_variable);
+  connection = dial(channel::socket_name);
+  Exchange hello{.lent = open("/proc/self/mem", O_RDWR | O_CLOEXEC)};
   void* mapped = MAP_FAILED;
-  if (connect(connection, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 &&
-      ask({Request::Kind::hello, slot != nullptr ? static_cast<int>(std::strtol(slot, nullptr, 10)) : 0},
+  if (ask({Request::Kind::hello, slot != nullptr ? static_cast<int>(std::strtol(slot, nullptr, 10)) : 0},
           hello) == 0) {
     mapped = mmap(nullptr, sizeof(channel::Page), PROT_READ | PROT_WRITE, MAP_SHARED, hello.descriptor, 0);
     NEXT(close)(hello.descriptor);
   }
+  NEXT(close)(hello.lent);
   if (mapped == MAP_FAILED) {
     NEXT(close)(connection);
     return ENODEV;
@@ -103,6 +112,13 @@ int call(Request request, Exchange& exchange) {
 void nudge() {
   if (page()->engine_asleep != 0 && page()->engine_asleep.exchange(0) != 0)
     tell({Request::Kind::nudge, 0}, nullptr, 0, MSG_DONTWAIT);
+}
+
+void refresh_files() {
+  const int line = dial(channel::refresh_socket_name);
+  char nothing = 0;
+  TEMP_FAILURE_RETRY(recv(line, &nothing, 1, 0));
+  NEXT(close)(line);
 }
 
 bool engine_gone() {

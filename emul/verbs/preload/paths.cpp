@@ -22,21 +22,39 @@ bool starts_with(const char* text, const char* prefix) {
 
 bool is_ours(const char* path) {
   if (path == nullptr) return false;
+  // Libraries take hosts with one boot ID for one machine, and would join them by shared memory.
+  if (std::strcmp(path, "/proc/sys/kernel/random/boot_id") == 0) return true;
   // Programs turn cycles into time with the frequency in cpuinfo, which must be the counter's.
   return starts_with(path, "/sys/class/infiniband") || starts_with(path, "/dev/infiniband") ||
+         starts_with(path, "/sys/class/misc/rdma_cm") ||
          (page() != nullptr && std::strcmp(path, "/proc/cpuinfo") == 0);
+}
+
+/// A relative path may lead into the host's folder too.
+int with_fresh_contents(const char* path, int file) {
+  struct stat status {};
+  const int saved_errno = errno;
+  if (file >= 0 && (path[0] != '/' || is_ours(path)) && NEXT(fstat)(file, &status) == 0 &&
+      (status.st_mode & (S_IFMT | S_ISVTX)) == (S_IFREG | S_ISVTX)) {
+    refresh_files();
+  }
+  errno = saved_errno;
+  return file;
 }
 
 int open_at(int folder, const char* path, int flags, std::va_list rest) {
   const mode_t mode = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
-  return is_device_path(path) ? open_device() : NEXT(openat)(folder, Path(path), flags, mode);
+  const int minor = minor_of(path);
+  return minor >= 0 ? open_device(minor, flags)
+                    : with_fresh_contents(path, NEXT(openat)(folder, Path(path), flags, mode));
 }
 
 int status_at(int folder, const char* path, struct stat* status, int flags) {
   const int result = NEXT(fstatat)(folder, Path(path), status, flags);
-  if (result == 0 && (is_device_path(path) || ((flags & AT_EMPTY_PATH) != 0 && is_device(folder)))) {
+  const int minor = result != 0 ? -1 : (flags & AT_EMPTY_PATH) != 0 ? minor_of(folder) : minor_of(path);
+  if (minor >= 0) {
     status->st_mode = S_IFCHR | 0666;
-    status->st_rdev = makedev(channel::device_major, channel::uverbs_minor);
+    status->st_rdev = makedev(channel::device_major, minor);
   }
   return result;
 }
@@ -74,7 +92,11 @@ ALSO(openat64, openat);
 ALSO(__openat_2, openat);
 ALSO(__openat64_2, openat);
 
-WEFT_EXPORT FILE* fopen(const char* path, const char* mode) { return NEXT(fopen)(Path(path), mode); }
+WEFT_EXPORT FILE* fopen(const char* path, const char* mode) {
+  FILE* file = NEXT(fopen)(Path(path), mode);
+  if (file != nullptr) with_fresh_contents(path, fileno(file));
+  return file;
+}
 ALSO(fopen64, fopen);
 
 WEFT_EXPORT DIR* opendir(const char* path) { return NEXT(opendir)(Path(path)); }
@@ -101,17 +123,17 @@ WEFT_EXPORT int lstat(const char* path, struct stat* status) noexcept {
 ALSO(lstat64, lstat);
 
 WEFT_EXPORT int fstat(int descriptor, struct stat* status) noexcept {
-  return is_device(descriptor) ? status_at(descriptor, "", status, AT_EMPTY_PATH)
-                               : NEXT(fstat)(descriptor, status);
+  return minor_of(descriptor) >= 0 ? status_at(descriptor, "", status, AT_EMPTY_PATH)
+                                   : NEXT(fstat)(descriptor, status);
 }
 ALSO(fstat64, fstat);
 
 WEFT_EXPORT int statx(int folder, const char* path, int flags, unsigned mask, struct statx* status) noexcept {
   const int result = NEXT(statx)(folder, Path(path), flags, mask, status);
-  if (result == 0 && is_device_path(path)) {
+  if (result == 0 && minor_of(path) >= 0) {
     status->stx_mode = S_IFCHR | 0666;
     status->stx_rdev_major = channel::device_major;
-    status->stx_rdev_minor = channel::uverbs_minor;
+    status->stx_rdev_minor = minor_of(path);
   }
   return result;
 }

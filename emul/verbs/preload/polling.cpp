@@ -111,7 +111,7 @@ WEFT_EXPORT ibv_context* ibv_open_device(ibv_device* device) {
   }
   ibv_context* context =
       reinterpret_cast<decltype(&ibv_open_device)>(dlvsym(library, "ibv_open_device", "IBVERBS_1.1"))(device);
-  if (context != nullptr && is_device(context->cmd_fd)) {
+  if (context != nullptr && minor_of(context->cmd_fd) >= 0) {
     provider_poll = context->ops.poll_cq;
     context->ops.poll_cq = poll_queue;
     provider_create_extended = verbs_get_ctx(context)->create_cq_ex;

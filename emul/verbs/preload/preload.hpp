@@ -38,12 +38,15 @@ struct Exchange {
   std::size_t input_size = 0;
   void* output = nullptr;
   std::size_t output_size = 0;
+  int lent = -1;        // to go with the request
   int descriptor = -1;  // if the reply carried one
 };
 int call(channel::Request request, Exchange& exchange);
 /// Wakes the engine, if it sleeps, to look at the page.
 void nudge();
 bool engine_gone();
+/// Has the engine rewrite the host's files that change. The process need not have attached.
+void refresh_files();
 
 // paths.cpp
 
@@ -60,9 +63,10 @@ class Path {
 
 // device.cpp
 
-bool is_device_path(const char* path);
-bool is_device(int descriptor);
-int open_device();
+/// The minor number of one of the engine's device files, or -1.
+int minor_of(const char* path);
+int minor_of(int descriptor);
+int open_device(int minor, int flags);
 
 // polling.cpp
 

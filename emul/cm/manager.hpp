@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "emul/cm/connection.hpp"
+#include "emul/cm/management_qp.hpp"
+#include "emul/nic/nic.hpp"
+
+namespace weft::cm {
+
+/// A NIC's communication manager: it hands each message to its connection. It must outlive them.
+class Manager : Pinned {
+ public:
+  /// Takes the passive side of a new request.
+  using Acceptor = std::function<void(std::unique_ptr<Connection>)>;
+
+  Manager(Nic& nic, Acceptor acceptor);
+
+  // For connections.
+  Nic& nic() const { return nic_; }
+  void send(const Mad& mad, const Path& to) { qp_.send(mad, to); }
+  std::uint32_t enrol(Connection& connection);
+  void forget(const Connection& connection);
+
+ private:
+  void receive(const Mad& mad, const Path& from);
+
+  Nic& nic_;
+  Acceptor acceptor_;
+  std::uint32_t last_id_;
+  std::map<std::uint32_t, Connection*> by_id_;
+  /// The passive ones, by the peer and its identifier, which is all that a repeated request has.
+  std::map<std::pair<Ipv4, std::uint32_t>, Connection*> by_request_;
+  ManagementQp qp_;
+};
+
+}  // namespace weft::cm

@@ -1,0 +1,36 @@
+#include "emul/host/mpi.hpp"
+
+#include <filesystem>
+
+#include "emul/verbs/sysfs.hpp"
+
+namespace weft {
+
+void prepare_mpi(const std::string& folder, const Topology& topology) {
+  std::string hosts;
+  for (NodeId host = 0; host < topology.machine_count(); ++host) hosts += topology.name(host) + "\n";
+  write_small_file(folder + "/mpi-hosts", hosts);
+  std::filesystem::create_symlink(std::filesystem::read_symlink("/proc/self/exe"), folder + "/weft-rsh");
+}
+
+std::map<std::string, std::string> mpi_defaults(const std::string& folder, bool over_loopback) {
+  return {{"WEFT_RSH", folder + "/weft-rsh"},
+          {"HYDRA_LAUNCHER", "rsh"},
+          {"HYDRA_LAUNCHER_EXEC", folder + "/weft-rsh"},
+          {"HYDRA_HOST_FILE", folder + "/mpi-hosts"},
+          {"OMPI_MCA_plm_rsh_agent", folder + "/weft-rsh"},
+          {"OMPI_MCA_orte_default_hostfile", folder + "/mpi-hosts"},
+          {"OMPI_MCA_oob_tcp_if_include", over_loopback ? "lo" : "eth0"},
+          {"OMPI_MCA_rmaps_base_mapping_policy", "node"},
+          // Each host would bind its first rank to the same core.
+          {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+          // In a user namespace, everyone is root.
+          {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+          {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+          // Debian turns UCX off, and Open MPI uses it only for mlx devices. It would fall back to TCP.
+          {"OMPI_MCA_pml", "^cm"},
+          {"OMPI_MCA_pml_ucx_tls", "any"},
+          {"OMPI_MCA_pml_ucx_devices", "any"}};
+}
+
+}  // namespace weft

@@ -1,0 +1,302 @@
+#include "emul/verbs/cm_id.hpp"
+
+#include <cstring>
+
+#include "emul/verbs/process.hpp"
+
+namespace weft {
+namespace {
+
+using namespace std::chrono_literals;
+using News = cm::Connection::News;
+
+/// Numbered as librdmacm's rdma_cm_event_type.
+namespace event {
+constexpr std::uint32_t address_resolved = 0, address_error = 1, route_resolved = 2, request = 4,
+                        response = 5, connect_error = 6, unreachable = 7, rejected = 8, established = 9,
+                        disconnected = 10, group_joined = 12, timewait_over = 15;
+}
+
+/// Linux's, for RoCE: about half a second.
+constexpr std::uint8_t usual_ack_timeout = 17;
+/// A program that tells its peer its port before it listens would win that race on real machines,
+/// and not here, where a request takes no real time.
+constexpr Time wait_for_listen = 100ms;
+
+}  // namespace
+
+CmId::CmId(Process& process, std::shared_ptr<EventFile> file, std::uint64_t uid, std::uint16_t port_space,
+           Service service)
+    : space(port_space),
+      process_(process),
+      events_(std::move(file), uid),
+      service_(service),
+      patience_(process.host().clock(), [this] {
+        for (const auto& [device, request] : std::exchange(early_, {}))
+          request->reject(cm::reason::no_such_service);
+      }) {}
+
+CmId::~CmId() { process_.host().ports().release(*this); }
+
+void CmId::bind(CmAddress address) {
+  require(stage_ == Stage::idle);
+  require(address.family != AF_UNSPEC, EAFNOSUPPORT);
+  Device* device = process_.host().device_with(address.gid);
+  require(device != nullptr || address.is_any() || address.is_loopback(), EADDRNOTAVAIL);
+  source_ = address;
+  source_.port = process_.host().ports().claim(*this);
+  device_ = device;
+  stage_ = Stage::bound;
+}
+
+void CmId::resolve_address(CmAddress from, CmAddress to) {
+  if (stage_ == Stage::idle) bind(from.family != AF_UNSPEC ? from : CmAddress{to.family});
+  require(stage_ == Stage::bound && source_.family == to.family);
+  VerbsHost& host = process_.host();
+  Device& device = device_ != nullptr ? *device_ : *host.devices().front();
+  if (to.is_any() || to.is_loopback())
+    to.gid =
+        IpAddress{device.nic().address(), to.family == AF_INET ? IpForm::v4 : IpForm::unique_local}.gid();
+  const std::optional<IpAddress> peer = IpAddress::of(to.gid);
+  if (!peer ||
+      !(host.fabric().topology().host_at(peer->node) || (peer->form == IpForm::v4 && is_group(peer->node))))
+    return post(events_, event_for(event::address_error, -EHOSTUNREACH));
+  if (device_ == nullptr) {
+    device_ = host.device_with(to.gid) != nullptr ? host.device_with(to.gid) : &device;
+    source_.gid = IpAddress{device_->nic().address(), peer->form}.gid();
+    source_.scope = to.scope;
+  }
+  destination_ = to;
+  stage_ = Stage::addressed;
+  post(events_, event_for(event::address_resolved, 0));
+}
+
+void CmId::resolve_route() {
+  require(stage_ == Stage::addressed);
+  stage_ = Stage::routed;
+  post(events_, event_for(event::route_resolved, 0));
+}
+
+void CmId::listen() {
+  if (stage_ == Stage::idle) bind({AF_INET});
+  require(stage_ == Stage::bound);
+  CmPorts& ports = process_.host().ports();
+  require(!ports.clashes(*this, source_.port, true), EADDRINUSE);
+  stage_ = Stage::listening;
+  ++ports.listens;
+  for (auto& [device, request] : std::exchange(early_, {})) take_request(*device, std::move(request));
+}
+
+cm::Terms CmId::terms() const {
+  if (connection_) return connection_->terms();
+  const IpAddress peer = *IpAddress::of(destination_.gid);
+  return {.service_id = service_id_for(space, destination_.port),
+          .service = service_,
+          .own_gid = source_.gid,
+          .peer_gid = destination_.gid,
+          .path = {.address = peer.node,
+                   .traffic_class = type_of_service.value_or(0),
+                   .form = peer.form,
+                   .source_form = IpAddress::of(source_.gid)->form},
+          .mtu_code = static_cast<std::uint8_t>(device_->active_mtu()),
+          .rate_code = device_->rate_code(),
+          .ack_timeout = ack_timeout.value_or(usual_ack_timeout)};
+}
+
+void CmId::connect(cm::Offer offer) {
+  require(stage_ == Stage::routed);
+  offer.private_data.insert(offer.private_data.begin(), CmHeader::size, 0);
+  require(offer.private_data.size() <=
+          private_bytes(service_ == Service::ud ? cm::Message::lookup : cm::Message::request));
+  CmHeader{source_, destination_}.write(offer.private_data.data());
+  adopt(std::make_unique<cm::Connection>(device_->connections(), terms(), std::move(offer)));
+}
+
+void CmId::adopt(std::unique_ptr<cm::Connection> connection) {
+  connection_ = std::move(connection);
+  connection_->listen([this](News news, int code, const cm::Offer& offer) { on_news(news, code, offer); });
+  stage_ = Stage::connected;
+}
+
+cm::Connection& CmId::connection() const {
+  require(connection_ != nullptr);
+  return *connection_;
+}
+
+void CmId::accept(std::uint64_t uid, const std::optional<cm::Offer>& offer) {
+  if (!offer) return require(connection().confirm());
+  require(offer->private_data.size() <=
+          private_bytes(service_ == Service::ud ? cm::Message::lookup_reply : cm::Message::reply));
+  require(connection().accept(*offer));
+  events_ = {events_.file(), uid};
+}
+
+bool CmId::serves(const CmAddress& wanted) const {
+  if (stage_ != Stage::bound && stage_ != Stage::listening) return false;
+  if (source_.is_loopback()) return source_.family == wanted.family;
+  return source_.is_any() ? source_.family == wanted.family || !one_family() : source_.gid == wanted.gid;
+}
+
+void CmId::take_request(Device& device, std::unique_ptr<cm::Connection> request) {
+  if (!listening()) {
+    if (early_.empty()) patience_.arm(process_.host().clock().now() + wait_for_listen);
+    early_.emplace_back(&device, std::move(request));
+    return;
+  }
+  const CmHeader header = CmHeader::read(request->theirs().private_data.data());
+  if (!request->has_peer() || process_.cm_ids.full() ||
+      device.index_of(header.destination.gid) == std::nullopt)
+    return;
+  const auto child = std::make_shared<CmId>(process_, events_.file(), 0, space, request->terms().service);
+  child->handle = process_.cm_ids.add(child);
+  child->device_ = &device;
+  child->source_ = CmAddress::of(header.destination.gid, source_.port);
+  child->destination_ = header.source;
+  child->type_of_service = type_of_service;
+  child->adopt(std::move(request));
+  post(events_, child->event_for(event::request, 0, child->connection_->theirs(), CmHeader::size));
+}
+
+void CmId::on_news(News news, int code, const cm::Offer& offer) {
+  // In the order of News.
+  constexpr std::array types{event::response,     event::established,   event::rejected,
+                             event::unreachable,  event::connect_error, event::disconnected,
+                             event::timewait_over};
+  const bool timed_out = code == 0 && (news == News::unanswered || news == News::unconfirmed);
+  // A request that the program has not accepted has no name of the program's yet.
+  if (events_.user_handle() != 0)
+    post(events_, event_for(types.at(static_cast<std::size_t>(news)), timed_out ? -ETIMEDOUT : code, offer));
+}
+
+rdma_ucm_event_resp CmId::event_for(std::uint32_t type, int status, const cm::Offer& offer,
+                                    std::size_t skip) const {
+  rdma_ucm_event_resp made{.id = handle, .event = type, .status = static_cast<std::uint32_t>(status)};
+  const auto fill = [&](auto& parameters) {
+    parameters.qp_num = offer.qp;
+    parameters.qkey = offer.queue_key;
+    parameters.private_data_len = static_cast<std::uint8_t>(offer.private_data.size() - skip);
+    std::copy(offer.private_data.begin() + static_cast<std::ptrdiff_t>(skip), offer.private_data.end(),
+              parameters.private_data);
+  };
+  if (service_ == Service::ud) {
+    fill(made.param.ud);
+    if (type == event::established) made.param.ud.ah_attr = address_vector(destination_.gid);
+    return made;
+  }
+  // What the peer offers to initiate, this side must respond to.
+  made.param.conn = {.srq = offer.shared_receives,
+                     .responder_resources = offer.initiator_depth,
+                     .initiator_depth = offer.responder_resources,
+                     .flow_control = offer.flow_control,
+                     .retry_count = offer.retry_count,
+                     .rnr_retry_count = offer.rnr_retry_count};
+  fill(made.param.conn);
+  return made;
+}
+
+void CmId::post(EventSource& events, const rdma_ucm_event_resp& event) {
+  process_.presence().publish_time();
+  events.post_record({reinterpret_cast<const std::uint8_t*>(&event), sizeof event});
+  process_.presence().wake();
+  process_.presence().await();
+}
+
+ib_uverbs_ah_attr CmId::address_vector(Gid to) const {
+  const Path path = stage_ >= Stage::addressed ? terms().path : Path{};
+  ib_uverbs_ah_attr vector{.grh = {.flow_label = path.flow_label,
+                                   .sgid_index = device_->index_of(source_.gid).value_or(0),
+                                   .hop_limit = path.hop_limit,
+                                   .traffic_class = type_of_service.value_or(path.traffic_class)},
+                           .is_global = 1,
+                           .port_num = 1};
+  to.write(vector.grh.dgid);
+  return vector;
+}
+
+ib_uverbs_qp_attr CmId::qp_attributes(std::uint32_t state) const {
+  require(device_ != nullptr);
+  ib_uverbs_qp_attr made{.qp_attr_mask = IBV_QP_STATE, .qp_state = state, .port_num = 1};
+  const bool known = connection_ && connection_->has_peer();
+  if (state == IBV_QPS_INIT || service_ == Service::ud) {
+    made.qp_attr_mask |=
+        IBV_QP_PKEY_INDEX | IBV_QP_PORT | (service_ == Service::ud ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+    made.qkey = datagram_key;
+    if (known) made.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
+    if (known && connection_->ours().responder_resources > 0)
+      made.qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
+    return made;
+  }
+  require(known && (state == IBV_QPS_RTR || state == IBV_QPS_RTS));
+  const cm::Offer& ours = connection_->ours();
+  const cm::Offer& theirs = connection_->theirs();
+  const bool reliable = service_ == Service::rc;
+  if (state == IBV_QPS_RTR) {
+    made.qp_attr_mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+    if (reliable) made.qp_attr_mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+    made.ah_attr = address_vector(terms().peer_gid);
+    made.path_mtu = terms().mtu_code;
+    made.dest_qp_num = theirs.qp;
+    made.rq_psn = ours.first_expected.value();
+    made.max_dest_rd_atomic = ours.responder_resources;
+    return made;
+  }
+  made.qp_attr_mask |= IBV_QP_SQ_PSN;
+  if (reliable)
+    made.qp_attr_mask |= IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_TIMEOUT;
+  made.sq_psn = theirs.first_expected.value();
+  made.retry_cnt = (connection_->passive() ? theirs : ours).retry_count;
+  made.rnr_retry = theirs.rnr_retry_count;
+  made.max_rd_atomic = ours.initiator_depth;
+  made.timeout = ack_timeout.value_or(terms().ack_timeout);
+  return made;
+}
+
+rdma_ucm_query_route_resp CmId::route() const {
+  constexpr std::uint8_t exactly = 2;
+  rdma_ucm_query_route_resp made{
+      .src_addr = source_.written(), .dst_addr = destination_.written(), .ibdev_index = UINT32_MAX};
+  if (device_ == nullptr) return made;
+  made.node_guid = htobe64(device_->guid());
+  made.port_num = 1;
+  ib_user_path_rec& record = made.ib_route[0];
+  source_.gid.write(record.sgid);
+  destination_.gid.write(record.dgid);
+  record.pkey = 0xFFFF;
+  if (stage_ < Stage::routed) return made;
+  const cm::Terms chosen = terms();
+  made.num_paths = record.numb_path = 1;
+  record.reversible = 1;
+  record.flow_label = htonl(chosen.path.flow_label);
+  record.hop_limit = chosen.path.hop_limit;
+  record.traffic_class = chosen.path.traffic_class;
+  record.mtu_selector = record.rate_selector = record.packet_life_time_selector = exactly;
+  record.mtu = chosen.mtu_code != 0 ? chosen.mtu_code : std::uint8_t{device_->active_mtu()};
+  record.rate = chosen.rate_code;
+  record.packet_life_time = std::max<std::uint8_t>(chosen.ack_timeout, 1) - 1;
+  return made;
+}
+
+void CmId::announce_group(const CmAddress& group, EventSource& events, std::uint32_t group_handle) {
+  require(device_ != nullptr && service_ == Service::ud &&
+          (stage_ == Stage::bound || stage_ == Stage::addressed));
+  Device::checked_group(group.gid);
+  rdma_ucm_event_resp joined = event_for(event::group_joined, 0, {group_qp, datagram_key});
+  joined.id = group_handle;
+  joined.param.ud.ah_attr = address_vector(group.gid);
+  post(events, joined);
+  ++process_.host().ports().listens;
+}
+
+std::uint32_t CmId::close() {
+  for (const EventFile::Record& record : events_.withdraw()) {
+    rdma_ucm_event_resp unread{};
+    std::memcpy(&unread, record.data(), std::min(record.size(), sizeof unread));
+    const CmId* child = unread.event == event::request ? process_.cm_ids.find(unread.id) : nullptr;
+    if (child != nullptr && child != this) process_.cm_ids.remove(unread.id, nullptr);
+  }
+  return events_.close();
+}
+
+std::uint32_t CmId::migrate(std::shared_ptr<EventFile> file) { return events_.move_to(std::move(file)); }
+
+}  // namespace weft

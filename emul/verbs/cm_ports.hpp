@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "emul/cm/connection.hpp"
+
+namespace weft {
+
+class CmId;
+class Device;
+
+/// The port numbers that a host's rdma_cm identifiers hold, in each port space.
+class CmPorts {
+ public:
+  /// Gives the identifier its source's port, or a free one if that is 0. Throws a Refusal.
+  std::uint16_t claim(CmId& id);
+  /// Whether another holds the port in a way that keeps this one from binding, or from listening.
+  bool clashes(const CmId& id, std::uint16_t port, bool listening) const;
+  void release(const CmId& id);
+  /// Gives a new request to whoever listens for it, or rejects it.
+  void dispatch(Device& device, std::unique_ptr<cm::Connection> request) const;
+
+  /// Grows whenever one begins to listen, or joins a group.
+  std::uint64_t listens = 0;
+
+ private:
+  std::multimap<std::uint64_t, CmId*> holders_;  // by service ID
+  std::uint16_t last_picked_ = 0;
+};
+
+constexpr std::uint64_t service_id_for(std::uint16_t space, std::uint16_t port) {
+  return std::uint64_t{space} << 16 | port;
+}
+
+}  // namespace weft

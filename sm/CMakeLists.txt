@@ -1,0 +1,1 @@
+weft_library(weft_sm FOLDERS mad USES weft_control)

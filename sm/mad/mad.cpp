@@ -1,0 +1,31 @@
+#include "sm/mad/mad.hpp"
+
+namespace weft {
+
+std::uint64_t Field::get(ByteView bytes) const {
+  const int count = (skip + bits + 7) / 8;
+  std::uint64_t value = 0;
+  for (int i = 0; i < count; ++i) value = value << 8 | bytes[byte + i];
+  return value >> (8 * count - skip - bits) & ~0ULL >> (64 - bits);
+}
+
+void Field::set(ByteSpan bytes, std::uint64_t value) const {
+  const int count = (skip + bits + 7) / 8;
+  const int shift = 8 * count - skip - bits;
+  std::uint64_t mask = ~0ULL >> (64 - bits) << shift;
+  value <<= shift;
+  for (int i = count - 1; i >= 0; --i, mask >>= 8, value >>= 8)
+    bytes[byte + i] = static_cast<std::uint8_t>((bytes[byte + i] & ~mask) | (value & mask));
+}
+
+Mad Mad::make(MadClass kind, Method method, std::uint16_t attribute_id, std::uint64_t transaction_id) {
+  return Mad()
+      .set(base_version, 1)
+      .set(class_code, kind)
+      .set(class_version, 2)
+      .set(method_code, method)
+      .set(attribute, attribute_id)
+      .set(transaction, transaction_id);
+}
+
+}  // namespace weft
