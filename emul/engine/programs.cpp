@@ -51,7 +51,8 @@ bool Programs::last_is_listening(WallClock::time_point now) {
   const std::size_t before = known.size();
   known.merge(running_.back()->listeners(guest != nullptr ? guest->listeners_file() : "",
                                          hosts_.listening_address(host)));
-  if (known.size() > before || (verbs != nullptr && verbs->ports().listens > known_cm_listens_)) return true;
+  if (known.size() > before || (verbs != nullptr && verbs->ports().listeners_so_far() > known_cm_listens_))
+    return true;
   if (now - last_start_ < slowness_ * longest_wait_for_listener) return false;
   spdlog::warn("{} is a server but does not listen; going on without waiting for it",
                lab_.programs[running_.size() - 1].name);
@@ -67,7 +68,7 @@ void Programs::advance(WallClock::time_point now) {
     if (index == lab_.programs.size()) break;
     const ProgramSpec& spec = lab_.programs[index];
     spdlog::info("starting {} on {}: {}", spec.name, lab_.topology.name(spec.host), spec.run);
-    if (VerbsHost* verbs = hosts_.verbs(spec.host)) known_cm_listens_ = verbs->ports().listens;
+    if (VerbsHost* verbs = hosts_.verbs(spec.host)) known_cm_listens_ = verbs->ports().listeners_so_far();
     running_.push_back(std::make_unique<Program>(spec.run, hosts_.entrance(spec.host, slots_[index]),
                                                  reactor_, results_[index]));
     awaiting_listener_ = spec.server;

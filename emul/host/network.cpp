@@ -12,6 +12,8 @@
 // After libnl's headers, which bring in the socket types that it needs.
 #include <linux/if.h>
 #include <linux/if_tun.h>
+#include <netlink/route/route.h>
+#include <netlink/route/rule.h>
 
 #include <memory>
 
@@ -74,6 +76,23 @@ class Netlink {
     return rtnl_addr_add(socket_.get(), address.get(), 0);
   }
 
+  /// Sends what comes from an interface's address out of that interface, by a table of its own.
+  void route_by_source(const std::string& name, const std::string& address, int table) {
+    const Owned<rtnl_route> route(rtnl_route_alloc(), rtnl_route_put);
+    rtnl_nexthop* hop = rtnl_route_nh_alloc();
+    rtnl_route_nh_set_ifindex(hop, rtnl_link_get_ifindex(find(name).get()));
+    rtnl_route_add_nexthop(route.get(), hop);
+    rtnl_route_set_dst(route.get(), parse_address("0.0.0.0/0", AF_INET).get());
+    rtnl_route_set_table(route.get(), table);
+    const Owned<rtnl_rule> rule(rtnl_rule_alloc(), rtnl_rule_put);
+    rtnl_rule_set_family(rule.get(), AF_INET);
+    rtnl_rule_set_src(rule.get(), parse_address(address, AF_INET).get());
+    rtnl_rule_set_action(rule.get(), FR_ACT_TO_TBL);
+    rtnl_rule_set_table(rule.get(), table);
+    // A kernel without policy routing sends everything out of eth0.
+    if (rtnl_route_add(socket_.get(), route.get(), 0) == 0) rtnl_rule_add(socket_.get(), rule.get(), 0);
+  }
+
   /// A packet socket would otherwise get frames without checksums, and larger than the MTU.
   void disable_offloads(const std::string& name) {
     for (const unsigned command : {ETHTOOL_STXCSUM, ETHTOOL_STSO, ETHTOOL_SGSO}) {
@@ -128,6 +147,7 @@ Descriptor make_inside(const std::vector<HostNetwork>& networks, int home) {
                              AF_INET),
           "give a host its address");
     inside.bring_up(name);
+    if (index > 0) inside.route_by_source(name, to_string(network.address), static_cast<int>(index));
     // A kernel without IPv6 refuses these, and RDMA does not need them.
     for (const IpForm form : {IpForm::unique_local, IpForm::link_local})
       inside.add_address(name, to_string(IpAddress{network.address, form}.gid()) + "/64", AF_INET6);

@@ -7,7 +7,6 @@
 namespace weft {
 namespace {
 
-using namespace std::chrono_literals;
 using News = cm::Connection::News;
 
 /// Numbered as librdmacm's rdma_cm_event_type.
@@ -19,22 +18,12 @@ constexpr std::uint32_t address_resolved = 0, address_error = 1, route_resolved 
 
 /// Linux's, for RoCE: about half a second.
 constexpr std::uint8_t usual_ack_timeout = 17;
-/// A program that tells its peer its port before it listens would win that race on real machines,
-/// and not here, where a request takes no real time.
-constexpr Time wait_for_listen = 100ms;
 
 }  // namespace
 
 CmId::CmId(Process& process, std::shared_ptr<EventFile> file, std::uint64_t uid, std::uint16_t port_space,
            Service service)
-    : space(port_space),
-      process_(process),
-      events_(std::move(file), uid),
-      service_(service),
-      patience_(process.host().clock(), [this] {
-        for (const auto& [device, request] : std::exchange(early_, {}))
-          request->reject(cm::reason::no_such_service);
-      }) {}
+    : space(port_space), process_(process), events_(std::move(file), uid), service_(service) {}
 
 CmId::~CmId() { process_.host().ports().release(*this); }
 
@@ -83,8 +72,7 @@ void CmId::listen() {
   CmPorts& ports = process_.host().ports();
   require(!ports.clashes(*this, source_.port, true), EADDRINUSE);
   stage_ = Stage::listening;
-  ++ports.listens;
-  for (auto& [device, request] : std::exchange(early_, {})) take_request(*device, std::move(request));
+  ports.note_listener();
 }
 
 cm::Terms CmId::terms() const {
@@ -132,17 +120,12 @@ void CmId::accept(std::uint64_t uid, const std::optional<cm::Offer>& offer) {
 }
 
 bool CmId::serves(const CmAddress& wanted) const {
-  if (stage_ != Stage::bound && stage_ != Stage::listening) return false;
+  if (!listening()) return false;
   if (source_.is_loopback()) return source_.family == wanted.family;
   return source_.is_any() ? source_.family == wanted.family || !one_family() : source_.gid == wanted.gid;
 }
 
 void CmId::take_request(Device& device, std::unique_ptr<cm::Connection> request) {
-  if (!listening()) {
-    if (early_.empty()) patience_.arm(process_.host().clock().now() + wait_for_listen);
-    early_.emplace_back(&device, std::move(request));
-    return;
-  }
   const CmHeader header = CmHeader::read(request->theirs().private_data.data());
   if (!request->has_peer() || process_.cm_ids.full() ||
       device.index_of(header.destination.gid) == std::nullopt)
@@ -284,7 +267,7 @@ void CmId::announce_group(const CmAddress& group, EventSource& events, std::uint
   joined.id = group_handle;
   joined.param.ud.ah_attr = address_vector(group.gid);
   post(events, joined);
-  ++process_.host().ports().listens;
+  process_.host().ports().note_listener();
 }
 
 std::uint32_t CmId::close() {

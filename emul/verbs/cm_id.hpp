@@ -74,9 +74,6 @@ class CmId : public Object, Pinned {
   CmAddress source_;
   CmAddress destination_;
   std::unique_ptr<cm::Connection> connection_;
-  /// Requests that came between bind and listen.
-  std::vector<std::pair<Device*, std::unique_ptr<cm::Connection>>> early_;
-  Timer patience_;
 };
 
 /// A multicast group that an identifier has joined.

@@ -37,15 +37,39 @@ void CmPorts::release(const CmId& id) {
   if (entry != last) holders_.erase(entry);
 }
 
-void CmPorts::dispatch(Device& device, std::unique_ptr<cm::Connection> request) const {
-  const CmAddress wanted = CmHeader::read(request->theirs().private_data.data()).destination;
-  CmId* found = nullptr;
-  for (auto [entry, end] = holders_.equal_range(request->terms().service_id); entry != end; ++entry) {
-    if (entry->second->serves(wanted) && (found == nullptr || entry->second->listening()))
-      found = entry->second;
+CmId* CmPorts::listener_for(const cm::Connection& request) const {
+  const CmAddress wanted = CmHeader::read(request.theirs().private_data.data()).destination;
+  for (auto [entry, end] = holders_.equal_range(request.terms().service_id); entry != end; ++entry) {
+    if (entry->second->serves(wanted)) return entry->second;
   }
-  if (found != nullptr) return found->take_request(device, std::move(request));
-  request->reject(cm::reason::no_such_service);
+  return nullptr;
+}
+
+// qperf and perftest tell their peers to connect just before they listen. They win that race on real
+// machines, and would not here, where the peer's request takes no real time.
+void CmPorts::dispatch(Device& device, std::unique_ptr<cm::Connection> request) {
+  constexpr Time wait_for_listener = std::chrono::milliseconds(100);
+  if (CmId* listener = listener_for(*request)) return listener->take_request(device, std::move(request));
+  waiting_.push_back({&device, std::move(request), clock_.now() + wait_for_listener});
+  patience_.arm(waiting_.front().deadline);
+}
+
+void CmPorts::note_listener() {
+  ++listeners_;
+  dispatch_waiting();
+}
+
+void CmPorts::dispatch_waiting() {
+  for (Request& request : std::exchange(waiting_, {})) {
+    if (CmId* listener = listener_for(*request.connection)) {
+      listener->take_request(*request.device, std::move(request.connection));
+    } else if (request.deadline <= clock_.now()) {
+      request.connection->reject(cm::reason::no_such_service);
+    } else {
+      waiting_.push_back(std::move(request));
+    }
+  }
+  patience_.arm(waiting_.empty() ? never : waiting_.front().deadline);
 }
 
 }  // namespace weft

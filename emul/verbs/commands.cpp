@@ -196,6 +196,12 @@ void resize_completion_queue(Call& call) {
   const auto request = call.take<ib_uverbs_resize_cq>();
   require(request.cqe > 0 && request.cqe <= limits::completions);
   CompletionQueue& queue = *call.process.completion_queues.at(request.cq_handle, call.context);
+  // A real adapter would have completed these in the time that the program took to get here.
+  std::uint32_t held = queue.ring().unread();
+  for (std::uint32_t handle = 0; handle < call.process.queue_pairs.extent(); ++handle) {
+    if (const ProgramQp* qp = call.process.queue_pairs.find(handle)) held += qp->completions_due(queue);
+  }
+  require(request.cqe >= held);
   queue.resize(request.cqe);
   rxe_resize_cq_resp ring{};
   queue.ring().describe(ring.mi);

@@ -35,7 +35,7 @@ LinkShape shape_for(Rate rate) {
 
 }  // namespace
 
-Device::Device(Fabric& fabric, NodeId nic, std::string name, std::string interface, const CmPorts& ports)
+Device::Device(Fabric& fabric, NodeId nic, std::string name, std::string interface, CmPorts& ports)
     : fabric_(fabric),
       nic_(fabric.nic(nic)),
       name_(std::move(name)),

@@ -20,7 +20,7 @@ class Device : Pinned {
     bool version_2 = true;
   };
 
-  Device(Fabric& fabric, NodeId nic, std::string name, std::string interface, const CmPorts& ports);
+  Device(Fabric& fabric, NodeId nic, std::string name, std::string interface, CmPorts& ports);
 
   Nic& nic() const { return nic_; }
   const std::string& name() const { return name_; }

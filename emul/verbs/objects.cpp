@@ -33,7 +33,6 @@ void CompletionQueue::push(const ib_uverbs_wc& completion, bool solicited) {
 }
 
 void CompletionQueue::resize(std::uint32_t entries) {
-  require(entries >= ring_->unread());
   replace(ring_, context->rings, entries, Ring::Filler::engine);
 }
 

@@ -39,6 +39,7 @@ Presence::Presence(Node& host, pid_t process, std::uint64_t tsc_khz)
 }
 
 void Presence::publish_time() {
+  if (frozen_) origin_ = host_.now() - published_;
   const Time own = host_.now() - origin_;
   if (own == published_) return;
   std::uint64_t unread = 2 * published_.count();
@@ -122,7 +123,7 @@ bool Presence::prepare_to_sleep() {
 }
 
 void Presence::track_alarm() {
-  const std::uint64_t wake_at = parked() ? page().wake_at.load() : 0;
+  const std::uint64_t wake_at = parked() && !frozen_ ? page().wake_at.load() : 0;
   const Time delay = Time(wake_at) - published_;
   if (wake_at == 0 || delay > 1h || delay < -1h) {
     alarm_.cancel();

@@ -23,6 +23,11 @@ class Presence : Pinned {
   /// Shows the present fabric time to the process. Do this before it can see anything happen.
   void publish_time();
 
+  /// While its sends are held, its clock stands still, so that the wait is not part of what it measures.
+  void set_frozen(bool frozen) {
+    publish_time();
+    frozen_ = frozen;
+  }
   /// Wakes the process if it is parked.
   void wake();
   /// Stops fabric time until the process has had its turn.
@@ -59,6 +64,7 @@ class Presence : Pinned {
   std::uint32_t news_ = 0;
   std::uint32_t harvests_ = 0;
 
+  bool frozen_ = false;
   bool awaited_ = false;
   bool asleep_ = false;
   bool fresh_ = true;  // no probe since it last made progress

@@ -151,6 +151,7 @@ void Process::serve_page() {
         ProgramQp* qp = queue_pairs.find(word * 64 + std::countr_zero(bits));
         if (qp == nullptr || !qp->ring()) continue;
         host_.note_send(slot_);
+        if (host_.sends_held()) presence_.set_frozen(true);
         presence_.note_progress();
         if (qp->running_low()) presence_.await();
       }
@@ -183,6 +184,7 @@ void Process::sweep() {
 }
 
 void Process::ring_all() {
+  presence_.set_frozen(false);
   for (std::uint32_t handle = 0; handle < queue_pairs.extent(); ++handle) {
     if (ProgramQp* qp = queue_pairs.find(handle)) qp->ring();
   }

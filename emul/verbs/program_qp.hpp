@@ -29,6 +29,10 @@ class ProgramQp final : public Object, QpUser {
   bool ring();
   /// Whether the wire could run dry before the program has had a turn.
   bool running_low() const;
+  /// The sends that will complete on this queue without waiting for a peer.
+  std::uint32_t completions_due(const CompletionQueue& queue) const {
+    return send_completions_.get() == &queue && qp_.service() != Service::rc ? sends_.outstanding() : 0;
+  }
   bool failed() const { return qp_.state() == QpState::error; }
   void flush() { qp_.wake(); }
 

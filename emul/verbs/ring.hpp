@@ -24,6 +24,8 @@ class Ring {
 
   /// Entries that have been posted and not yet fetched.
   std::uint32_t waiting() const { return (their_index(&Header::producer) - cursor_) & mask_; }
+  /// Entries that have been posted and not yet released.
+  std::uint32_t outstanding() const { return (posted() - released_) & mask_; }
   /// Copies out the next entry, or returns nothing. Its slot stays taken until release().
   std::span<const std::uint8_t> fetch();
   void release();

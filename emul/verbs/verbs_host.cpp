@@ -33,7 +33,7 @@ std::string counted_on(const std::string& name, std::size_t steps) {
 
 VerbsHost::VerbsHost(Fabric& fabric, NodeId host, Reactor& reactor, const std::string& root,
                      const HostTraits& traits)
-    : fabric_(fabric), reactor_(reactor), traits_(traits), files_(root) {
+    : fabric_(fabric), reactor_(reactor), traits_(traits), ports_(fabric.nic(host).clock()), files_(root) {
   const std::string& first_name = fabric.nic(host).config().device;
   for (const NodeId nic : fabric.topology().nics_of(host)) {
     const std::string& own_name = fabric.nic(nic).config().device;
@@ -49,7 +49,7 @@ VerbsHost::VerbsHost(Fabric& fabric, NodeId host, Reactor& reactor, const std::s
               reactor.watch(refresher_.get(), [this] { refresh_files(); })};
 }
 
-VerbsHost::~VerbsHost() = default;
+VerbsHost::~VerbsHost() { ports_.clear(); }
 
 Device* VerbsHost::device_with(Gid gid) const {
   const auto found = std::find_if(devices_.begin(), devices_.end(),

@@ -57,6 +57,7 @@ class Weft:
     def __init__(self, prefix, user):
         self.prefix = prefix
         self.user = user
+        self.wrapper = []
         self.folder = Path(tempfile.mkdtemp(prefix="weft-test-"))
         if user is not None:
             os.chown(self.folder, user, user)
@@ -72,7 +73,7 @@ class Weft:
     def start(self, *words, **options):
         identity = {} if self.user is None else {"user": self.user, "group": self.user, "extra_groups": []}
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return Process(["weft", *map(str, words)], cwd=self.folder, env=self.env, text=True,
+        return Process([*self.wrapper, "weft", *map(str, words)], cwd=self.folder, env=self.env, text=True,
                        **identity, **{**streams, **options})
 
     def __call__(self, *words, code=0, seconds=300):
@@ -91,7 +92,7 @@ class Weft:
         process = self("run", self.write(**lab), "--json", *words, code=None)
         assert process.out, process.err
         results = json.loads(process.out)
-        said = [p["stdout"][-1500:] + p["stderr"] for p in results["programs"]]
+        said = [p["stdout"][-1500:] + p["stderr"] for p in results["programs"] if p["exit_code"] != 0]
         assert process.returncode == code, "\n".join([process.err, *results["failures"], *said])
         return results
 

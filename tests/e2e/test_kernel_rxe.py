@@ -30,7 +30,7 @@ def run_pair(weft, command, server, client):
 
 
 def test_kernel_rxe_talks_to_itself_and_to_the_built_in_endpoint(guests):
-    guests("up", guests.write(nodes={"h1": VM, "h3": VM}, nic={"mtu": 1024}))
+    guests("up", guests.write(nodes={"h1": VM, "h3": VM}))
     for command, proof in [("ib_write_bw -F -n 20", " 65536 "), ("ib_read_bw -F -n 20", " 65536 "),
                            ("ibv_rc_pingpong -g 1 -c -n 20", "20 iters in")]:
         said = run_pair(guests, command, "h3", "h1")
@@ -39,6 +39,14 @@ def test_kernel_rxe_talks_to_itself_and_to_the_built_in_endpoint(guests):
     assert across >= 2 * 20 * 16 + 2 * 20 * 4
 
     assert run_pair(guests, "compare_bytes", "h4", "h1") == "36 transfers matched\n" * 2
+    for server, client in [("h1", "h4"), ("h4", "h1")]:
+        assert "20 iters in" in run_pair(guests, "ibv_ud_pingpong -g 1 -c -n 20", server, client)
+        assert "20 iters in" in run_pair(guests, "ibv_rc_pingpong -g 0 -c -n 20", server, client)
+        for serve, ask in [("rping -s -C 5", "rping -c -C 5 -V -a"), ("udaddy", "udaddy -s")]:
+            with guests.start("exec", server, "--", *serve.split()) as serving:
+                wait_for(lambda: guests("exec", client, "--", *ask.split(), server, code=None).returncode == 0,
+                         "the server to accept", 120)
+                assert serving.wait(60) == 0
     guests("set", "link.loss=0.2%")
     assert run_pair(guests, "compare_bytes", "h1", "h4") == "36 transfers matched\n" * 2
     assert named(guests.show("hosts"), "h4")["retransmits"] > 0

@@ -95,9 +95,14 @@ struct Connection {
 
 using Statuses = std::vector<Status>;
 
-TEST(Transport, MixedOperationsKeepEveryByteUnderLossAndAcrossThePsnWrap) {
-  for (int seed = 1; seed <= 20; ++seed) {
-    Connection link({"link.loss=3%", "seed=" + std::to_string(seed)}, {.send_psn = Psn(Psn::modulus - 100)});
+TEST(Transport, MixedOperationsKeepEveryByteUnderLossDuplicationAndReorderingAndAcrossThePsnWrap) {
+  for (int seed = 1; seed <= 48; ++seed) {
+    const auto fault = [seed](const char* name, int bit) {
+      return name + std::string((seed & bit) != 0 ? "3%" : "0");
+    };
+    Connection link({fault("link.loss=", 1), fault("link.duplicate=", 2), fault("link.reorder=", 4),
+                     "seed=" + std::to_string(seed)},
+                    {.send_psn = Psn(Psn::modulus - 100)});
     std::vector<std::uint8_t> expected_a = link.a.memory;
     std::vector<std::uint8_t> expected_b = link.b.memory;
     Random random(seed, "operations");
@@ -119,12 +124,14 @@ TEST(Transport, MixedOperationsKeepEveryByteUnderLossAndAcrossThePsnWrap) {
     ASSERT_EQ(link.a.sent, Statuses(count, Status::success)) << seed;
     ASSERT_EQ(link.b.received.size(), sends);
     ASSERT_TRUE(link.a.memory == expected_a && link.b.memory == expected_b) << seed;
-    ASSERT_GT(link.a.qp.nic().counters().retransmits, 0);
+    ASSERT_EQ(link.a.qp.nic().counters().retransmits + link.b.qp.nic().counters().duplicate_request > 0,
+              seed % 8 != 0);
+    ASSERT_TRUE(link.emulation.fabric().ledger().balances());
   }
 }
 
 TEST(Transport, AnAtomicRunsOnceHoweverOftenItIsSent) {
-  Connection link({"link.loss=10%"});
+  Connection link({"link.loss=10%", "link.duplicate=10%", "link.reorder=10%"});
   std::fill_n(link.b.memory.begin(), 8, 0);
   for (int i = 0; i < 200; ++i) link.a.post(Operation::fetch_add, 0, 8);
   link.run_for(1s);
@@ -193,6 +200,23 @@ TEST(Transport, ASendLargerThanItsReceiveFailsAtBothEnds) {
   link.run_for(1ms);
   EXPECT_EQ(link.a.sent, Statuses{Status::remote_invalid_request});
   EXPECT_EQ(link.b.received.at(0).status, Status::local_length_error);
+}
+
+TEST(Transport, AnUnreliableSendErrorStopsSendsAloneUntilTheProgramResumes) {
+  Connection link({}, {}, Service::uc);
+  link.a.post(Operation::send, 1 << 18, 1);
+  link.a.post(Operation::send, 0, 1);
+  link.a.post_receive(0, 1);
+  link.b.post_receive(0, 1);
+  link.b.post(Operation::send, 0, 1);
+  link.run_for(1ms);
+  EXPECT_EQ(link.a.qp.state(), QpState::send_error);
+  EXPECT_EQ(link.a.received.at(0).status, Status::success);
+  link.a.qp.set_state(QpState::ready_to_send);
+  link.a.post(Operation::send, 0, 1);
+  link.run_for(1ms);
+  EXPECT_EQ(link.a.sent, (Statuses{Status::local_protection_error, Status::flushed, Status::success}));
+  EXPECT_EQ(link.b.received.size(), 1);
 }
 
 TEST(Transport, AnUnreliableConnectionLosesWholeMessagesOnly) {
