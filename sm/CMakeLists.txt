@@ -1,1 +1,1 @@
-weft_library(weft_sm FOLDERS mad USES weft_control)
+weft_library(weft_sm FOLDERS mad agent manager USES weft_control)

@@ -40,8 +40,9 @@ class RouteCheck {
   std::string describe(const std::vector<Lane>& cycle) const {
     std::string ports;
     for (const Lane lane : cycle) ports += topology_.name(lane.port) + " > ";
-    return fmt::format("priority {} can deadlock, since these queues can each wait for the next: {}{}",
-                       cycle.front().priority, ports, topology_.name(cycle.front().port));
+    return fmt::format("{} {} can deadlock, since these queues can each wait for the next: {}{}",
+                       lab_.infiniband ? "a credit loop: VL" : "priority", cycle.front().priority, ports,
+                       topology_.name(cycle.front().port));
   }
 
   void add(const char* kind, Severity severity, const std::string& when, const std::string& message) {

@@ -30,8 +30,16 @@ class SettingsCheck {
   }
 
   std::vector<Finding> run() {
-    for (NodeId node = topology_.host_count(); node < topology_.node_count(); ++node) check_switch(node);
+    for (NodeId node = topology_.host_count(); node < topology_.node_count() && !lab_.infiniband; ++node)
+      check_switch(node);
+    if (lab_.infiniband && lab_.subnet.managers.empty())
+      add(Severity::info, "no_manager", "subnet.managers",
+          "it is off, so routes are checked as if the other manager had the built-in engine");
     for (const LinkSpec& link : topology_.links()) {
+      if (lab_.infiniband) {
+        check_credits(link);
+        continue;
+      }
       check_direction(link.ends[0], link.ends[1]);
       check_direction(link.ends[1], link.ends[0]);
     }
@@ -116,6 +124,27 @@ class SettingsCheck {
                       "or never; lower ecn.min",
                       format_size(xoff), format_size(settings.ecn.min)));
     }
+  }
+
+  // A credit is away from when its packet starts to leave, until that has arrived, left the next
+  // buffer, and been reported. Only whole packets count.
+  void check_credits(const LinkSpec& link) {
+    const LinkConfig& config = link.config;
+    const Bytes packet = *payloads_.rbegin() + 28;
+    const Time latency =
+        std::max(lab_.settings_at(link.ends[0]).latency, lab_.settings_at(link.ends[1]).latency);
+    const Bytes needed = config.rate.bytes_in(2 * config.delay + 2 * latency) / packet + 2;
+    const auto packets_with = [&](Bytes unit) { return config.credits / ((packet + unit - 1) / unit); };
+    if (packets_with(config.credit_unit) >= needed) return;
+    Bytes unit = config.credit_unit;
+    while (packets_with(unit) < needed && unit < packet) unit *= 2;
+    add(Severity::warning, "credits", topology_.name(link.ends[0]) + " - " + topology_.name(link.ends[1]),
+        fmt::format("credits cover {} packets of the {} that {} over {} needs, so a lane reaches about {}% "
+                    "of the link; {}",
+                    packets_with(config.credit_unit), needed, format_rate(config.rate),
+                    format_time(config.delay), 100 * packets_with(config.credit_unit) / (needed - 1),
+                    packets_with(unit) >= needed ? fmt::format("set link.credit_unit to {}", unit)
+                                                 : "no credit unit is enough"));
   }
 
   /// Frames that `sender` sends to `receiver`.

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "control/analysis/subnet_tables.hpp"
+
 namespace weft {
 namespace {
 
 /// What switches classify a frame by.
 struct Marking {
-  std::uint8_t dscp = 0;
+  std::uint8_t dscp = 0;  // or InfiniBand's service level
   std::optional<Priority> pcp;
 
   auto operator<=>(const Marking&) const = default;
@@ -20,18 +22,20 @@ class Tracer {
       : lab_(lab), topology_(lab.topology), graph_(2 * topology_.links().size() * priority_count) {
     const BridgedLinks bridged = lab.bridged_links();
     usable_ = routable_links(topology_, bridged, up, span_bridges(topology_, bridged, up));
-    tables_ = compute_routes(topology_, usable_, lab.static_routes);
+    tables_ = lab.infiniband ? predict_subnet_tables(lab, up)
+                             : compute_routes(topology_, usable_, lab.static_routes);
   }
 
   Dependencies run(const std::vector<FlowSpec>& flows) {
     std::set<Marking> markings;
     for (NodeId host = 0; host < topology_.host_count(); ++host) {
       const NicConfig& nic = lab_.nic_config(host);
-      markings.insert({nic.dscp, nic.pcp});
+      markings.insert({lab_.infiniband ? nic.level : nic.dscp, nic.pcp});
     }
     for (const FlowSpec& flow : flows) {
       const NicConfig& nic = lab_.nic_config(flow.from);
-      const Marking marking{flow.dscp.value_or(nic.dscp), nic.pcp};
+      const Marking marking{lab_.infiniband ? flow.level.value_or(nic.level) : flow.dscp.value_or(nic.dscp),
+                            nic.pcp};
       markings.insert(marking);
       follow_path(flow.from, flow.path, marking);
       follow_path(flow.to, flow.ack_path, marking);
@@ -50,14 +54,16 @@ class Tracer {
   }
 
  private:
-  /// Hosts on one switch are routed alike, unless a static route names them.
+  /// Hosts on one switch are routed alike, unless a static route names them, or LIDs are spread over the
+  /// paths.
   std::set<NodeId> distinct_destinations() const {
     std::set<NodeId> destinations;
     std::set<NodeId> switches;
     for (const StaticRoute& route : lab_.static_routes) destinations.insert(route.to);
     for (NodeId host = 0; host < topology_.host_count(); ++host) {
       const PortSpec& uplink = topology_.port({host, 0});
-      if (usable_[uplink.link] && !destinations.contains(host) && switches.insert(uplink.peer.node).second)
+      if (usable_[uplink.link] && !destinations.contains(host) &&
+          (lab_.infiniband || switches.insert(uplink.peer.node).second))
         destinations.insert(host);
     }
     return destinations;
@@ -70,6 +76,11 @@ class Tracer {
   /// Notes that a frame which came in at one port waits at another, and returns its new marking.
   Marking take_turn(PortId ingress, PortId egress, Marking marking) {
     ++result_.steps;
+    if (lab_.infiniband) {
+      const Priority lane = lab_.subnet.lanes[marking.dscp];
+      add_edge({topology_.port(ingress).peer, lane}, {egress, lane});
+      return marking;
+    }
     const SwitchConfig& entry = lab_.settings_at(ingress);
     const Priority arriving = priority_at(ingress, marking);
     const std::optional<std::uint8_t> retag = retagged(entry, lab_.settings_at(egress), marking.dscp);
@@ -79,13 +90,19 @@ class Tracer {
     if (topology_.is_host(sender.node) || !contains(entry.pause.lossless(), arriving)) return marking;
     const PrioritySet stopped = (entry.pause.per_priority ? only(arriving) : all_priorities) &
                                 lab_.settings_at(sender).pause.obeyed();
-    const std::uint32_t to = topology_.direction_of(egress) * priority_count + leaving;
     for (Priority priority = 0; priority < priority_count; ++priority) {
-      std::vector<std::uint32_t>& edges = graph_[topology_.direction_of(sender) * priority_count + priority];
-      if (contains(stopped, priority) && std::find(edges.begin(), edges.end(), to) == edges.end())
-        edges.push_back(to);
+      if (contains(stopped, priority)) add_edge({sender, priority}, {egress, leaving});
     }
     return marking;
+  }
+
+  void add_edge(Lane waiter, Lane awaited) {
+    const auto vertex = [this](Lane lane) {
+      return topology_.direction_of(lane.port) * priority_count + lane.priority;
+    };
+    std::vector<std::uint32_t>& edges = graph_[vertex(waiter)];
+    if (std::find(edges.begin(), edges.end(), vertex(awaited)) == edges.end())
+      edges.push_back(vertex(awaited));
   }
 
   void follow_path(NodeId source, const std::vector<PortId>& path, Marking marking) {

@@ -21,6 +21,8 @@ using LiveNodes = std::vector<std::unique_ptr<Node>>;
 
 /// Whether a port is paused by a switch that has not wavered for a round trip. Nothing is then on
 /// its way in either direction: no resume, and no more data.
+///
+/// On InfiniBand it is enough that the port waits for credit, which is never given ahead of room.
 bool is_firmly_paused(const Topology& topology, const LiveNodes& nodes, Lane egress);
 
 /// Which egress queues can never send again, and what each waits for.

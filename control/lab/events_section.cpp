@@ -4,6 +4,7 @@
 
 #include "control/lab/loader.hpp"
 #include "control/lab/sections.hpp"
+#include "control/topology/names.hpp"
 
 namespace weft {
 namespace {
@@ -33,7 +34,7 @@ void set_receive_rate(Value& document, const Value& hosts, const Value& rate, co
 void edit_settings(Value& document, const Value& changes) {
   for (const Value& setting : changes.as_map()) {
     const std::string section = setting.key.substr(0, setting.key.find('.'));
-    Value::scalar(section, setting.place).as_choice({"link", "switch", "nic", "nodes", "routing"});
+    Value::scalar(section, setting.place).as_choice({"link", "switch", "nic", "nodes", "routing", "subnet"});
     if (section == setting.key) setting.fail("name one setting, like switch.pfc.xoff");
     set_at_path(document, setting.key, setting);
   }
@@ -56,22 +57,41 @@ void edit(Value& document, const Value& action, const Topology& topology) {
   }
 }
 
+NodeId read_manager(const Value& name, const Lab& lab) {
+  const NodeId node = name.here([&] { return lab.topology.find(name.as_text()); });
+  std::vector<std::string> names;
+  for (const NodeId manager : lab.subnet.managers) names.push_back(lab.topology.name(manager));
+  if (std::count(names.begin(), names.end(), name.text) == 0)
+    name.fail("this node runs no subnet manager; those that do: " + listing(names));
+  return node;
+}
+
 /// The settings that a changed document gives.
 Lab read_changed(const Value& document, const Lab& before, const Value& action) {
   Lab after;
   read_fabric(document, after);
   const auto fixed_part = [](const Lab& lab, NodeId node) {
     const NicConfig& nic = lab.nic_config(node);
-    std::vector<std::pair<Bytes, bool>> links;
+    std::vector<std::tuple<Bytes, bool, Bytes>> links;
     for (const PortId port : lab.topology.ports(node))
-      links.emplace_back(lab.topology.link_at(port).mtu, lab.topology.link_at(port).on_veth);
+      links.emplace_back(lab.topology.link_at(port).mtu, lab.topology.link_at(port).on_veth,
+                         lab.topology.link_at(port).credit_unit);
     return std::tuple(nic.mtu, nic.device, nic.endpoint, nic.interface, lab.switch_config(node).buffer.cell,
                       links);
   };
   for (NodeId node = 0; node < before.topology.node_count(); ++node) {
     if (fixed_part(before, node) != fixed_part(after, node))
-      action.fail("MTUs, the cell size, wires, endpoints and device names cannot change while a lab runs");
+      action.fail(
+          "MTUs, the cell size, credit units, wires, endpoints and device names cannot change while a lab "
+          "runs");
   }
+  const auto same_identity = [](const SubnetIdentity& a, const SubnetIdentity& b) {
+    return a.guid == b.guid && a.description == b.description && a.port_count == b.port_count;
+  };
+  if (before.subnet.managers != after.subnet.managers ||
+      !std::ranges::equal(before.subnet.identities, after.subnet.identities, same_identity))
+    action.fail(
+        "subnet.managers and subnet.nodes cannot change while a lab runs; see the manager_down event");
   after.document = document;
   return after;
 }
@@ -90,8 +110,8 @@ Lab change_settings(const Lab& settings, const std::vector<std::string>& overrid
 std::vector<EventSpec> read_events(const Value& section, const Lab& lab) {
   std::vector<std::pair<Time, const Value*>> actions;
   for (const Value& entry : section.as_list()) {
-    entry.allow_keys(
-        {"at", "link_down", "link_up", "link", "route", "set", "slow_nic", "pause_storm", "restore_nic"});
+    entry.allow_keys({"at", "link_down", "link_up", "link", "route", "set", "slow_nic", "pause_storm",
+                      "restore_nic", "manager_down", "manager_up"});
     const Time at = entry.at("at").as_time();
     if (entry.items.size() != 2)
       entry.fail("an event has a time and one action, like {at: 1ms, link_down: [leaf1, spine1]}");
@@ -110,6 +130,13 @@ std::vector<EventSpec> read_events(const Value& section, const Lab& lab) {
     if (action->key == "link_down" || action->key == "link_up") {
       events.push_back({at, action->key == "link_up" ? EventSpec::Kind::link_up : EventSpec::Kind::link_down,
                         read_links_between(*action, lab.topology)});
+      continue;
+    }
+    if (action->key.starts_with("manager_")) {
+      events.push_back(
+          {.at = at,
+           .kind = action->key == "manager_up" ? EventSpec::Kind::manager_up : EventSpec::Kind::manager_down,
+           .manager = read_manager(*action, lab)});
       continue;
     }
     if (++changes > max_changes)

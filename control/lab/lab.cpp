@@ -51,6 +51,16 @@ Classifier Lab::classifier_at(PortId port) const {
           settings_at(topology.port(port).peer).classifier.by_dscp};
 }
 
+FixedPorts Lab::fixed_ports() const {
+  FixedPorts fixed;
+  for (const StaticRoute& route : static_routes) {
+    fixed.erase({route.at, route.to});
+    if (!route.ports.empty())
+      fixed[{route.at, route.to}] = subnet.identities[route.at].port_numbers[route.ports.front().port];
+  }
+  return fixed;
+}
+
 BridgedLinks Lab::bridged_links() const {
   BridgedLinks bridged;
   for (const LinkSpec& link : topology.links()) {

@@ -6,15 +6,21 @@
 
 #include "control/lab/expression.hpp"
 #include "control/lab/nic_config.hpp"
+#include "control/lab/subnet_config.hpp"
 #include "control/lab/value.hpp"
 #include "control/routing/bridges.hpp"
+#include "control/routing/subnet_routes.hpp"
 #include "dataplane/switch/config.hpp"
 
 // A lab file, checked and with every name resolved. Defaults and help are in settings.cpp.
 
 namespace weft {
 
+enum class Balance : std::uint8_t { ecmp, adaptive };
+
 struct RoutingConfig {
+  Balance balance = Balance::ecmp;
+  RoutingEngine engine = RoutingEngine::updown;
   Time reconverge = {};
   std::vector<Value> static_entries;
 };
@@ -29,6 +35,7 @@ struct FlowSpec {
   std::optional<Time> stop;
   std::optional<Rate> rate;
   std::optional<std::uint8_t> dscp;
+  std::optional<std::uint8_t> level;
   std::uint8_t ttl = 0;
   bool datagrams = false;
   std::uint32_t qps = 1;
@@ -48,13 +55,14 @@ struct ProgramSpec {
 struct Lab;
 
 struct EventSpec {
-  enum class Kind : std::uint8_t { link_down, link_up, change };
+  enum class Kind : std::uint8_t { link_down, link_up, change, manager_down, manager_up };
 
   Time at{};
   Kind kind{};
   std::vector<std::uint32_t> links;
   /// After a change: the topology, settings and static routes.
   std::shared_ptr<const Lab> settings;
+  NodeId manager = 0;
 };
 
 /// What fails a run unless the lab allows it.
@@ -62,6 +70,7 @@ enum class Fault : std::uint8_t { deadlock, lossless_drops, unfinished_flows };
 
 struct Lab {
   std::string name;
+  bool infiniband = false;
   std::uint64_t seed = 0;
   std::optional<Time> duration;
   /// At real pace, seconds of the wall clock for one of fabric time.
@@ -76,6 +85,7 @@ struct Lab {
 
   RoutingConfig routing;
   std::vector<StaticRoute> static_routes;
+  SubnetConfig subnet;
 
   std::vector<FlowSpec> flows;
   bool start_together = false;
@@ -100,6 +110,8 @@ struct Lab {
   PauseConfig pause_at(PortId port) const;
   Classifier classifier_at(PortId port) const;
   BridgedLinks bridged_links() const;
+  /// The static routes as InfiniBand port numbers, by switch and host.
+  FixedPorts fixed_ports() const;
 };
 
 }  // namespace weft

@@ -115,6 +115,13 @@ void check_endpoints(const Value& root, const Lab& lab) {
   }
 }
 
+void resolve_automatic(NicConfig& config, const Lab& lab) {
+  if (config.recovery == Recovery::automatic)
+    config.recovery = lab.routing.balance == Balance::adaptive ? Recovery::selective : Recovery::go_back_n;
+  if (config.congestion_control == CongestionControl::fecn && !lab.infiniband)
+    config.congestion_control = CongestionControl::none;
+}
+
 void read_programs(const Value& section, Lab& lab) {
   std::set<std::string> names;
   for (const Value& entry : section.as_list()) {
@@ -153,6 +160,7 @@ void fill_defaults(Value& root, const Lab& lab) {
   set_at_path(root, "name", Value::scalar(lab.name));
   set_at_path(root, "seed", Value::scalar(std::to_string(lab.seed)));
   for (const auto& [key, schema] : settings_sections()) {
+    if (key == "subnet" && !lab.infiniband) continue;
     if (root.find(key) == nullptr) set_at_path(root, key, {});
     schema->fill_defaults(*root.find(key));
   }
@@ -161,13 +169,22 @@ void fill_defaults(Value& root, const Lab& lab) {
 }  // namespace
 
 void read_fabric(const Value& root, Lab& lab) {
-  lab.topology = read_topology(root.at("topology"), link_schema().read(root.find("link")));
+  if (const Value* fabric = root.find("fabric"))
+    lab.infiniband = fabric->as_choice({"roce", "infiniband"}) == 1;
+  LinkConfig link = link_schema().read(root.find("link"));
+  link.infiniband = lab.infiniband;
+  lab.topology = read_topology(root.at("topology"), link);
   if (const Value* links = root.find("links")) read_link_exceptions(*links, lab.topology);
   lab.switch_defaults = switch_schema().read(root.find("switch"));
   lab.nic_defaults = nic_schema().read(root.find("nic"));
   if (const Value* nodes = root.find("nodes")) read_node_exceptions(*nodes, lab);
   lab.routing = routing_schema().read(root.find("routing"));
   read_static_routes(lab);
+  read_subnet(root, lab);
+  if (lab.routing.balance == Balance::adaptive && !lab.infiniband)
+    root.at("routing").fail("balance: adaptive needs fabric: infiniband");
+  resolve_automatic(lab.nic_defaults, lab);
+  for (auto& [host, config] : lab.nic_exceptions) resolve_automatic(config, lab);
   check_mtus(root, lab);
   check_external_hosts(root, lab);
   check_endpoints(root, lab);
@@ -179,12 +196,12 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
   root.as_map();
   for (const std::string& assignment : overrides) apply_override(root, assignment);
   root.allow_keys({"name", "fabric", "seed", "duration", "slowdown", "topology", "link", "links", "switch",
-                   "nic", "nodes", "routing", "traffic", "start_together", "programs", "events", "allow",
-                   "expect"});
+                   "nic", "nodes", "routing", "subnet", "traffic", "start_together", "programs", "events",
+                   "allow", "expect"});
 
   const Value* name = root.find("name");
   lab.name = name != nullptr ? name->as_text() : std::filesystem::path(source).stem().string();
-  if (const Value* fabric = root.find("fabric")) fabric->as_choice({"roce"});
+
   const Value* seed = root.find("seed");
   lab.seed = seed != nullptr ? seed->as_integer(0, INT64_MAX) : 1;
   if (const Value* duration = root.find("duration")) lab.duration = duration->as_time(Time{1});

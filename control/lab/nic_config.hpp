@@ -24,8 +24,8 @@ struct DcqcnConfig {
   Rate min_rate;
 };
 
-enum class CongestionControl : std::uint8_t { none, dcqcn };
-enum class Recovery : std::uint8_t { go_back_n, go_back_0 };
+enum class CongestionControl : std::uint8_t { none, dcqcn, fecn };
+enum class Recovery : std::uint8_t { go_back_n, go_back_0, selective, automatic };
 
 enum class Endpoint : std::uint8_t { builtin, rxe, rxe_vm, external };
 
@@ -38,6 +38,8 @@ struct NicConfig {
   std::uint32_t ack_every = 0;
   Time ack_timeout{};
   Recovery recovery = Recovery::go_back_n;
+  Time reorder_timeout{};
+  std::uint8_t level = 0;
   std::uint8_t dscp = 0;
 
   std::optional<Priority> pcp;

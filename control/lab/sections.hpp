@@ -18,6 +18,8 @@ std::vector<std::uint32_t> read_links_between(const Value& ends, const Topology&
 /// The topology, with the settings and routes that can change while a lab runs.
 void read_fabric(const Value& root, Lab& lab);
 
+void read_subnet(const Value& root, Lab& lab);
+
 /// Files are found from `folder`, and their contents take the place of their names.
 std::vector<FlowSpec> read_traffic(Value& section, const Lab& lab, const std::filesystem::path& folder);
 std::vector<EventSpec> read_events(const Value& section, const Lab& lab);

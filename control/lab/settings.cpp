@@ -124,6 +124,10 @@ const Schema<LinkConfig>& link_schema() {
        }},
       {"drop_every", "0", "Loses every n-th RDMA data packet, in each direction. 0 is off.",
        [](C& c, V v) { c.drop_every = v.as_integer(0, INT32_MAX); }},
+      {"credits", "2048", "InfiniBand: the receiver's buffer for each lane, in credits, up to 2,048.",
+       [](C& c, V v) { c.credits = static_cast<int>(v.as_integer(1, 2048)); }},
+      {"credit_unit", "64", "InfiniBand: the bytes that a credit stands for. Long or XDR links need more.",
+       [](C& c, V v) { c.credit_unit = v.as_size(16, 1 << 20); }},
       {"duplicate", "0", "The chance that an RDMA packet arrives twice.",
        [](C& c, V v) { c.duplicate = v.as_fraction(); }},
       {"reorder", "0", "The chance that an RDMA packet is held back, so that others pass it.",
@@ -275,11 +279,19 @@ const Schema<NicConfig>& nic_schema() {
         [](C& c, V v) { c.ack_every = v.as_integer(1, 1'000'000); }},
        {"ack_timeout", "67ms", "How long built-in traffic waits before it sends again. It never gives up.",
         [](C& c, V v) { c.ack_timeout = v.as_time(1us, 1h); }},
-       {"recovery", "go_back_n",
-        "After a loss, `go_back_n` resends from the lost packet, `go_back_0` from the start of its message.",
+       {"recovery", "auto",
+        "After a loss, `go_back_n` resends from the lost packet, and `go_back_0` from the start of its "
+        "message. "
+        "`selective` keeps what comes early, and asks for the lost packets alone. `auto` is `selective` "
+        "where routing reorders packets, and else `go_back_n`.",
         [](C& c, V v) {
-          c.recovery = v.as_enum<Recovery>({"go_back_n", "go_back_0"});
+          c.recovery = v.as_enum<Recovery>({"go_back_n", "go_back_0", "selective", "auto"});
         }},
+       {"reorder_timeout", "100us",
+        "With `selective`, how long a gap may stay open before it counts as a loss.",
+        [](C& c, V v) { c.reorder_timeout = v.as_time(100ns, 1s); }},
+       {"sl", "0", "InfiniBand: the service level of built-in traffic.",
+        [](C& c, V v) { c.level = v.as_integer(0, 15); }},
 
        {"dscp", "26", "For built-in traffic, and for programs that leave their traffic class at 0.",
         [](C& c, V v) { c.dscp = dscp_of(v); }},
@@ -294,9 +306,10 @@ const Schema<NicConfig>& nic_schema() {
        {"receive_buffer", "256kB",
         "What such a NIC holds of a priority before it pauses its switch. It resumes at half.",
         [](C& c, V v) { c.receive_buffer = v.as_size(16384); }},
-       {"congestion_control", "dcqcn", "`dcqcn`, or `none`, which neither sends CNPs nor heeds them.",
+       {"congestion_control", "dcqcn",
+        "`dcqcn` acts on Ethernet alone, and `fecn` on InfiniBand. `none` neither sends CNPs nor heeds them.",
         [](C& c, V v) {
-          c.congestion_control = v.as_enum<CongestionControl>({"none", "dcqcn"});
+          c.congestion_control = v.as_enum<CongestionControl>({"none", "dcqcn", "fecn"});
         }},
        {"dcqcn.preset", "connectx", "`connectx` or `paper`. It gives the values below, in that order.",
         apply_dcqcn_preset},
@@ -337,9 +350,19 @@ const Schema<RoutingConfig>& routing_schema() {
   using C = RoutingConfig;
   static const Schema<C> schema{
       {"balance", "ecmp",
-       "How flows are spread over equal paths. `ecmp` hashes addresses, protocol and ports.",
-       [](C& /*c*/, V v) { v.as_choice({"ecmp"}); }},
-      {"reconverge", "1ms", "How long after a link changes the routes follow.",
+       "How flows are spread over equal paths. `ecmp` hashes addresses, protocol and ports; on InfiniBand it "
+       "is one path for each LID. "
+       "`adaptive` takes the shortest queue, packet by packet.",
+       [](C& c, V v) {
+         c.balance = v.as_enum<Balance>({"ecmp", "adaptive"});
+       }},
+      {"engine", "updown", "InfiniBand: `minhop`, `updown` or `ftree`.",
+       [](C& c, V v) {
+         c.engine = v.as_enum<RoutingEngine>({"minhop", "updown", "ftree"});
+       }},
+      {"reconverge", "1ms",
+       "How long after a link changes the routes follow. On InfiniBand, the wait between a trap and the "
+       "sweep.",
        [](C& c, V v) { c.reconverge = v.as_time(); }},
       {"static", "[]",
        "Routes like `{at: leaf1, to: h3, via: spine2}`, which win over computed ones while their link is up. "
@@ -353,7 +376,8 @@ std::vector<std::pair<std::string, const SchemaBase*>> settings_sections() {
   return {{"link", &link_schema()},
           {"switch", &switch_schema()},
           {"nic", &nic_schema()},
-          {"routing", &routing_schema()}};
+          {"routing", &routing_schema()},
+          {"subnet", &subnet_schema()}};
 }
 
 }  // namespace weft

@@ -49,8 +49,8 @@ class EntryReader {
 
  private:
   void read_common(std::vector<std::string> keys) {
-    keys.insert(keys.end(),
-                {"name", "pattern", "transport", "message", "start", "stop", "rate", "dscp", "ttl", "qps"});
+    keys.insert(keys.end(), {"name", "pattern", "transport", "message", "start", "stop", "rate", "dscp", "sl",
+                             "ttl", "qps"});
     entry_.allow_keys(keys);
     if (const Value* name = entry_.find("name"))
       name->here([&] { check_name(common_.name = name->as_text()); });
@@ -65,6 +65,7 @@ class EntryReader {
     }
     if (const Value* rate = entry_.find("rate")) common_.rate = rate->as_rate();
     if (const Value* dscp = entry_.find("dscp")) common_.dscp = dscp->as_integer(0, 63);
+    if (const Value* level = entry_.find("sl")) common_.level = level->as_integer(0, 15);
     if (const Value* ttl = entry_.find("ttl")) common_.ttl = ttl->as_integer(1, 255);
     if (const Value* qps = entry_.find("qps")) common_.qps = qps->as_integer(1, 4096);
     if (!common_.size && !common_.stop && !lab_.duration) {
@@ -113,6 +114,9 @@ class EntryReader {
   /// The egress ports along a list of switches.
   std::vector<PortId> path(const Value* switches, NodeId from, NodeId to) const {
     if (switches == nullptr) return {};
+    if (lab_.infiniband)
+      switches->fail(
+          "InfiniBand forwards by destination alone, so a flow has no path of its own; use routing.static");
     std::vector<std::string> names;
     for (const Value& name : switches->as_list()) names.push_back(name.as_text());
     if (!names.empty() && names.front() == topology_.name(from)) names.erase(names.begin());

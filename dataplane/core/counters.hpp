@@ -37,6 +37,9 @@ enum class DropReason : std::uint8_t {
   bad_icrc,
   host_queue_full,
   no_host_stack,
+  bad_vcrc,
+  partition,
+  lifetime,
 };
 
 struct DropReasonInfo {
@@ -47,8 +50,8 @@ struct DropReasonInfo {
 /// In the order of DropReason.
 inline constexpr auto drop_reasons = std::to_array<DropReasonInfo>({
     {"link_loss", "lost on the cable"},
-    {"link_down", "the link was down"},
-    {"headroom", "a lossless priority overran its headroom"},
+    {"link_down", "the link was down, or its InfiniBand port not active"},
+    {"headroom", "a lossless priority overran its headroom, or a lane its credits"},
     {"buffer_full", "a lossy queue reached its share of the buffer"},
     {"wred", "WRED dropped it early from a lossy queue"},
     {"watchdog", "the PFC watchdog dropped it"},
@@ -61,10 +64,13 @@ inline constexpr auto drop_reasons = std::to_array<DropReasonInfo>({
     {"runt", "shorter than 34 bytes"},
     {"missed", "the kernel or the driver dropped it before the engine could read it"},
     {"oversized", "larger than the link's MTU"},
-    {"bad_icrc", "the RoCE invariant CRC was wrong"},
+    {"bad_icrc", "the invariant CRC was wrong"},
 
     {"host_queue_full", "the queue between the host's kernel and its NIC was full"},
     {"no_host_stack", "IP traffic for a host that has no namespace"},
+    {"bad_vcrc", "the InfiniBand variant CRC was wrong"},
+    {"partition", "its partition key is not one of the port's"},
+    {"lifetime", "its queue waited for credit beyond the head-of-queue lifetime"},
 });
 
 constexpr bool is_drop_reason(std::string_view name) {

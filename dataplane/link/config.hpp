@@ -15,6 +15,9 @@ struct LinkConfig {
   Bytes mtu = 0;
   std::uint32_t drop_every = 0;
   bool on_veth = false;
+  bool infiniband = false;
+  int credits = 0;  // for each lane
+  Bytes credit_unit = 0;
   double duplicate = 0;
   double reorder = 0;
   Time reorder_delay{};

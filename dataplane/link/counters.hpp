@@ -44,18 +44,20 @@ struct PortCounters {
   Count rx_bytes = 0;
   Count tx_data_packets = 0;
   Count rx_flooded = 0;
+  Count link_downed = 0;
 
   DropCounts drops;
   std::array<PriorityCounters, priority_count> priorities{};
 };
 
 inline constexpr auto port_counter_fields = std::to_array<CounterField<PortCounters>>({
-    {"tx_packets", &PortCounters::tx_packets, "Frames sent, pause frames included"},
+    {"tx_packets", &PortCounters::tx_packets, "Frames sent, pause and credit frames included"},
     {"tx_bytes", &PortCounters::tx_bytes, "Their bytes, from destination address to FCS"},
-    {"rx_packets", &PortCounters::rx_packets, "Frames received, pause frames included"},
+    {"rx_packets", &PortCounters::rx_packets, "Frames received, pause and credit frames included"},
     {"rx_bytes", &PortCounters::rx_bytes, "Their bytes"},
     {"tx_data_packets", &PortCounters::tx_data_packets, "RDMA sends, writes and read responses sent"},
     {"rx_flooded", &PortCounters::rx_flooded, "Frames received that had to be flooded"},
+    {"link_downed", &PortCounters::link_downed, "Times the link went down"},
 
 });
 

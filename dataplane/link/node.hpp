@@ -48,6 +48,10 @@ class Node : Pinned {
   virtual PacketPtr dequeue(Port& port, Priority priority) = 0;
   /// The port is about to repeat its pause frame. The node releases what it no longer needs held.
   virtual void review_pauses(Port& /*port*/) {}
+  /// A lane has waited for credit beyond its lifetime.
+  virtual void discard_queue(Port& /*port*/, Priority /*lane*/) {}
+  /// Sends a packet of the node's management agent: out of a given port, or else by its LID.
+  virtual void send_management(PacketPtr packet, Port* /*egress*/) { consume(std::move(packet)); }
   /// Counts the packets in the node's queues.
   virtual Count packets_held() const = 0;
 
@@ -63,6 +67,9 @@ class Node : Pinned {
   std::size_t port_count() const { return ports_.size(); }
   Port& port(std::size_t index) const { return *ports_[index]; }
 
+  bool infiniband() const { return subnet_ != nullptr; }
+  SubnetNode& subnet() const { return *subnet_; }
+
   World& world() const { return world_; }
   Time now() const { return clock_.now(); }
   Clock& clock() { return clock_; }
@@ -71,6 +78,7 @@ class Node : Pinned {
 
  protected:
   Port& add_port(const LinkConfig& link) {
+    if (link.infiniband && !subnet_) subnet_ = std::make_unique<SubnetNode>();
     return *ports_.emplace_back(
         std::make_unique<Port>(*this, static_cast<std::uint16_t>(ports_.size()), link));
   }
@@ -80,6 +88,7 @@ class Node : Pinned {
   Clock clock_;
   Random random_;
   std::vector<std::unique_ptr<Port>> ports_;
+  std::unique_ptr<SubnetNode> subnet_;
   Count consumed_ = 0;
   NodeIdentity identity_;
 };

@@ -7,6 +7,11 @@ namespace weft {
 Port::Port(Node& node, std::uint16_t index, const LinkConfig& link)
     : node_(node), index_(index), pause_(*this) {
   configure(link);
+  if (link.infiniband) subnet_ = std::make_unique<SubnetPort>(*this);
+}
+
+Bytes Port::bytes_in_progress() const {
+  return link_.rate.bytes_in(std::max(Time{}, free_at_ - node_.now()));
 }
 
 void Port::connect(Port& a, Port& b) {
@@ -22,7 +27,11 @@ void Port::configure(const LinkConfig& link) {
 void Port::set_up(bool up) {
   if (up == up_) return;
   up_ = up;
-  pause_.restart();
+  counters_.link_downed += up ? 0 : 1;
+  if (!subnet_) return pause_.restart();
+  subnet_->set_state(up ? PortState::initialising : PortState::down);
+  poke();
+  if (node_.subnet().on_link_change) node_.subnet().on_link_change(*this);
 }
 
 void Port::set_blocked(bool blocked) {
@@ -49,6 +58,7 @@ void Port::poke() {
 
 void Port::offer_soon(Priority priority) {
   backlog_ |= only(priority);
+  if (subnet_) subnet_->credits.note_backlog();
   if (engaged_ || !has_work()) return;
   engaged_ = true;
   node_.clock().schedule(std::max(free_at_, node_.now()), *this);
@@ -56,14 +66,14 @@ void Port::offer_soon(Priority priority) {
 
 PacketPtr Port::take_next() {
   while (has_work()) {
-    if (pause_.frame_due()) {
+    if (control_due()) {
       PacketPtr frame = node_.packets().make();
-      pause_.write_frame(*frame);
+      subnet_ ? subnet_->credits.write_packet(*frame) : pause_.write_frame(*frame);
       return frame;
     }
-    const Priority priority = arbiter_.choose(without(backlog_, pause_.paused()));
+    const Priority priority = subnet_ ? subnet_->arbiter.choose(sendable()) : arbiter_.choose(sendable());
     if (PacketPtr packet = node_.dequeue(*this, priority)) {
-      arbiter_.charge(packet->wire_bytes());
+      subnet_ ? subnet_->arbiter.charge(packet->frame_bytes) : arbiter_.charge(packet->wire_bytes());
       return packet;
     }
   }
@@ -74,24 +84,30 @@ void Port::launch(PacketPtr packet) {
   const Time now = node_.now();
   free_at_ = now + Time(static_cast<std::int64_t>(static_cast<double>(packet->wire_bytes()) * ps_per_byte_));
   // A dead link drains at its rate, so that a sender's work does not vanish in an instant.
-  if (!up_) return drop(std::move(packet), DropReason::link_down);
-  if (packet->kind != PacketKind::pause && contains(pause_.dropping(), packet->priority))
+  if (!carries(*packet, PortState::active)) {
+    return packet->kind == PacketKind::credit ? node_.consume(std::move(packet))
+                                              : drop(std::move(packet), DropReason::link_down);
+  }
+  if (!packet->is_flow_control() && contains(pause_.dropping(), packet->priority))
     return drop(std::move(packet), DropReason::watchdog);
   if (packet->frame_bytes > max_frame_bytes(link_.mtu)) return drop(std::move(packet), DropReason::oversized);
   ++counters_.tx_packets;
   counters_.tx_bytes += packet->frame_bytes;
   Time arrival = free_at_ + link_.delay;
-  if (packet->kind != PacketKind::pause) {
+  if (!packet->is_flow_control()) {
+    if (subnet_ && packet->priority != management_lane) subnet_->credits.on_sent(*packet);
     PriorityCounters& counters = counters_.priorities[packet->priority];
     ++counters.tx_packets;
     counters.tx_bytes += packet->frame_bytes;
     counters_.tx_data_packets += packet->is_data() ? 1 : 0;
-    // Frames keep their order when a delay is shortened under them.
+  }
+  // Frames keep their order when a delay is shortened under them. A credit packet counts those before it.
+  if (packet->kind != PacketKind::pause) {
     arrival = last_arrival_ = std::max(arrival + peer_->ingress_latency_, last_arrival_);
   }
   if (tap_) tap_(now, *packet);
   if (wire_ != nullptr && (packet = wire_->carry(std::move(packet))) == nullptr) return;
-  if (link_.duplicate + link_.reorder > 0 && packet->kind == PacketKind::roce)
+  if (link_.duplicate + link_.reorder > 0 && packet->kind == PacketKind::rdma)
     arrival += disturb(*packet, arrival);
   ++launched_;
   node_.clock().schedule(arrival, *peer_, packet.release());
@@ -113,21 +129,27 @@ bool Port::is_lost(const Packet& packet) {
 }
 
 void Port::accept(PacketPtr packet) {
-  if (!up_) return drop(std::move(packet), DropReason::link_down);
+  if (!carries(*packet, PortState::armed)) return drop(std::move(packet), DropReason::link_down);
+  if (packet->infiniband != node_.infiniband()) return drop(std::move(packet), DropReason::unknown_protocol);
   if (is_lost(*packet)) return drop(std::move(packet), DropReason::link_loss);
   ++counters_.rx_packets;
   counters_.rx_bytes += packet->frame_bytes;
   if (tap_) tap_(node_.now(), *packet);
-  if (packet->kind == PacketKind::pause) {
-    const PauseHeader frame = packet->pause;
-    node_.consume(std::move(packet));
-    return pause_.receive(frame);
-  }
-  packet->priority = node_.classify(*this, *packet);
+  if (packet->is_flow_control()) return accept_flow_control(std::move(packet));
+  if (!packet->infiniband) packet->priority = node_.classify(*this, *packet);
   PriorityCounters& counters = counters_.priorities[packet->priority];
   ++counters.rx_packets;
   counters.rx_bytes += packet->frame_bytes;
+  const Priority lane = packet->priority;
+  const bool takes_credit = subnet_ && lane != management_lane;
+  if (takes_credit) subnet_->credits.on_received(*packet);
   node_.receive(*this, std::move(packet));
+  if (takes_credit) subnet_->credits.review(lane);
+}
+
+void Port::accept_flow_control(PacketPtr packet) {
+  subnet_ ? subnet_->credits.receive(*packet) : pause_.receive(packet->pause);
+  node_.consume(std::move(packet));
 }
 
 void Port::on_event(void* data) {
@@ -141,8 +163,8 @@ void Port::on_event(void* data) {
 
 void Port::drop(PacketPtr packet, DropReason reason) {
   ++counters_.drops[reason];
-  if (packet->kind != PacketKind::pause) ++counters_.priorities[packet->priority].drops;
-  if (packet->kind == PacketKind::roce) node_.world().last_rdma_loss = node_.now();
+  if (!packet->is_flow_control()) ++counters_.priorities[packet->priority].drops;
+  if (packet->kind == PacketKind::rdma) node_.world().last_rdma_loss = node_.now();
 }
 
 }  // namespace weft

@@ -5,6 +5,7 @@
 #include "dataplane/link/arbiter.hpp"
 #include "dataplane/link/counters.hpp"
 #include "dataplane/link/pause_control.hpp"
+#include "dataplane/link/subnet_port.hpp"
 
 namespace weft {
 
@@ -46,6 +47,7 @@ class Port final : public EventTarget {
   void offer(Priority priority) {
     backlog_ |= only(priority);
     poke();
+    if (subnet_) subnet_->credits.note_backlog();
   }
   /// The same, but the port asks for it only after the present event, so the caller is not re-entered.
   void offer_soon(Priority priority);
@@ -64,6 +66,15 @@ class Port final : public EventTarget {
   bool up() const { return up_; }
   /// The priorities on which the node has something to send.
   PrioritySet backlog() const { return backlog_; }
+  /// Those that flow control has stopped, and how long one has been stopped in all.
+  PrioritySet stopped() const { return subnet_ ? subnet_->credits.waiting() : pause_.paused(); }
+  Time stopped_time(Priority priority) const {
+    return subnet_ ? subnet_->credits.waited(priority) : pause_.paused_time(priority);
+  }
+  /// What is left of the frame on the wire.
+  Bytes bytes_in_progress() const;
+  /// Only where the link is InfiniBand.
+  SubnetPort& subnet() const { return *subnet_; }
   PauseControl& pause() { return pause_; }
   const PauseControl& pause() const { return pause_; }
   PortCounters& counters() { return counters_; }
@@ -77,9 +88,17 @@ class Port final : public EventTarget {
  private:
   /// With a packet: it has arrived. Without: the wire has become free.
   void on_event(void* data) override;
-  bool has_work() const {
-    return (!blocked_ && without(backlog_, pause_.paused()) != 0) || pause_.frame_due();
+  PrioritySet sendable() const {
+    return blocked_ ? 0 : without(backlog_, subnet_ ? subnet_->credits.starved() : pause_.paused());
   }
+  bool control_due() const { return subnet_ ? subnet_->credits.packet_due() : pause_.frame_due(); }
+  bool has_work() const { return sendable() != 0 || control_due(); }
+  /// Whether the link, in its present state, carries such a packet.
+  bool carries(const Packet& packet, PortState least) const {
+    return up_ && (!subnet_ || subnet_->state() >= least || packet.is_flow_control() ||
+                   packet.priority == management_lane);
+  }
+  void accept_flow_control(PacketPtr packet);
   PacketPtr take_next();
   void launch(PacketPtr packet);
 
@@ -92,6 +111,7 @@ class Port final : public EventTarget {
   std::uint16_t index_;
   PrioritySet backlog_ = 0;
   Wire* wire_ = nullptr;
+  std::unique_ptr<SubnetPort> subnet_;
   bool up_ = true;
   bool blocked_ = false;
   bool engaged_ = false;  // choosing a packet, or due to be woken when the wire is free

@@ -4,21 +4,48 @@
 
 #include "dataplane/core/error.hpp"
 #include "dataplane/wire/codec.hpp"
+#include "dataplane/wire/infiniband_codec.hpp"
 
 namespace weft {
 
-Capture::Capture(std::string path)
+namespace {
+
+void encode_record(std::int64_t ns, const Packet& packet, std::vector<std::uint8_t>& record) {
+  constexpr std::uint16_t header_bytes = 16;
+  constexpr std::uint8_t data_type = 21;
+  constexpr std::uint8_t link_type = 25;
+  constexpr std::uint8_t varying_length = 4;
+  record.resize(header_bytes + packet.frame_bytes);
+  ByteWriter out(record.data());
+  // Seconds with 32 bits of fraction, low byte first.
+  out.field(
+      __builtin_bswap64(static_cast<std::uint64_t>((static_cast<__uint128_t>(ns) << 32) / 1'000'000'000)));
+  out.field(packet.is_flow_control() ? link_type : data_type);
+  out.field(varying_length);
+  out.field(static_cast<std::uint16_t>(record.size()));
+  out.field(std::uint32_t{packet.frame_bytes});
+  encode_infiniband(packet, out.position());
+}
+
+}  // namespace
+
+Capture::Capture(std::string path, bool infiniband)
     : path_(std::move(path)),
-      format_(pcap_open_dead_with_tstamp_precision(DLT_EN10MB, UINT16_MAX, PCAP_TSTAMP_PRECISION_NANO),
+      format_(pcap_open_dead_with_tstamp_precision(infiniband ? DLT_ERF : DLT_EN10MB, UINT16_MAX,
+                                                   PCAP_TSTAMP_PRECISION_NANO),
               pcap_close),
       file_(pcap_dump_open(format_.get(), path_.c_str()), pcap_dump_close) {
   if (!file_) throw MachineError(std::string("cannot write a capture: ") + pcap_geterr(format_.get()));
 }
 
 void Capture::write(Time at, const Packet& packet) {
-  frame_.resize(encoded_size(packet));
-  encode(packet, frame_.data());
   const std::int64_t ns = std::chrono::duration_cast<std::chrono::nanoseconds>(at).count();
+  if (packet.infiniband) {
+    encode_record(ns, packet, frame_);
+  } else {
+    frame_.resize(encoded_size(packet));
+    encode(packet, frame_.data());
+  }
   const auto size = static_cast<bpf_u_int32>(frame_.size());
   const pcap_pkthdr header{{ns / 1'000'000'000, ns % 1'000'000'000}, size, size};
   pcap_dump(reinterpret_cast<u_char*>(file_.get()), &header, frame_.data());

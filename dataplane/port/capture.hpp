@@ -11,10 +11,10 @@ struct pcap_dumper;
 
 namespace weft {
 
-/// A pcap file with nanosecond stamps in fabric time.
+/// A pcap file with nanosecond stamps in fabric time. InfiniBand packets go into ERF records.
 class Capture {
  public:
-  explicit Capture(std::string path);
+  Capture(std::string path, bool infiniband);
 
   void write(Time at, const Packet& packet);
   /// Throws if anything could not be written.

@@ -26,7 +26,7 @@ PacketPtr RealPort::carry(PacketPtr packet) {
   if (host_ && host_->real && packet->destination_mac == host_->planned)
     packet->destination_mac = *host_->real;
   // A pause frame must not wait for a burst to fill.
-  const bool urgent = packet->kind == PacketKind::pause;
+  const bool urgent = packet->is_flow_control();
   interface_->queue(*packet);
   port_.node().consume(std::move(packet));
   if (urgent || interface_->full()) interface_->flush();
@@ -70,6 +70,9 @@ PacketPtr VethWire::carry(PacketPtr packet) {
   }
   returned->transport.source_qp =
       packet->transport.source_qp;  // not on the wire, but reports name flows by it
+  if (packet->infiniband)
+    std::tie(returned->ip.source, returned->ip.destination) =
+        std::pair(packet->ip.source, packet->ip.destination);
   port_.node().consume(std::move(packet));
   return returned;
 }

@@ -36,6 +36,12 @@ class EgressQueue {
     for (const PacketQueue* queue : separate_->turns) queue->for_each(visit);
   }
 
+  std::size_t count() const {
+    std::size_t total = 0;
+    for_each([&total](const Packet& /*packet*/) { ++total; });
+    return total;
+  }
+
  private:
   struct Separate {
     std::map<std::uint16_t, PacketQueue> queues;

@@ -8,12 +8,13 @@ namespace weft {
 void Switch::receive(Port& ingress, PacketPtr packet) {
   packet->ingress = ingress.index();
   packet->ingress_priority = packet->priority;
+  if (packet->infiniband) return forward_by_lid(&ingress, std::move(packet));
   const bool bridged = settings(ingress.index()).bridged && !ports_[ingress.index()].blocked;
   if (bridged) macs_.learn(packet->source_mac, ingress.index(), now());
   const bool for_us = packet->destination_mac == mac();
   if (for_us && packet->is_ip()) return route(ingress, std::move(packet));
 
-  const bool to_group = packet->kind == PacketKind::roce && is_group(packet->ip.destination);
+  const bool to_group = packet->kind == PacketKind::rdma && is_group(packet->ip.destination);
   if (to_group && (!bridged || groups_.contains(weft::number(packet->ip.destination)))) {
     const std::uint32_t group = weft::number(packet->ip.destination);
     return replicate(ingress, group, std::move(packet));

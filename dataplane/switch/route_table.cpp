@@ -30,7 +30,7 @@ void RouteTable::pin(const FlowKey& flow, std::optional<NextHop> hop) {
 }
 
 const NextHop* RouteTable::choose(const Packet& packet) const {
-  if (!pins_.empty() && packet.kind == PacketKind::roce) {
+  if (!pins_.empty() && packet.kind == PacketKind::rdma) {
     if (const auto pin = pins_.find(FlowKey::of(packet)); pin != pins_.end()) return &pin->second;
   }
   const Route* route = find(packet.ip.destination);

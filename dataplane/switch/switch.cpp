@@ -7,6 +7,11 @@ namespace {
 
 void raise_peak(Count& peak, Bytes level) { peak = std::max(peak, static_cast<Count>(level)); }
 
+void choose_lane(const Port& egress, Packet& packet) {
+  if (packet.infiniband && packet.priority != management_lane)
+    packet.priority = egress.subnet().lanes[packet.subnet.level];
+}
+
 bool is_ecn_capable(const Packet& packet) { return packet.is_ip() && packet.ip.ecn() != Ecn::not_capable; }
 
 }  // namespace
@@ -36,6 +41,7 @@ Priority Switch::classify(const Port& port, const Packet& packet) const {
 }
 
 bool Switch::is_lossless(const Packet& packet) const {
+  if (packet.infiniband) return packet.ingress != Packet::no_port && packet.priority != management_lane;
   return packet.ingress != Packet::no_port &&
          contains(settings(packet.ingress).pause.lossless(), packet.ingress_priority);
 }
@@ -43,6 +49,7 @@ bool Switch::is_lossless(const Packet& packet) const {
 void Switch::enqueue(Port& egress, PacketPtr packet) {
   packet->lossless = is_lossless(*packet);
   packet->flood = 0;
+  choose_lane(egress, *packet);
   if (packet->lossless ? admit_lossless(packet) : admit_lossy(egress, packet))
     push(egress, std::move(packet));
 }
@@ -56,6 +63,7 @@ void Switch::enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet
   }
   for (Port* egress : egresses) {
     PacketPtr copy = packets().copy(*packet);
+    choose_lane(*egress, *copy);
     if (copy->lossless || admit_lossy(*egress, copy)) push(*egress, std::move(copy));
   }
   consume(std::move(packet));
@@ -64,6 +72,11 @@ void Switch::enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet
 bool Switch::admit_lossless(PacketPtr& packet) {
   Port& ingress = port(packet->ingress);
   const Priority priority = packet->ingress_priority;
+  if (packet->infiniband) {
+    if (ingress.subnet().credits.admit(priority, packet->frame_bytes)) return true;
+    ingress.drop(std::move(packet), DropReason::headroom);
+    return false;
+  }
   const SharedBuffer::Verdict verdict =
       buffer_.admit_lossless(ingress.index(), priority, packet->frame_bytes);
   if (verdict == SharedBuffer::Verdict::admit) return true;
@@ -114,6 +127,9 @@ PacketPtr Switch::dequeue(Port& egress, Priority priority) {
       settings(egress.index()).ecn.picks(priority, waiting.bytes(), random())) {
     packet->ip.tos |= static_cast<std::uint8_t>(Ecn::congested);
     ++egress.counters().priorities[priority].ecn_marks;
+  } else if (packet->infiniband && marks_congestion(egress, *packet, waiting.bytes())) {
+    packet->transport.congestion |= TransportHeader::fecn_flag;
+    ++egress.counters().priorities[priority].ecn_marks;
   }
   release(egress, *packet);
   return packet;
@@ -125,6 +141,8 @@ void Switch::release(const Port& egress, const Packet& packet) {
     if (--copies_left_[packet.flood] > 0) return;
     copies_left_.erase(packet.flood);
   }
+  if (packet.infiniband)
+    return port(packet.ingress).subnet().credits.release(packet.ingress_priority, packet.frame_bytes);
   if (buffer_.release_lossless(packet.ingress, packet.ingress_priority, packet.frame_bytes)) {
     port(packet.ingress).pause().release(packet.ingress_priority);
   }
@@ -139,9 +157,8 @@ void Switch::review_pauses(Port& ingress) {
 
 Count Switch::packets_held() const {
   Count held = 0;
-  for (const PortState& state : ports_) {
-    for (const EgressQueue& waiting : state.queues)
-      waiting.for_each([&held](const Packet& /*packet*/) { ++held; });
+  for (const PortQueues& state : ports_) {
+    for (const EgressQueue& waiting : state.queues) held += waiting.count();
   }
   return held;
 }

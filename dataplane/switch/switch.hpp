@@ -2,6 +2,7 @@
 
 #include "dataplane/link/node.hpp"
 #include "dataplane/switch/egress_queue.hpp"
+#include "dataplane/switch/lid_table.hpp"
 #include "dataplane/switch/mac_table.hpp"
 #include "dataplane/switch/route_table.hpp"
 #include "dataplane/switch/shared_buffer.hpp"
@@ -19,7 +20,9 @@ struct Turn {
 /// A store-and-forward switch with a shared buffer. A frame is classified, forwarded, admitted and
 /// queued when it arrives. It is marked, and leaves the buffer, when its port starts to send it.
 ///
-/// Forwarding is in forwarding.cpp, and what follows it in switch.cpp.
+/// On InfiniBand, a lane's credits take the shared buffer's place.
+///
+/// Forwarding is in forwarding.cpp and lid_forwarding.cpp, and what follows it in switch.cpp.
 class Switch final : public Node {
  public:
   Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
@@ -35,6 +38,8 @@ class Switch final : public Node {
   RouteTable& routes() { return routes_; }
   const RouteTable& routes() const { return routes_; }
   GroupTable& groups() { return groups_; }
+  LidTable& lids() { return lids_; }
+  const LidTable& lids() const { return lids_; }
   MacTable& macs() { return macs_; }
   const MacTable& macs() const { return macs_; }
   const SharedBuffer& buffer() const { return buffer_; }
@@ -48,10 +53,12 @@ class Switch final : public Node {
   void receive(Port& ingress, PacketPtr packet) override;
   PacketPtr dequeue(Port& egress, Priority priority) override;
   void review_pauses(Port& ingress) override;
+  void discard_queue(Port& egress, Priority priority) override;
+  void send_management(PacketPtr packet, Port* egress) override;
   Count packets_held() const override;
 
  private:
-  struct PortState {
+  struct PortQueues {
     std::array<EgressQueue, priority_count> queues;
     std::vector<bool> turned_to;
     bool blocked = false;
@@ -70,6 +77,11 @@ class Switch final : public Node {
   void refuse(Port& ingress, PacketPtr packet, DropReason reason, IcmpError error);
   void originate(Port& asked_on, PacketPtr packet);
 
+  /// `ingress` is null for the switch's own packets.
+  void forward_by_lid(Port* ingress, PacketPtr packet);
+  std::uint16_t egress_for(const Packet& packet);
+  bool marks_congestion(Port& egress, const Packet& packet, Bytes queued);
+
   bool is_lossless(const Packet& packet) const;
   void enqueue(Port& egress, PacketPtr packet);
   /// One frame to several ports. It takes buffer space once, until its last copy has left.
@@ -82,10 +94,11 @@ class Switch final : public Node {
   void release(const Port& egress, const Packet& packet);
 
   std::vector<SwitchPortConfig> configs_;
-  std::vector<PortState> ports_;
+  std::vector<PortQueues> ports_;
   SharedBuffer buffer_;
   RouteTable routes_;
   GroupTable groups_;
+  LidTable lids_;
   MacTable macs_;
   Neighbours neighbours_;
   Flooding flooding_ = Flooding::bridged;

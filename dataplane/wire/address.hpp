@@ -58,6 +58,13 @@ struct IpAddress {
   Gid gid() const;
 };
 
+/// An InfiniBand port's address in its subnet.
+enum class Lid : std::uint16_t { none = 0, first_group = 0xC000, permissive = 0xFFFF };
+inline constexpr std::size_t unicast_lids = 49'151;
+
+constexpr std::uint16_t number(Lid lid) { return static_cast<std::uint16_t>(lid); }
+constexpr bool is_group(Lid lid) { return lid >= Lid::first_group && lid != Lid::permissive; }
+
 /// The hosts of one bridged domain.
 using Neighbours = std::shared_ptr<const std::unordered_map<Ipv4, Mac>>;
 

@@ -1,51 +1,16 @@
 #include "dataplane/wire/codec.hpp"
 
-#include <isa-l/crc.h>
-
 #include <algorithm>
+
+#include "dataplane/wire/infiniband_codec.hpp"
+#include "dataplane/wire/transport_codec.hpp"
 
 namespace weft {
 namespace {
 
 constexpr std::uint16_t link_pause_opcode = 0x0001;
 constexpr std::uint16_t priority_pause_opcode = 0x0101;
-constexpr std::uint8_t pad_count_mask = 0x30;
-constexpr std::size_t base_header_bytes = 12;
 constexpr std::size_t ip_checksum_offset = 10;
-
-/// The layout of the transport headers, for reading and for writing.
-template <typename Stream>
-void transport_fields(Stream& stream, TransportHeader& header) {
-  std::uint8_t reserved = 0;
-  stream.field(header.opcode);
-  stream.field(header.flags);
-  stream.field(header.partition_key);
-  stream.field(header.congestion);
-  narrow_field<3>(stream, header.destination_qp);
-  stream.field(header.ack_flags);
-  narrow_field<3>(stream, header.psn);
-  const OpcodeInfo& info = header.info();
-  if (info.has(OpcodeInfo::deth)) {
-    stream.field(header.key);
-    stream.field(reserved);
-    narrow_field<3>(stream, header.source_qp);
-  }
-  if (info.has(OpcodeInfo::reth) || info.has(OpcodeInfo::atomic_eth)) {
-    stream.field(header.address);
-    stream.field(header.key);
-  }
-  if (info.has(OpcodeInfo::reth)) stream.field(header.length);
-  if (info.has(OpcodeInfo::atomic_eth)) {
-    stream.field(header.operand);
-    stream.field(header.compare);
-  }
-  if (info.has(OpcodeInfo::aeth)) {
-    stream.field(header.syndrome);
-    narrow_field<3>(stream, header.message_number);
-  }
-  if (info.has(OpcodeInfo::atomic_ack_eth)) stream.field(header.operand);
-  if (info.has(OpcodeInfo::immediate) || info.has(OpcodeInfo::invalidate)) stream.field(header.immediate);
-}
 
 /// The invariant CRC of an IP packet given without it, in wire order. Fields that a switch may
 /// change count as ones, as do eight bytes that stand for InfiniBand's local route header.
@@ -63,13 +28,7 @@ std::uint32_t invariant_crc(ByteView datagram) {
     masked[lead + offset] = 0xFF;
   // The UDP checksum, and FECN and BECN.
   for (const std::size_t offset : {6, 7, 12}) masked[lead + network + offset] = 0xFF;
-  const std::uint32_t start = crc32_gzip_refl(0, masked.data(), lead + headers);
-  return __builtin_bswap32(crc32_gzip_refl(start, datagram.data() + headers, datagram.size() - headers));
-}
-
-std::uint8_t* write_body(const Packet& packet, std::uint8_t* out) {
-  return packet.body != nullptr ? std::copy_n(packet.body, packet.body_bytes, out)
-                                : std::fill_n(out, packet.body_bytes, 0);
+  return crc_of({masked.data(), lead + headers}, datagram.subspan(headers));
 }
 
 void set_ip_checksum(std::uint8_t* header, std::size_t size) {
@@ -84,10 +43,7 @@ std::uint8_t* write_roce(const Packet& packet, std::uint8_t* datagram) {
   out.field(packet.destination_port);
   out.field(static_cast<std::uint16_t>(packet.network_bytes() - packet.ip.fixed_bytes()));
   out.field(std::uint16_t{0});  // RoCE leaves the UDP checksum out
-  TransportHeader header = packet.transport;
-  header.flags |= static_cast<std::uint8_t>(packet.pad_bytes() << 4);
-  transport_fields(out, header);
-  std::uint8_t* end = std::fill_n(write_body(packet, out.position()), packet.pad_bytes(), 0);
+  std::uint8_t* end = write_transport(packet, out.position());
   ByteWriter(end).field(invariant_crc({datagram, end}));
   return end + icrc_bytes;
 }
@@ -103,9 +59,16 @@ std::uint8_t* write_pause(const PauseHeader& pause, ByteWriter out) {
   return out.position();
 }
 
-void set_body(Packet& packet, ByteSpan body) {
-  packet.body = body.data();
-  packet.body_bytes = static_cast<std::uint16_t>(body.size());
+void encapsulate(const Packet& packet, std::uint8_t* frame) {
+  constexpr Mac destination = Mac::broadcast;
+  constexpr Mac source = mac_for({});
+  ByteWriter out(frame);
+  narrow_field<6>(out, destination);
+  narrow_field<6>(out, source);
+  out.field(EtherType::infiniband);
+  out.field(packet.frame_bytes);
+  encode_infiniband(packet, out.position());
+  std::fill(out.position() + packet.frame_bytes, frame + encoded_size(packet), 0);
 }
 
 std::optional<DropReason> read_pause(ByteView bytes, Packet& packet) {
@@ -128,17 +91,8 @@ bool read_roce(ByteSpan datagram, Packet& packet) {
   ByteReader in(datagram.subspan(packet.ip.fixed_bytes() + 4));
   const auto udp_length = in.take<std::uint16_t>();
   in.take<std::uint16_t>();
-  transport_fields(in, packet.transport);
-  const std::size_t pad = (packet.transport.flags & pad_count_mask) >> 4;
-  const std::size_t rest = in.rest().size();
-  if (in.overrun() || udp_length != datagram.size() - packet.ip.fixed_bytes() || rest < pad + icrc_bytes ||
-      rest % 4 != 0) {
-    return false;
-  }
-  packet.kind = PacketKind::roce;
-  packet.transport.flags &= ~pad_count_mask;
-  set_body(packet, datagram.last(rest).first(rest - pad - icrc_bytes));
-  return true;
+  return !in.overrun() && udp_length == datagram.size() - packet.ip.fixed_bytes() &&
+         read_transport(datagram.last(in.rest().size()), packet);
 }
 
 /// What follows an IP header that has been read.
@@ -283,6 +237,7 @@ void finish_offloaded_checksum(Packet& packet) {
 }
 
 void encode(const Packet& packet, std::uint8_t* frame) {
+  if (packet.infiniband) return encapsulate(packet, frame);
   if (packet.frame != nullptr) {
     const std::size_t size = std::min<std::size_t>(packet.frame_size, encoded_size(packet));
     std::fill(std::copy_n(packet.frame, size, frame), frame + encoded_size(packet), 0);
@@ -307,9 +262,10 @@ void encode(const Packet& packet, std::uint8_t* frame) {
       if (packet.ip.option_bytes != 0)
         set_ip_checksum(out.position(), ipv4_header_bytes + packet.ip.option_bytes);
       break;
-    case PacketKind::roce:
+    case PacketKind::rdma:
       end = write_roce(packet, end);
       break;
+    case PacketKind::credit:
     case PacketKind::pause:
       end = write_pause(packet.pause, out);
       break;
@@ -329,6 +285,11 @@ std::optional<DropReason> decode(ByteSpan frame, Packet& packet) {
   }
   if (in.overrun()) return DropReason::malformed;
   if (frame.size() > UINT16_MAX - fcs_bytes) return DropReason::oversized;
+  if (packet.ether_type == EtherType::infiniband && !packet.tagged) {
+    const auto size = in.take<std::uint16_t>();
+    return size <= in.rest().size() ? decode_infiniband(frame.last(in.rest().size()).first(size), packet)
+                                    : DropReason::malformed;
+  }
   packet.frame = frame.data();
   packet.frame_size = static_cast<std::uint16_t>(frame.size());
   const ByteSpan rest = frame.last(in.rest().size());

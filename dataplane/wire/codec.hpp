@@ -1,16 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "dataplane/core/counters.hpp"
 #include "dataplane/wire/packet.hpp"
 
 // Between packet descriptors and Ethernet frames. Frames here have no FCS, as drivers give them.
+// An InfiniBand packet travels in a frame of its own EtherType, after two bytes that give its size.
 
 namespace weft {
 
 /// The number of bytes that encode() writes.
-inline std::size_t encoded_size(const Packet& packet) { return packet.frame_bytes - fcs_bytes; }
+inline std::size_t encoded_size(const Packet& packet) {
+  if (!packet.infiniband) return packet.frame_bytes - fcs_bytes;
+  return std::max(min_frame_bytes - fcs_bytes, ethernet_header_bytes + 2 + packet.frame_bytes);
+}
 
 /// Writes the frame, with its IP checksum and ICRC.
 void encode(const Packet& packet, std::uint8_t* frame);

@@ -25,6 +25,18 @@ inline constexpr Bytes udp_header_bytes = 8;
 inline constexpr Bytes icrc_bytes = 4;
 inline constexpr std::uint16_t roce_udp_port = 4791;
 
+inline constexpr Bytes local_header_bytes = 8;
+inline constexpr Bytes global_header_bytes = 40;
+inline constexpr Bytes vcrc_bytes = 2;
+/// The symbols that start and end an InfiniBand packet.
+inline constexpr Bytes delimiter_bytes = 2;
+inline constexpr Bytes credit_packet_bytes = 6;
+
+/// InfiniBand's virtual lanes take the place of priorities: VL0 to VL3 for data, and this for VL15.
+inline constexpr Priority data_lanes = 4;
+inline constexpr Priority management_lane = 7;
+constexpr unsigned lane_number(Priority lane) { return lane == management_lane ? 15 : lane; }
+
 /// The largest frame that a link with this MTU carries.
 constexpr Bytes max_frame_bytes(Bytes mtu) {
   return mtu + ethernet_header_bytes + vlan_tag_bytes + fcs_bytes;
@@ -35,7 +47,8 @@ enum class EtherType : std::uint16_t {
   arp = 0x0806,
   vlan = 0x8100,
   ipv6 = 0x86DD,
-  mac_control = 0x8808
+  mac_control = 0x8808,
+  infiniband = 0x88B5,
 };
 enum class IpProtocol : std::uint8_t { icmp = 1, tcp = 6, udp = 17, icmpv6 = 58 };
 enum class Ecn : std::uint8_t { not_capable, capable_1, capable_0, congested };
@@ -44,8 +57,9 @@ enum class Ecn : std::uint8_t { not_capable, capable_1, capable_0, congested };
 enum class PacketKind : std::uint8_t {
   ethernet,  // after the EtherType
   ip,        // after the fixed IP header: options, then the payload
-  roce,      // the RDMA payload, without pad and ICRC
+  rdma,      // the RDMA payload, without pad and ICRC
   pause,     // no body
+  credit,    // no body
 };
 
 /// Of IPv4, or of IPv6 between two of the fabric's own addresses. Other IPv6 is left unparsed.
@@ -78,6 +92,22 @@ struct PauseHeader {
   std::array<std::uint16_t, priority_count> quanta{};
 };
 
+struct CreditHeader {
+  bool asks = false;  // for an answer
+  std::uint16_t sent = 0;
+  std::uint16_t limit = 0;
+};
+
+/// InfiniBand's route headers. The global one's class, flow label and hop limit are in the IpHeader.
+struct SubnetHeader {
+  Lid destination = Lid::none;
+  Lid source = Lid::none;
+  std::uint8_t level = 0;
+  bool global = false;
+  Gid source_gid;
+  Gid destination_gid;
+};
+
 /// A frame as parsed fields. Its bytes exist only if someone will read them.
 struct Packet {
   static constexpr std::uint16_t no_port = UINT16_MAX;
@@ -96,6 +126,8 @@ struct Packet {
   bool lossless = false;
   std::uint32_t flood = 0;  // shared by the copies of a flooded lossless frame
 
+  /// It has `subnet` in place of the Ethernet, IP and UDP headers. Reports still name its ends by `ip`.
+  bool infiniband = false;
   bool tagged = false;
   std::uint16_t vlan_tag = 0;  // PCP, DEI and VLAN
   EtherType ether_type = EtherType::ipv4;
@@ -107,6 +139,8 @@ struct Packet {
   std::uint16_t destination_port = 0;
   TransportHeader transport;
   PauseHeader pause;
+  CreditHeader credit;
+  SubnetHeader subnet;
 
   std::uint8_t* body = nullptr;  // null stands for zeros
   /// The frame as it came from an interface, which the body lies in. Switches change only its
@@ -115,19 +149,29 @@ struct Packet {
   std::uint16_t frame_size = 0;
   void* buffer = nullptr;  // the BufferSource's handle on the body
 
-  bool is_ip() const { return kind == PacketKind::ip || kind == PacketKind::roce; }
-  bool is_data() const { return kind == PacketKind::roce && transport.info().is_data(); }
-  Bytes wire_bytes() const { return frame_bytes + frame_gap_bytes; }
+  bool is_ip() const { return kind == PacketKind::ip || (kind == PacketKind::rdma && !infiniband); }
+  bool is_flow_control() const { return kind >= PacketKind::pause; }
+  /// Queue pairs 0 and 1 carry management.
+  bool is_data() const {
+    return kind == PacketKind::rdma && transport.info().is_data() && transport.destination_qp > 1;
+  }
+  bool is_marked() const {
+    return infiniband ? (transport.congestion & TransportHeader::fecn_flag) != 0 : ip.ecn() == Ecn::congested;
+  }
+  Bytes wire_bytes() const { return frame_bytes + (infiniband ? delimiter_bytes : frame_gap_bytes); }
   ByteSpan bytes() const { return {body, body == nullptr ? 0U : body_bytes}; }
 
   /// RDMA payloads are padded to a multiple of four bytes.
   Bytes pad_bytes() const { return -Bytes{body_bytes} & 3; }
+  Bytes transport_bytes() const {
+    return transport.info().header_bytes + body_bytes + pad_bytes() + icrc_bytes;
+  }
+
   /// What follows the Ethernet header, before padding to the least frame size.
   Bytes network_bytes() const {
     switch (kind) {
-      case PacketKind::roce:
-        return ip.fixed_bytes() + udp_header_bytes + transport.info().header_bytes + body_bytes +
-               pad_bytes() + icrc_bytes;
+      case PacketKind::rdma:
+        return ip.fixed_bytes() + udp_header_bytes + transport_bytes();
       case PacketKind::ip:
         return ip.fixed_bytes() + body_bytes;
       default:
@@ -136,6 +180,13 @@ struct Packet {
   }
   /// To be called once the headers and the body's size are set.
   void set_frame_size() {
+    if (infiniband) {
+      frame_bytes = static_cast<std::uint16_t>(
+          kind == PacketKind::credit ? credit_packet_bytes
+                                     : local_header_bytes + (subnet.global ? global_header_bytes : 0) +
+                                           transport_bytes() + vcrc_bytes);
+      return;
+    }
     const Bytes size = ethernet_header_bytes + (tagged ? vlan_tag_bytes : 0) + network_bytes() + fcs_bytes;
     frame_bytes = static_cast<std::uint16_t>(size < min_frame_bytes ? min_frame_bytes : size);
   }

@@ -65,6 +65,9 @@ constexpr std::uint8_t opcode(Service service, Op op) {
 constexpr Service service_of(std::uint8_t code) { return static_cast<Service>(code & 0xE0); }
 constexpr Op op_of(std::uint8_t code) { return static_cast<Op>(code & 0x1F); }
 inline constexpr std::uint8_t cnp_opcode = 0x81;
+inline constexpr std::uint8_t infiniband_cnp_opcode = 0x80;
+/// With full membership.
+inline constexpr std::uint16_t default_partition = 0xFFFF;
 /// The destination of a datagram for a group.
 inline constexpr std::uint32_t group_qp = 0xFF'FFFF;
 
@@ -137,7 +140,7 @@ inline constexpr std::array<OpcodeInfo, 256> opcode_table = [] {
   define(Service::rc, Op::send_only_invalidate, Family::send, whole | I::invalidate);
   define(Service::ud, Op::send_only, Family::send, whole | I::deth);
   define(Service::ud, Op::send_only_immediate, Family::send, whole | I::deth | I::immediate);
-  table[cnp_opcode].family = Family::cnp;
+  table[cnp_opcode].family = table[infiniband_cnp_opcode].family = Family::cnp;
   return table;
 }();
 
@@ -150,11 +153,14 @@ inline constexpr std::uint8_t sequence_error = 0x60;
 inline constexpr std::uint8_t invalid_request = 0x61;
 inline constexpr std::uint8_t remote_access_error = 0x62;
 inline constexpr std::uint8_t remote_operation_error = 0x63;
+/// Weft's own, in a reserved code: send this packet again. It acknowledges nothing.
+inline constexpr std::uint8_t missing = 0x7F;
 }  // namespace syndrome
 
 /// The base transport header and every extended header. The opcode says which fields count.
 struct TransportHeader {
   static constexpr std::uint8_t solicited_flag = 0x80;
+  static constexpr std::uint8_t fecn_flag = 0x80;
   static constexpr std::uint8_t becn_flag = 0x40;
   static constexpr std::uint8_t ack_request_flag = 0x80;
 
@@ -164,7 +170,7 @@ struct TransportHeader {
   std::uint8_t ack_flags = 0;
   std::uint32_t destination_qp = 0;
   Psn psn;
-  std::uint16_t partition_key = 0xFFFF;
+  std::uint16_t partition_key = default_partition;
   std::uint8_t syndrome = 0;
   std::uint32_t message_number = 0;
   std::uint32_t key = 0;     // the remote key, or a datagram's queue key

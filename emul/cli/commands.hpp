@@ -18,6 +18,7 @@ inline constexpr int machine_lacks = 3;
 struct Arguments {
   std::string file;
   std::vector<std::string> overrides;
+  std::vector<std::string> inputs;
   std::string seed;
   std::string out;
   std::vector<std::string> captures;
@@ -38,6 +39,7 @@ struct Arguments {
 
 int run_lab(const Arguments& arguments);
 int check(const Arguments& arguments);
+int import_lab(const Arguments& arguments);
 int bring_up(const Arguments& arguments);
 int change_running(const Arguments& arguments);
 int run_switch(const Arguments& arguments);

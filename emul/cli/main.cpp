@@ -53,6 +53,12 @@ class CommandLine {
 
     switch_options(add("switch", "Run one switch on real interfaces, until it is stopped", run_switch));
 
+    CLI::App& importer =
+        add("import", "Make a lab of ibnetdiscover's output or an ibsim net file", import_lab);
+    importer.add_option("FILE", arguments_.inputs, "Recognised by its content")->required()->type_name("");
+    importer.add_option("-o,--out", arguments_.out, "The lab file to make; by default it is printed")
+        ->type_name("LAB");
+
     add("doctor", "Say what this machine can run, and how to mend what it cannot", examine_machine)
         .add_flag("--json", arguments_.json, "Print JSON instead of a table");
     add("reference", "Print every setting, counter and drop reason", print_reference);

@@ -67,6 +67,8 @@ const std::vector<Topic>& topics() {
       {"buffers", request_view, {}},
       {"routes", request_view, {}},
       {"macs", request_view, {}},
+      {"lids", request_view, {}},
+      {"managers", request_view, {}},
       {"wires", request_view, {}},
       {"deadlocks", from_results, {"at_us", "priority", "cycle", "flows", "victims", "cleared_by"}},
       {"hosts",

@@ -36,8 +36,14 @@ Lab plain_bridge(const Arguments& arguments, std::vector<PortArgument>& ports) {
     topology["hosts"].push_back(fmt::format("peer{}", topology["hosts"].size() + 1));
     topology["links"].push_back(Json::array({topology["hosts"].back(), node + ":" + port.port}));
   }
-  const Json lab{
-      {"name", node}, {"topology", topology}, {"switch", {{"mode", "bridged"}}}, {"nic", {{"mtu", 256}}}};
+  // On InfiniBand it waits for a manager elsewhere, and its GUID must differ from other processes'.
+  const std::string guid = std::to_string(Random(getpid(), to_line(topology)).next() >> 8 | 2ULL << 56);
+  const Json identity{{"guid", guid}, {"description", arguments.lab.empty() ? node : arguments.lab}};
+  const Json lab{{"name", node},
+                 {"topology", topology},
+                 {"switch", {{"mode", "bridged"}}},
+                 {"nic", {{"mtu", 256}}},
+                 {"subnet", {{"managers", "off"}, {"nodes", {{node, identity}}}}}};
   return parse_lab(to_line(lab), "--port", arguments.overrides);
 }
 

@@ -7,7 +7,7 @@ namespace weft {
 namespace {
 
 constexpr std::uint32_t management_qp = 1;
-constexpr std::uint32_t management_key = 0x8001'0000;
+
 /// Datagrams may be lost, and their senders repeat them. This bounds what a paused link piles up.
 constexpr std::size_t most_waiting = 1 << 16;
 
@@ -23,7 +23,7 @@ void ManagementQp::send(const Mad& mad, const Path& to) {
   if (outgoing_.size() == most_waiting) return;
   outgoing_.push_back({.operation = Operation::send,
                        .length = Mad::size,
-                       .inline_data = {mad.bytes.begin(), mad.bytes.end()},
+                       .inline_data = mad.bytes,
                        .remote_key = management_key,
                        .path = to,
                        .remote_qp = management_qp});

@@ -8,7 +8,7 @@
 
 namespace weft {
 
-/// Queue pair 1, on which a NIC sends and receives management datagrams.
+/// Queue pair 1, on which a RoCE NIC sends and receives management datagrams.
 class ManagementQp final : QpUser {
  public:
   using Receiver = std::function<void(const Mad&, const Path& from)>;

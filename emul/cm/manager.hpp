@@ -6,6 +6,7 @@
 #include "emul/cm/connection.hpp"
 #include "emul/cm/management_qp.hpp"
 #include "emul/nic/nic.hpp"
+#include "sm/agent/mad_port.hpp"
 
 namespace weft::cm {
 
@@ -15,11 +16,14 @@ class Manager : Pinned {
   /// Takes the passive side of a new request.
   using Acceptor = std::function<void(std::unique_ptr<Connection>)>;
 
-  Manager(Nic& nic, Acceptor acceptor);
+  /// On InfiniBand, queue pair 1 belongs to the NIC's `port`.
+  Manager(Nic& nic, Acceptor acceptor, MadPort* port = nullptr);
 
   // For connections.
   Nic& nic() const { return nic_; }
-  void send(const Mad& mad, const Path& to) { qp_.send(mad, to); }
+  void send(const Mad& mad, const Path& to) {
+    qp_ ? qp_->send(mad, to) : client_->port().send(mad, {to.lid, to.level});
+  }
   std::uint32_t enrol(Connection& connection);
   void forget(const Connection& connection);
 
@@ -31,8 +35,9 @@ class Manager : Pinned {
   std::uint32_t last_id_;
   std::map<std::uint32_t, Connection*> by_id_;
   /// The passive ones, by the peer and its identifier, which is all that a repeated request has.
-  std::map<std::pair<Ipv4, std::uint32_t>, Connection*> by_request_;
-  ManagementQp qp_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Connection*> by_request_;
+  std::optional<ManagementQp> qp_;
+  std::optional<MadClient> client_;
 };
 
 }  // namespace weft::cm

@@ -17,14 +17,13 @@ constexpr OfferLayout in_reply{{52, 64}, {36, 24},   {44, 24}, {48, 8},
 namespace request {
 constexpr Field peer_timeout{67, 5}, transport{67, 2, 5}, own_timeout{71, 5}, retry_count{71, 3, 5},
     partition_key{72, 16}, mtu{74, 4}, retries{75, 4}, own_lid{76, 16}, peer_lid{78, 16}, flow_label{112, 20},
-    rate{115, 6, 2}, traffic_class{116, 8}, hop_limit{117, 8}, ack_timeout{119, 5};
+    rate{115, 6, 2}, traffic_class{116, 8}, hop_limit{117, 8}, level{118, 4}, subnet_local{118, 1, 4},
+    ack_timeout{119, 5};
 constexpr std::size_t own_gid = 80;
 constexpr std::size_t peer_gid = 96;
 }  // namespace request
 
 constexpr Field lookup_partition_key{28, 16}, lookup_qp{32, 24}, lookup_key{44, 32};
-constexpr std::uint16_t permissive_lid = 0xFFFF;
-constexpr std::uint16_t default_partition = 0xFFFF;
 
 Message message_of(const Mad& mad) { return mad.get<Message>(Mad::attribute); }
 
@@ -79,13 +78,17 @@ void write_terms(Mad& mad, const Terms& terms) {
   using namespace request;
   mad.set(service_id, terms.service_id);
   if (terms.service == Service::ud) {
-    mad.set(lookup_partition_key, default_partition);
+    mad.set(lookup_partition_key, terms.partition);
     return;
   }
   mad.set(peer_timeout, response_timeout).set(own_timeout, response_timeout).set(retries, most_retries);
-  mad.set(transport, terms.service == Service::uc).set(partition_key, default_partition);
+  mad.set(transport, terms.service == Service::uc).set(partition_key, terms.partition);
   mad.set(mtu, terms.mtu_code).set(rate, terms.rate_code).set(ack_timeout, terms.ack_timeout);
-  mad.set(own_lid, permissive_lid).set(peer_lid, permissive_lid);
+  const bool by_lid = terms.path.lid != Lid::none;
+  mad.set(own_lid, terms.own_lid)
+      .set(peer_lid, by_lid ? terms.path.lid : Lid::permissive)
+      .set(level, terms.path.level)
+      .set(subnet_local, by_lid);
   mad.set(flow_label, terms.path.flow_label)
       .set(traffic_class, terms.path.traffic_class)
       .set(hop_limit, terms.path.hop_limit);
@@ -98,6 +101,8 @@ Terms read_terms(const Mad& mad, const Path& from) {
   Terms terms{.service_id = mad.get(service_id), .service = Service::ud, .path = from};
   if (message_of(mad) == Message::lookup) return terms;
   terms.service = mad.get(transport) == 1 ? Service::uc : Service::rc;
+  terms.own_lid = mad.get<Lid>(peer_lid);
+  terms.partition = mad.get<std::uint16_t>(partition_key);
   terms.own_gid = Gid::read(&mad.bytes[peer_gid]);
   terms.peer_gid = Gid::read(&mad.bytes[own_gid]);
   terms.path.flow_label = mad.get<std::uint32_t>(flow_label);

@@ -63,6 +63,8 @@ struct Terms {
   Gid own_gid;
   Gid peer_gid;
   Path path;
+  Lid own_lid = Lid::permissive;
+  std::uint16_t partition = default_partition;
   std::uint8_t mtu_code = 0;
   std::uint8_t rate_code = 0;
   std::uint8_t ack_timeout = 0;

@@ -119,6 +119,8 @@ void Engine::start_with_hosts() {
   start_emulation();
   wires_->lay_veths();
   wires_->attach(std::move(sockets));
+  // Real ports answer in real time, so their managers cannot run ahead.
+  has_real_peers(lab_) ? emulation_->start_managers() : emulation_->boot();
   hosts_.emplace(emulation_->fabric(), isolation_ ? &*isolation_ : nullptr, *drivers_, reactor_,
                  registration_, guest_image, scales_clocks ? slowdown : 0);
   programs_.emplace(lab_, *hosts_, reactor_);
@@ -133,6 +135,7 @@ void Engine::start_standalone(const StandaloneSwitch& standalone) {
   dpdk_.emplace(standalone.eal_arguments);
   start_emulation();
   wires_->attach(standalone);
+  emulation_->start_managers(standalone.node);
   wires_->inspect();
   emulation_->begin();
   pace_ = std::make_unique<RealPace>(*emulation_, nullptr, *wires_, reactor_, lab_.slowdown,
@@ -176,7 +179,10 @@ void Engine::step_with_hosts() {
   pace_->listen();
   const WallClock::time_point now = WallClock::now();
   programs_->advance(now);
-  if (!emulation_->begun() && programs_->underway()) emulation_->begin();
+  // Built-in traffic waits for the subnet while anything could still bring that up.
+  const bool may_wait = options_.stay_up || !programs_->clients_ended() || now - started_ < 30s;
+  if (!emulation_->begun() && programs_->underway() && (emulation_->can_begin() || !may_wait))
+    emulation_->begin();
   const Time deadline = options_.stay_up ? end_of_time : std::min(end_of_time, emulation_->deadline());
   if (ending_ != Ending::running) return;
   if (emulation_->now() >= deadline) {

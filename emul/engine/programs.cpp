@@ -51,7 +51,9 @@ bool Programs::last_is_listening(WallClock::time_point now) {
   const std::size_t before = known.size();
   known.merge(running_.back()->listeners(guest != nullptr ? guest->listeners_file() : "",
                                          hosts_.listening_address(host)));
-  if (known.size() > before || (verbs != nullptr && verbs->ports().listeners_so_far() > known_cm_listens_))
+  // A subnet manager listens on no port. It is ready when the subnet is.
+  if (known.size() > before || (!ports_were_active_ && hosts_.ports_active()) ||
+      (verbs != nullptr && verbs->ports().listeners_so_far() > known_cm_listens_))
     return true;
   if (now - last_start_ < slowness_ * longest_wait_for_listener) return false;
   spdlog::warn("{} is a server but does not listen; going on without waiting for it",
@@ -60,7 +62,8 @@ bool Programs::last_is_listening(WallClock::time_point now) {
 }
 
 void Programs::advance(WallClock::time_point now) {
-  hosts_ready_ = hosts_ready_ || hosts_.ready();
+  hosts_ready_ = hosts_ready_ || (hosts_.ready() && (lab_.subnet.managers.empty() || hosts_.ports_active() ||
+                                                     now - last_start_ > longest_wait_for_listener));
   while (hosts_ready_ && !all_started()) {
     if (awaiting_listener_ && !last_is_listening(now)) break;
     awaiting_listener_ = false;
@@ -69,6 +72,7 @@ void Programs::advance(WallClock::time_point now) {
     const ProgramSpec& spec = lab_.programs[index];
     spdlog::info("starting {} on {}: {}", spec.name, lab_.topology.name(spec.host), spec.run);
     if (VerbsHost* verbs = hosts_.verbs(spec.host)) known_cm_listens_ = verbs->ports().listeners_so_far();
+    ports_were_active_ = hosts_.ports_active();
     running_.push_back(std::make_unique<Program>(spec.run, hosts_.entrance(spec.host, slots_[index]),
                                                  reactor_, results_[index]));
     awaiting_listener_ = spec.server;

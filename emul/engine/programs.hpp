@@ -47,12 +47,13 @@ class Programs : Pinned {
   std::map<NodeId, std::uint32_t> slots_used_;
   std::map<NodeId, std::set<std::uint64_t>> known_listeners_;
   std::uint64_t known_cm_listens_ = 0;  // on the last program's host, when it started
+  bool ports_were_active_ = true;       // then
   bool hosts_ready_ = false;
   bool on_kernel_ = false;  // some program's device is the kernel's
   int slowness_ = 1;        // guests may be emulated, and everything in them takes longer
   bool awaiting_listener_ = false;
   bool underway_ = false;
-  WallClock::time_point last_start_{};
+  WallClock::time_point last_start_ = WallClock::now();
   WallClock::time_point next_look_{};
   std::optional<WallClock::time_point> first_ready_;
   std::optional<WallClock::time_point> winding_up_since_;

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "dataplane/switch/ip_replies.hpp"
 #include "emul/host/installation.hpp"
 #include "emul/host/kernel_rxe.hpp"
 #include "emul/host/mpi.hpp"
@@ -62,7 +63,7 @@ Hosts::Hosts(Fabric& fabric, const Isolation* isolation, Drivers& drivers, React
 Hosts::~Hosts() {
   // Closing a packet socket waits for the kernel's next grace period, so they all wait together.
   std::vector<std::jthread> closers;
-  for (Uplink& uplink : uplinks_) {
+  for (auto& [id, uplink] : uplinks_) {
     uplink.nic.set_host_stack(nullptr);
     const int last_reference = dup(uplink.interface->descriptor());
     uplink.watch.reset();
@@ -78,9 +79,12 @@ std::string Hosts::folder_of(NodeId host) const {
 void Hosts::connect(Nic& nic, const std::string& name) {
   // rxe sends its window at once, and has several queue pairs.
   constexpr unsigned ring_frames_for_kernel = 4096;
-  Uplink& uplink = uplinks_.emplace_back(Uplink{
-      nic, nic.config().endpoint == Endpoint::builtin ? drivers_.open_kernel(name)
-                                                      : drivers_.open_kernel(name, ring_frames_for_kernel)});
+  Uplink& uplink =
+      uplinks_
+          .emplace(nic.number(), Uplink{nic, nic.config().endpoint == Endpoint::builtin
+                                                 ? drivers_.open_kernel(name)
+                                                 : drivers_.open_kernel(name, ring_frames_for_kernel)})
+          .first->second;
   Interface& interface = *uplink.interface;
   uplink.watch = reactor_.watch(interface.descriptor(), [this, &nic, &interface] {
     interface.receive(nic.packets(), [&](PacketPtr packet, std::optional<DropReason> fault) {
@@ -158,6 +162,10 @@ Entrance Hosts::entrance(NodeId node, std::uint32_t slot) {
     return found;
   }
   found.preload = preload_;
+  if (fabric_.subnet() != nullptr) {
+    fs::create_directories(folder_of(node) + "/var/log");
+    found.defaults["OSM_TMP_DIR"] = found.defaults["OSM_CACHE_DIR"] = folder_of(node) + "/var/log";
+  }
   found.environment[channel::root_variable] = folder_of(node);
   found.environment[channel::slot_variable] = host.verbs ? std::to_string(slot) : "";
   return found;
@@ -173,11 +181,20 @@ bool Hosts::any_kernel_has_sent() const {
                      [this](const auto& entry) { return fabric_.nic(entry.first).kernel_has_sent(); });
 }
 
+void Hosts::pass_on(Nic& from, PacketPtr packet) {
+  const Ipv4 wanted = arp_question(*packet).value_or(static_cast<Ipv4>(packet->destination_mac));
+  const std::optional<NodeId> to = fabric_.topology().host_at(wanted);
+  if (to && uplinks_.contains(*to)) uplinks_.at(*to).interface->send(*packet);
+  from.consume(std::move(packet));
+}
+
 bool Hosts::deliver_frames() {
   const bool any = !arrivals_.empty();
   for (Arrival& arrival : arrivals_) {
     if (arrival.fault) {
       arrival.nic->port(0).drop(std::move(arrival.packet), *arrival.fault);
+    } else if (arrival.nic->infiniband()) {
+      pass_on(*arrival.nic, std::move(arrival.packet));
     } else {
       arrival.nic->send_for_host(std::move(arrival.packet));
     }
@@ -187,7 +204,7 @@ bool Hosts::deliver_frames() {
 }
 
 void Hosts::count_overruns() {
-  for (Uplink& uplink : uplinks_)
+  for (auto& [id, uplink] : uplinks_)
     uplink.nic.port(0).counters().drops[DropReason::missed] += uplink.interface->take_missed();
 }
 

@@ -31,6 +31,8 @@ class Hosts : Pinned {
   /// Whether all guests have booted.
   bool ready();
   bool any_kernel_has_sent() const;
+  /// Whether the hosts' RDMA ports are active, as on Ethernet they are from the start.
+  bool ports_active() const { return fabric_.subnet() == nullptr || fabric_.subnet()->hosts_active(); }
   const std::vector<VerbsHost*>& built_in() const { return built_in_; }
 
   /// Gives the NICs the frames that the hosts' kernels have sent. Returns whether there were any.
@@ -58,6 +60,8 @@ class Hosts : Pinned {
   Host& make(NodeId id);
   void make_network(NodeId id, Host& host);
   void connect(Nic& nic, const std::string& interface);
+  /// Beside an InfiniBand fabric, hosts' Ethernet is a management network that takes no time.
+  void pass_on(Nic& from, PacketPtr packet);
   std::string folder_of(NodeId host) const;
   Entrance entrance_to(NodeId node, int network) const;
 
@@ -70,7 +74,7 @@ class Hosts : Pinned {
   std::string guest_image_;
   std::string preload_;
   HostTraits traits_;
-  std::vector<Uplink> uplinks_;
+  std::map<NodeId, Uplink> uplinks_;
   std::map<NodeId, Host> hosts_;
   std::vector<VerbsHost*> built_in_;
   /// Frames wait here until fabric time has caught up with the moment they were sent.

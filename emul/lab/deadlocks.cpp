@@ -43,7 +43,12 @@ void DeadlockWatch::note_cleared() {
     Deadlock& deadlock = deadlocks_[index];
     for (const Deadlock::Step& step : deadlock.cycle) {
       const Port& port = fabric_.port(step.lane.port);
-      if (is_firmly_paused(fabric_.topology(), fabric_.nodes(), step.lane)) continue;
+      const PriorityCounters& counters = port.counters().priorities[step.lane.priority];
+      const bool moved =
+          port.link().infiniband && (counters.tx_packets != step.sent || counters.drops != step.dropped);
+      if (!moved && is_firmly_paused(fabric_.topology(), fabric_.nodes(), step.lane)) continue;
+      explained_.clear();
+      if (moved && counters.drops != step.dropped) deadlock.cleared_by = "lifetime";
       deadlock.cleared_at = port.node().now();
       if (contains(port.pause().overruled(), step.lane.priority)) deadlock.cleared_by = "watchdog";
       if (!port.up()) deadlock.cleared_by = "link_down";
@@ -60,7 +65,7 @@ void DeadlockWatch::look() {
   next_look_ = never;
   for (const PortId id : suspects_) {
     const Port& port = fabric_.port(id);
-    for (Priority priority = 0; priority < priority_count && port.pause().paused() != 0; ++priority) {
+    for (Priority priority = 0; priority < priority_count && port.stopped() != 0; ++priority) {
       if (is_firmly_paused(fabric_.topology(), fabric_.nodes(), {id, priority})) {
         paused.push_back({id, priority});
       } else if (contains(port.pause().paused(), priority) &&
@@ -86,7 +91,7 @@ void DeadlockWatch::look() {
 std::string DeadlockWatch::label_of(const Packet& packet) const {
   const Topology& topology = fabric_.topology();
   const std::optional<NodeId> source = topology.host_at(packet.ip.source);
-  if (source && packet.kind == PacketKind::roce) {
+  if (source && packet.kind == PacketKind::rdma) {
     const auto& queue_pairs = fabric_.nic(*source).queue_pairs();
     if (const auto qp = queue_pairs.find(packet.transport.source_qp);
         qp != queue_pairs.end() && !qp->second->label.empty())
@@ -104,7 +109,8 @@ void DeadlockWatch::record(const std::vector<Lane>& cycle) {
     const Lane lane = cycle[i];
     const PortId ingress = fabric_.topology().port(cycle[(i + cycle.size() - 1) % cycle.size()].port).peer;
     const EgressQueue& queue = fabric_.switch_at(lane.port.node).queue(lane.port.port, lane.priority);
-    Deadlock::Step step{lane, queue.bytes(), {}};
+    const PriorityCounters& counters = fabric_.port(lane.port).counters().priorities[lane.priority];
+    Deadlock::Step step{lane, queue.bytes(), {}, counters.tx_packets, counters.drops};
     std::set<std::string> acknowledgements;
     std::set<Ipv4> destinations;
     queue.for_each([&](const Packet& packet) {

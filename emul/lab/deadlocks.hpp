@@ -16,6 +16,9 @@ struct Deadlock {
     Bytes queued = 0;
     /// Those with packets in it that came from the step before.
     std::set<std::string> flows;
+    /// The queue's counters then. A lane can send, and wait for credit again, within one epoch.
+    Count sent = 0;
+    Count dropped = 0;
   };
 
   Time at{};

@@ -48,6 +48,23 @@ Emulation::Emulation(const Lab& lab, BufferSource& buffers)
   }
 }
 
+void Emulation::start_managers(std::optional<NodeId> only_on) {
+  if (std::exchange(managers_started_, true)) return;
+  for (const NodeId node : lab_.subnet.managers) {
+    if (only_on.value_or(node) == node) fabric_.subnet()->set_manager(node, true);
+  }
+}
+
+void Emulation::boot() {
+  constexpr Time longest = std::chrono::minutes(1);
+  if (managers_started_ || lab_.subnet.managers.empty()) return;
+  start_managers();
+  Scheduler& scheduler = world_.scheduler;
+  while (!fabric_.subnet()->settled() && now() < longest) scheduler.run_until(scheduler.next_time() + epoch);
+  // The last credits are still on their way.
+  while (world_.packets.in_use() > 0 && now() < longest) scheduler.run_until(scheduler.next_time());
+}
+
 void Emulation::begin() {
   origin_ = now();
   Time last_change = lab_.events.empty() ? Time{} : lab_.events.back().at + lab_.routing.reconverge;
@@ -60,6 +77,9 @@ void Emulation::begin() {
       if (watchdog.enabled) patience_ = std::max(patience_, 4 * (watchdog.detect + watchdog.restore));
     }
   }
+  if (const Time lifetime = lifetime_of(last_settings.subnet.lifetime_code);
+      lab_.infiniband && lifetime != never)
+    patience_ = 4 * lifetime;
   for (Flow& flow : flows_) {
     flow.schedule(now());
     const FlowSpec& spec = flow.spec();
@@ -82,7 +102,9 @@ void Emulation::apply_due_events() {
     if (origin() + event.at > now()) return event_timer_.arm(origin() + event.at);
     for (const std::uint32_t link : event.links)
       fabric_.set_link(link, event.kind == EventSpec::Kind::link_up);
-    if (event.settings) {
+    if (event.kind == EventSpec::Kind::manager_down || event.kind == EventSpec::Kind::manager_up) {
+      fabric_.subnet()->set_manager(event.manager, event.kind == EventSpec::Kind::manager_up);
+    } else if (event.settings) {
       fabric_.configure(*event.settings);
     } else if (!reroute_timer_.armed()) {
       reroute_timer_.arm(now() + fabric_.settings().routing.reconverge);
@@ -106,7 +128,9 @@ bool Emulation::locked_for_good() const {
     for (const Deadlock::Step& step : deadlock.cycle) {
       const WatchdogConfig& watchdog = fabric_.port(step.lane.port).pause().config().watchdog;
       const bool to_come = watchdog.action != WatchdogAction::alert || now() <= deadlock.at + watchdog.detect;
-      if (!deadlock.cleared_at && watchdog.enabled && to_come) return false;
+      const bool expires = lab_.infiniband && fabric_.port(step.lane.port).subnet().lifetime != never;
+      if (!deadlock.cleared_at && (expires || (!lab_.infiniband && watchdog.enabled && to_come)))
+        return false;
     }
   }
   // A change may have freed it already, with the resume still to be sent.
@@ -151,7 +175,10 @@ bool Emulation::run_due(Time limit, std::uint64_t budget) {
 }
 
 Ending Emulation::run_freely(std::uint64_t budget) {
-  if (!begun()) begin();
+  if (!begun()) {
+    boot();
+    begin();
+  }
   if (traffic_ending_ != Ending::running || !run_due(deadline(), budget)) return traffic_ending_;
   if (deadline() == never) return Ending::stalled;
   world_.scheduler.run_until(deadline());

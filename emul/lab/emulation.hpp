@@ -26,6 +26,15 @@ class Emulation : Pinned {
  public:
   explicit Emulation(const Lab& lab, BufferSource& buffers = heap_buffers());
 
+  /// Starts an InfiniBand lab's subnet managers; for a standalone switch, only its own.
+  void start_managers(std::optional<NodeId> only_on = {});
+  /// Starts them, and runs until they have settled. It is for a fabric that is all inside the engine.
+  void boot();
+  /// Whether built-in traffic could start: the subnet is up, or there is none.
+  bool can_begin() const {
+    return fabric_.subnet() == nullptr || flows_.empty() || fabric_.subnet()->hosts_active();
+  }
+
   /// Starts the lab's traffic, events and duration, counting their times from now.
   void begin();
   bool begun() const { return origin_.has_value(); }
@@ -81,6 +90,7 @@ class Emulation : Pinned {
   std::uint64_t last_epoch_ = 0;     // the count of events when it ended
   std::size_t flows_completed_ = 0;  // all before this one have
   bool has_datagrams_ = false;
+  bool managers_started_ = false;
   Time last_start_{};
   Time patience_{};
   Time next_stall_check_ = never;

@@ -18,6 +18,10 @@ Fabric::Fabric(const Lab& lab, World& world)
   }
   for (const LinkSpec& link : graph.links()) Port::connect(port(link.ends[0]), port(link.ends[1]));
   for (NodeId host = 0; host < graph.host_count(); ++host) configure_nic(host);
+  if (lab.infiniband) {
+    subnet_ = std::make_unique<Subnet>(*this);
+    return;
+  }
   write_tables();
   introduce_hosts();
 }
@@ -26,7 +30,7 @@ void Fabric::configure(const Lab& settings) {
   lab_ = &settings;
   for (NodeId host = 0; host < topology().host_count(); ++host) configure_nic(host);
   for (NodeId id = topology().host_count(); id < topology().node_count(); ++id) configure_switch(id);
-  write_tables();
+  subnet_ ? subnet_->update_policy() : write_tables();
 }
 
 void Fabric::make_real(PortId port, const RealWire& wire) {
@@ -59,7 +63,7 @@ void Fabric::set_link(std::uint32_t link, bool up) {
 
 void Fabric::reroute() {
   routed_up_ = up_;
-  write_tables();
+  if (!subnet_) write_tables();
 }
 
 void Fabric::pin(const FlowKey& flow, const std::vector<PortId>& path) {
@@ -91,9 +95,10 @@ void Fabric::write_tables() {
 }
 
 void Fabric::write_groups() {
+  if (subnet_) return;
   GroupMembers members;
   for (NodeId host = 0; host < topology().host_count(); ++host) {
-    for (const auto& [group, queue_pairs] : nic(host).groups()) members[number(group)].push_back(host);
+    for (const auto& [group, queue_pairs] : nic(host).groups()) members[group].push_back(host);
   }
   std::vector<GroupTable> tables = compute_groups(topology(), usable_, members);
   for (NodeId id = topology().host_count(); id < topology().node_count(); ++id)

@@ -2,6 +2,7 @@
 
 #include "control/lab/lab.hpp"
 #include "dataplane/switch/switch.hpp"
+#include "emul/lab/subnet.hpp"
 #include "emul/nic/nic.hpp"
 
 namespace weft {
@@ -29,6 +30,8 @@ class Fabric : Pinned {
 
   const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
   const World& world() const { return world_; }
+  /// Null unless the fabric is InfiniBand.
+  Subnet* subnet() const { return subnet_.get(); }
   /// The settings in force.
   const Lab& settings() const { return *lab_; }
 
@@ -64,6 +67,7 @@ class Fabric : Pinned {
   SpanningForest forest_;
   std::map<PortId, RealWire> real_wires_;
   std::vector<std::pair<FlowKey, std::vector<PortId>>> pins_;
+  std::unique_ptr<Subnet> subnet_;
 };
 
 }  // namespace weft

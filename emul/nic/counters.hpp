@@ -12,6 +12,7 @@ struct NicCounters {
   Count rp_cnp_handled = 0;
   Count rp_cnp_ignored = 0;
   Count out_of_sequence = 0;
+  Count rx_out_of_order = 0;
   Count packet_seq_err = 0;
   Count implied_nak_seq_err = 0;
   Count duplicate_request = 0;
@@ -33,6 +34,7 @@ inline constexpr auto nic_counter_fields = std::to_array<CounterField<NicCounter
     {"rp_cnp_handled", &NicCounters::rp_cnp_handled, "CNPs received and acted on"},
     {"rp_cnp_ignored", &NicCounters::rp_cnp_ignored, "CNPs received with congestion control off"},
     {"out_of_sequence", &NicCounters::out_of_sequence, "Gaps seen in arriving requests"},
+    {"rx_out_of_order", &NicCounters::rx_out_of_order, "Packets that came before their turn, and were kept"},
     {"packet_seq_err", &NicCounters::packet_seq_err, "Sequence-error NAKs received"},
     {"implied_nak_seq_err", &NicCounters::implied_nak_seq_err, "Gaps seen in read and atomic responses"},
     {"duplicate_request", &NicCounters::duplicate_request, "Request packets received again"},

@@ -4,6 +4,7 @@
 
 #include "control/lab/nic_config.hpp"
 #include "dataplane/core/clock.hpp"
+#include "emul/nic/rate_control.hpp"
 
 namespace weft {
 
@@ -12,16 +13,15 @@ namespace weft {
 /// A CNP cuts the rate by alpha / 2. Alpha is a moving average of whether a period saw a CNP. The
 /// rate then climbs on a timer, and on a count of bytes: halfway to its target at each step, with
 /// the target first standing still, then rising by the additive step, then by the hyper step.
-class Dcqcn : Pinned {
+class Dcqcn final : public RateControl {
  public:
   /// `changed` is called whenever rate() has.
   Dcqcn(Clock& clock, const DcqcnConfig& config, Rate line, std::function<void()> changed);
 
-  void on_cnp();
-  void on_sent(Bytes size);
-
-  Rate rate() const { return {current_}; }
-  bool at_line_rate() const { return current_ >= line_; }
+  void on_cnp() override;
+  void on_sent(Bytes size) override;
+  Rate rate() const override { return {current_}; }
+  bool at_line_rate() const override { return current_ >= line_; }
 
  private:
   void age_alpha();

@@ -12,10 +12,21 @@ namespace {
 constexpr Bytes host_queue_bytes = 4 << 20;
 constexpr std::size_t failures_kept = 32;
 
+std::uint32_t destination_of(const Packet& packet) {
+  return packet.infiniband ? number(packet.subnet.destination) : number(packet.ip.destination);
+}
+
 }  // namespace
 
 Path reply_path(const Packet& packet) {
   const IpHeader& ip = packet.ip;
+  if (packet.infiniband) {
+    const SubnetHeader& route = packet.subnet;
+    return {.address = ip.source,
+            .lid = route.source,
+            .level = route.level,
+            .gid = route.global ? std::optional(route.source_gid) : std::nullopt};
+  }
   return {.address = ip.source,
           .traffic_class = ip.tos,
           .form = ip.source_form,
@@ -71,16 +82,18 @@ void Nic::detach(QueuePair& qp) {
 bool Nic::acknowledge_again(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   const auto closed = std::find_if(closed_.rbegin(), closed_.rend(), [&](const Closed& each) {
-    return each.number == header.destination_qp && each.path.address == packet.ip.source;
+    return each.number == header.destination_qp && each.path.peer() == reply_path(packet).peer();
   });
   if (closed == closed_.rend() || !header.info().is_request() || !header.info().is_data() ||
       header.psn - closed->expected >= 0)
     return false;
-  PacketPtr ack = make_roce_packet(closed->path);
+  PacketPtr ack = make_packet(closed->path);
+  const std::uint16_t partition = header.partition_key;
   ack->source_port = closed->source_port;
   ack->transport = {.opcode = opcode(Service::rc, Op::acknowledge),
                     .destination_qp = closed->remote_qp,
                     .psn = header.psn,
+                    .partition_key = partition,
                     .syndrome = syndrome::ack};
   ack->set_frame_size();
   send(std::move(ack));
@@ -112,9 +125,31 @@ void Nic::mark_class(Packet& packet, std::uint8_t traffic_class) const {
   packet.set_frame_size();
 }
 
-PacketPtr Nic::make_roce_packet(const Path& path) {
+Priority Nic::lane_for(const Path& path) const {
+  if (is_own(path)) return loop_lane;
+  return infiniband() ? port(0).subnet().lanes[path.level] : priority_for(path.traffic_class);
+}
+
+void Nic::add_subnet_header(Packet& packet, const Path& path) const {
+  packet.infiniband = true;
+  packet.priority = port(0).subnet().lanes[path.level];
+  packet.destination_mac = is_own(path) ? mac() : Mac{};
+  packet.ip = {.source = address(),
+               .destination = path.address,
+               .tos = path.traffic_class,
+               .ttl = path.hop_limit,
+               .flow_label = path.flow_label};
+  packet.subnet = {
+      path.lid, subnet().lid, path.level, path.gid.has_value(), subnet().gid, path.gid.value_or(Gid{})};
+}
+
+PacketPtr Nic::make_packet(const Path& path) {
   PacketPtr packet = packets().make();
-  packet->kind = PacketKind::roce;
+  packet->kind = PacketKind::rdma;
+  if (infiniband()) {
+    add_subnet_header(*packet, path);
+    return packet;
+  }
   packet->source_mac = mac();
   packet->destination_mac =
       neighbours_ && neighbours_->contains(path.address) ? neighbours_->at(path.address) : gateway_;
@@ -159,19 +194,29 @@ void Nic::send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port
   constexpr std::uint16_t reserved_bytes = 16;
   const std::uint8_t dscp = config_.dcqcn.cnp_dscp;
   ++counters_.np_cnp_sent;
-  PacketPtr packet = make_roce_packet(path);
+  PacketPtr packet = make_packet(path);
   packet->source_port = source_port;
-  packet->transport = {.opcode = cnp_opcode, .congestion = TransportHeader::becn_flag, .destination_qp = qp};
+  packet->transport = {.opcode = infiniband() ? infiniband_cnp_opcode : cnp_opcode,
+                       .congestion = TransportHeader::becn_flag,
+                       .destination_qp = qp};
   packet->body_bytes = reserved_bytes;
   packet->set_frame_size();
+  if (infiniband()) return send(std::move(packet));
   packet->ip.tos = static_cast<std::uint8_t>(dscp << 2);
   packet->priority = classifier_.by_dscp[dscp];
   packet->vlan_tag = static_cast<std::uint16_t>(packet->priority << 13);
   send(std::move(packet));
 }
 
+void Nic::send_management(PacketPtr packet, Port* /*egress*/) {
+  if (packet->priority != management_lane) packet->priority = port(0).subnet().lanes[packet->subnet.level];
+  if (lane(packet->priority).frames.bytes() >= host_queue_bytes)
+    return port(0).drop(std::move(packet), DropReason::host_queue_full);
+  send(std::move(packet));
+}
+
 void Nic::send_for_host(PacketPtr packet) {
-  if (kernel_flows_ && packet->kind == PacketKind::roce) return kernel_flows_->send(std::move(packet));
+  if (kernel_flows_ && packet->kind == PacketKind::rdma) return kernel_flows_->send(std::move(packet));
   // No switch listens to a host's router solicitations or multicast reports.
   if (packet->ether_type == EtherType::ipv6 && is_group(packet->destination_mac) && !arp_question(*packet))
     return consume(std::move(packet));
@@ -186,7 +231,7 @@ Priority Nic::lane_for(const Packet& packet) const {
 }
 
 PacketPtr Nic::sort_datagram(Sender& sender, PacketPtr packet, Priority waited_on) {
-  if (groups_.contains(packet->ip.destination)) {
+  if (groups_.contains(destination_of(*packet))) {
     PacketPtr copy = packets().copy(*packet);
     copy->destination_mac = mac();
     send(std::move(copy));
@@ -219,14 +264,33 @@ PacketPtr Nic::dequeue(Port& port, Priority priority) {
 
 Priority Nic::classify(const Port& /*port*/, const Packet& packet) const { return classifier_(packet); }
 
+void Nic::receive_from_subnet(Port& port, PacketPtr packet) {
+  const Lid destination = packet->subnet.destination;
+  const std::uint16_t key = packet->transport.partition_key;
+  const SubnetPort::Partitions& own = this->port(0).subnet().partitions;
+  if (destination != subnet().lid && destination < Lid::first_group)
+    return port.drop(std::move(packet), DropReason::no_route);
+  if (packet->priority != management_lane && packet->transport.info().family != Family::cnp &&
+      std::none_of(own.begin(), own.end(),
+                   [key](std::uint16_t each) { return partitions_match(each, key); })) {
+    return port.drop(std::move(packet), DropReason::partition);
+  }
+  if (packet->transport.destination_qp > 1 && packet->priority != management_lane)
+    return receive_buffer_ && port.index() == 0 ? receive_buffer_->push(std::move(packet))
+                                                : deliver(std::move(packet));
+  if (subnet().on_management) subnet().on_management(*packet, &port);
+  consume(std::move(packet));
+}
+
 void Nic::receive(Port& port, PacketPtr packet) {
+  if (packet->infiniband) return receive_from_subnet(port, std::move(packet));
   if (packet->destination_mac != mac() && !is_group(packet->destination_mac))
     return port.drop(std::move(packet), DropReason::wrong_mac);
   receive_buffer_&& port.index() == 0 ? receive_buffer_->push(std::move(packet)) : deliver(std::move(packet));
 }
 
 void Nic::deliver(PacketPtr packet) {
-  packet->kind == PacketKind::roce ? receive_roce(port(0), std::move(packet))
+  packet->kind == PacketKind::rdma ? receive_rdma(port(0), std::move(packet))
                                    : give_to_host(std::move(packet));
 }
 
@@ -238,7 +302,7 @@ void Nic::give_to_host(PacketPtr packet) {
 }
 
 void Nic::receive_for_group(const Packet& packet) {
-  const auto group = groups_.find(packet.ip.destination);
+  const auto group = groups_.find(destination_of(packet));
   if (group == groups_.end() || packet.transport.destination_qp != group_qp || !has_good_icrc(packet)) return;
   ++counters_.multicast_rcv_packets;
   for (const std::uint32_t member : group->second) {
@@ -246,12 +310,13 @@ void Nic::receive_for_group(const Packet& packet) {
   }
 }
 
-void Nic::receive_roce(Port& port, PacketPtr packet) {
-  if (is_group(packet->ip.destination)) {
+void Nic::receive_rdma(Port& port, PacketPtr packet) {
+  if (packet->infiniband ? is_group(packet->subnet.destination) : is_group(packet->ip.destination)) {
     receive_for_group(*packet);
     return kernel_flows_ ? give_to_host(std::move(packet)) : consume(std::move(packet));
   }
-  if (packet->ip.destination != address()) return port.drop(std::move(packet), DropReason::no_route);
+  if (!packet->infiniband && packet->ip.destination != address())
+    return port.drop(std::move(packet), DropReason::no_route);
   const auto found = queue_pairs_.find(packet->transport.destination_qp);
   if (found == queue_pairs_.end() && kernel_flows_) {
     if (!kernel_flows_->receive(*packet)) return consume(std::move(packet));

@@ -53,12 +53,13 @@ class Nic final : public Node {
   /// Whether the host's kernel has sent any RDMA.
   bool kernel_has_sent() const { return kernel_flows_ && kernel_flows_->any_sent(); }
 
+  std::uint64_t guid() const { return infiniband() ? subnet().gid.low : guid_for(mac()); }
   const NicConfig& config() const { return config_; }
   NicCounters& counters() { return counters_; }
   const NicCounters& counters() const { return counters_; }
   const std::unordered_map<std::uint32_t, QueuePair*>& queue_pairs() const { return queue_pairs_; }
-  /// The multicast groups, and the queue pairs attached to each.
-  using Groups = std::map<Ipv4, std::set<std::uint32_t>>;
+  /// The multicast groups, by IPv4 address or LID, and the queue pairs attached to each.
+  using Groups = std::map<std::uint32_t, std::set<std::uint32_t>>;
   Groups& groups() { return groups_; }
   /// The first few.
   const std::vector<QpFailure>& failures() const { return failures_; }
@@ -70,6 +71,7 @@ class Nic final : public Node {
   Priority classify(const Port& port, const Packet& packet) const override;
   void receive(Port& port, PacketPtr packet) override;
   PacketPtr dequeue(Port& port, Priority priority) override;
+  void send_management(PacketPtr packet, Port* egress) override;
   Count packets_held() const override;
 
   // For queue pairs.
@@ -78,12 +80,11 @@ class Nic final : public Node {
   void detach(QueuePair& qp);
   void add_to_rota(Sender& sender, Priority priority);
   void remove_from_rota(const Sender& sender);
-  /// A traffic class of 0 gets the NIC's DSCP.
-  Priority priority_for(std::uint8_t traffic_class) const;
+  Priority lane_for(const Path& path) const;
   /// Gives an RDMA packet its DSCP, ECN field, tag and priority.
   void mark_class(Packet& packet, std::uint8_t traffic_class) const;
-  /// A packet with its Ethernet, IP and UDP headers, but for the source port.
-  PacketPtr make_roce_packet(const Path& path);
+  /// A packet with all that comes before its transport header, but for the UDP source port.
+  PacketPtr make_packet(const Path& path);
   void send(PacketPtr packet);
   void send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port);
   void report_failure(const QueuePair& qp, Status cause);
@@ -108,7 +109,15 @@ class Nic final : public Node {
   std::uint8_t dscp_for(std::uint8_t traffic_class) const {
     return traffic_class != 0 ? traffic_class >> 2 : config_.dscp;
   }
+  /// A traffic class of 0 gets the NIC's DSCP.
+  Priority priority_for(std::uint8_t traffic_class) const;
+  bool is_own(const Path& path) const {
+    return infiniband() ? path.lid == subnet().lid && path.lid != Lid::none : path.address == address();
+  }
+  void add_subnet_header(Packet& packet, const Path& path) const;
+  void receive_from_subnet(Port& port, PacketPtr packet);
   void offer(Priority lane);
+  /// On either fabric, a packet for the loop has the NIC's own MAC address as its destination.
   Priority lane_for(const Packet& packet) const;
   /// Each datagram has its own destination and class. One that belongs on another lane moves there,
   /// and its queue pair with it.
@@ -116,7 +125,7 @@ class Nic final : public Node {
   void receive_for_group(const Packet& packet);
   void give_to_host(PacketPtr packet);
   void deliver(PacketPtr packet);
-  void receive_roce(Port& port, PacketPtr packet);
+  void receive_rdma(Port& port, PacketPtr packet);
 
   NicConfig config_;
   Classifier classifier_;

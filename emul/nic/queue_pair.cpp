@@ -62,8 +62,14 @@ void QueuePair::wake() {
   }
 }
 
+std::uint16_t QueuePair::partition_key() const {
+  return nic().infiniband() ? nic().port(0).subnet().partitions[attributes_.partition_index]
+                            : default_partition;
+}
+
 PacketPtr QueuePair::make_packet(Op op, const Path& path, std::uint32_t remote_qp) const {
-  PacketPtr packet = nic().make_roce_packet(path);
+  PacketPtr packet = nic().make_packet(path);
+  packet->transport.partition_key = partition_key();
   packet->source_port = service_ == Service::ud ? source_port_for(path, remote_qp) : source_port_;
   packet->transport.opcode = opcode(service_, op);
   packet->transport.destination_qp = remote_qp;
@@ -80,9 +86,11 @@ std::uint8_t* QueuePair::add_payload(Packet& packet, std::uint32_t size) const {
 bool QueuePair::accepts(const Packet& packet) const {
   if (state_ < QpState::ready_to_receive || state_ == QpState::error) return false;
   const std::uint8_t code = packet.transport.opcode;
-  if (opcode_table[code].family == Family::unknown || (code != cnp_opcode && service_of(code) != service_))
-    return false;
-  return service_ == Service::ud || packet.ip.source == attributes_.path.address;
+  const Family family = opcode_table[code].family;
+  if (family == Family::unknown || (family != Family::cnp && service_of(code) != service_)) return false;
+  if (!packet.infiniband) return service_ == Service::ud || packet.ip.source == attributes_.path.address;
+  return (service_ == Service::ud || packet.subnet.source == attributes_.path.lid) &&
+         (family == Family::cnp || partitions_match(packet.transport.partition_key, partition_key()));
 }
 
 void QueuePair::receive(const Packet& packet) {
@@ -90,8 +98,8 @@ void QueuePair::receive(const Packet& packet) {
     established_ = true;
     user_.on_event(QpEvent::established);
   }
-  if (packet.transport.opcode == cnp_opcode) return on_cnp();
-  if (packet.ip.ecn() == Ecn::congested && on_mark(packet) && !is_group(packet.ip.destination)) {
+  if (packet.transport.info().family == Family::cnp) return on_cnp();
+  if (packet.is_marked() && on_mark(packet) && packet.transport.destination_qp != group_qp) {
     nic().send_cnp(reply_path(packet),
                    service_ == Service::ud ? packet.transport.source_qp : attributes_.remote_qp,
                    source_port_);
@@ -99,10 +107,7 @@ void QueuePair::receive(const Packet& packet) {
   packet.transport.info().is_request() ? responder_.receive(packet) : requester_.receive(packet);
 }
 
-Priority QueuePair::priority() const {
-  return attributes_.path.address == nic().address() ? Nic::loop_lane
-                                                     : nic().priority_for(attributes_.path.traffic_class);
-}
+Priority QueuePair::priority() const { return nic().lane_for(attributes_.path); }
 
 FlowKey QueuePair::flow_key() const { return {nic().address(), attributes_.path.address, source_port_}; }
 

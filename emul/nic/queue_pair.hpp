@@ -27,6 +27,7 @@ struct QpAttributes {
   std::uint32_t mtu = 0;
   Psn send_psn;
   std::uint32_t queue_key = 0;
+  std::uint16_t partition_index = 0;
   std::uint32_t access = 0;  // a set of Access
   std::uint32_t max_outstanding_reads = 1;
   Time ack_timeout = never;
@@ -81,6 +82,7 @@ class QueuePair final : public Sender {
 
  private:
   std::uint16_t source_port_for(const Path& path, std::uint32_t remote_qp) const;
+  std::uint16_t partition_key() const;
   PacketPtr next_packet() override;
   Priority priority() const override;
   QpUser& user_;

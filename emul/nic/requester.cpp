@@ -101,7 +101,21 @@ void Requester::execute_locally() {
   fail(binds ? Status::window_bind_error : Status::local_operation_error);
 }
 
+PacketPtr Requester::next_repeat() {
+  while (!missing_.empty()) {
+    const Sequence sequence = missing_.extract(missing_.begin()).value();
+    if (sequence < unacknowledged_ || sequence >= next_) continue;
+    const Work& work = *std::partition_point(work_.begin(), work_.end(),
+                                             [sequence](const Work& each) { return each.end <= sequence; });
+    if (work.request.awaits_data() && sequence != work.first) continue;
+    ++qp_.nic().counters().retransmits;
+    return build(work, sequence);
+  }
+  return nullptr;
+}
+
 PacketPtr Requester::next_packet() {
+  if (PacketPtr repeat = next_repeat()) return repeat;
   for (;; execute_locally()) {
     if (rnr_wait_.armed() || (cursor_ == work_.size() && !fetch())) return nullptr;
     if (!work_[cursor_].request.is_local()) break;
@@ -109,7 +123,7 @@ PacketPtr Requester::next_packet() {
   }
   Work& work = work_[cursor_];
   if (may_send(work)) {
-    if (PacketPtr packet = build(work)) {
+    if (PacketPtr packet = build(work, next_)) {
       note_sent(work);
       return packet;
     }
@@ -119,17 +133,17 @@ PacketPtr Requester::next_packet() {
   return nullptr;
 }
 
-PacketPtr Requester::build(const Work& work) {
+PacketPtr Requester::build(const Work& work, Sequence sequence) {
   const SendRequest& request = work.request;
   const std::uint32_t mtu = qp_.attributes().mtu;
-  const auto offset = static_cast<std::uint32_t>((next_ - work.first) * mtu);
-  const bool last = next_ + 1 == work.end || request.awaits_data();
-  const Op op = request_op(request.operation, next_ == work.first, last);
+  const auto offset = static_cast<std::uint32_t>((sequence - work.first) * mtu);
+  const bool last = sequence + 1 == work.end || request.awaits_data();
+  const Op op = request_op(request.operation, sequence == work.first, last);
   PacketPtr packet = qp_.service() == Service::ud ? qp_.make_packet(op, request.path, request.remote_qp)
                                                   : qp_.make_packet(op);
 
   TransportHeader& header = packet->transport;
-  header.psn = qp_.attributes().send_psn + static_cast<std::int64_t>(next_);
+  header.psn = qp_.attributes().send_psn + static_cast<std::int64_t>(sequence);
   header.address = request.remote_address + offset;
   header.key = request.remote_key;
   header.length = request.length - offset;
@@ -138,7 +152,7 @@ PacketPtr Requester::build(const Work& work) {
   header.compare = request.compare;
   if (last && request.solicited) header.flags |= TransportHeader::solicited_flag;
   if (qp_.service() == Service::rc &&
-      (last || next_ < asked_ || ++since_ack_request_ >= qp_.nic().config().ack_every)) {
+      (last || sequence < std::max(asked_, next_) || ++since_ack_request_ >= qp_.nic().config().ack_every)) {
     header.ack_flags = TransportHeader::ack_request_flag;
     since_ack_request_ = 0;
   }
@@ -173,23 +187,55 @@ void Requester::note_sent(const Work& work) {
   }
 }
 
-void Requester::receive(const Packet& packet) {
-  const TransportHeader& header = packet.transport;
-  const std::int32_t ahead =
-      header.psn - (qp_.attributes().send_psn + static_cast<std::int64_t>(unacknowledged_));
-  const Sequence sequence = unacknowledged_ + ahead;
-  if (ahead < 0 || sequence >= highest_) return;  // stale
-  if (header.info().family != Family::ack) return receive_data(sequence, packet);
-  if ((header.syndrome & syndrome::kind_mask) != 0) return receive_nak(sequence, header.syndrome);
-  if (!acknowledge(sequence + 1)) retry_for_missing_response();
+std::int32_t Requester::distance_to(Psn psn) const {
+  return psn - (qp_.attributes().send_psn + static_cast<std::int64_t>(unacknowledged_));
 }
 
-void Requester::receive_nak(Sequence sequence, std::uint8_t code) {
-  if (!acknowledge(sequence)) return retry_for_missing_response();
+void Requester::receive(const Packet& packet) {
+  Nic& nic = qp_.nic();
+  if (receive_in_turn(packet)) {
+    // One that is still early goes back.
+    while (const PacketPtr next = early_ ? early_->take(highest_) : nullptr) {
+      if (receive_in_turn(*next)) continue;
+      early_->hold(unacknowledged_ + distance_to(next->transport.psn), *next);
+      break;
+    }
+  } else if (nic.config().recovery != Recovery::selective) {
+    retry_for_missing_response();
+  } else {
+    if (!early_)
+      early_ = std::make_unique<EarlyPackets>(nic, nic.config().reorder_timeout,
+                                              [this](Sequence) { retry_for_missing_response(); });
+    ++nic.counters().rx_out_of_order;
+    early_->hold(unacknowledged_ + distance_to(packet.transport.psn), packet);
+  }
+}
+
+bool Requester::receive_in_turn(const Packet& packet) {
+  const TransportHeader& header = packet.transport;
+  const std::int32_t ahead = distance_to(header.psn);
+  const Sequence sequence = unacknowledged_ + ahead;
+  if (ahead < 0 || sequence >= highest_) return true;  // stale
+  if (header.info().family != Family::ack) return receive_data(sequence, packet);
+  if (header.syndrome == syndrome::missing) {
+    ++qp_.nic().counters().packet_seq_err;
+    missing_.insert(sequence);
+    qp_.wake();
+    return true;
+  }
+  return (header.syndrome & syndrome::kind_mask) != 0 ? receive_nak(sequence, header.syndrome)
+                                                      : acknowledge(sequence + 1);
+}
+
+bool Requester::receive_nak(Sequence sequence, std::uint8_t code) {
+  if (!acknowledge(sequence)) return false;
   NicCounters& counters = qp_.nic().counters();
   if ((code & syndrome::kind_mask) == syndrome::rnr) {
     ++counters.rnr_nak_retry_err;
-    if (rnr_retries_++ >= qp_.attributes().rnr_retry_limit) return fail(Status::rnr_retry_exceeded);
+    if (rnr_retries_++ >= qp_.attributes().rnr_retry_limit) {
+      fail(Status::rnr_retry_exceeded);
+      return true;
+    }
     retries_ = 0;
     timeout_.cancel();
     rnr_wait_.arm(qp_.nic().now() + rnr_delay(code & 0x1F));
@@ -202,28 +248,28 @@ void Requester::receive_nak(Sequence sequence, std::uint8_t code) {
   } else {
     fail(code == syndrome::invalid_request ? Status::remote_invalid_request : Status::remote_operation_error);
   }
+  return true;
 }
 
-void Requester::receive_data(Sequence sequence, const Packet& packet) {
-  if (!acknowledge(sequence)) return retry_for_missing_response();
+bool Requester::receive_data(Sequence sequence, const Packet& packet) {
+  if (!acknowledge(sequence)) return false;
   const Work& work = work_.front();
   const SendRequest& request = work.request;
   const std::uint64_t offset = (sequence - work.first) * qp_.attributes().mtu;
-  bool stored = false;
-  if (packet.transport.info().family == Family::atomic_ack) {
-    if (!request.is_atomic()) return fail(Status::bad_response);
-    const std::uint64_t original = packet.transport.operand;
-    stored = scatter(qp_.user(), request.segments, 0, sizeof original,
-                     reinterpret_cast<const std::uint8_t*>(&original));
-  } else if (request.operation == Operation::atomic_write) {
-    stored = true;
+  const std::uint64_t original = packet.transport.operand;
+  const bool atomic = packet.transport.info().family == Family::atomic_ack;
+  const std::uint64_t size = request.operation == Operation::read
+                                 ? std::min<std::uint64_t>(qp_.attributes().mtu, request.length - offset)
+                                 : 0;
+  if (!request.awaits_data() || atomic != request.is_atomic() || packet.body_bytes != size) {
+    fail(Status::bad_response);
+  } else if (!scatter(qp_.user(), request.segments, offset, atomic ? sizeof original : packet.body_bytes,
+                      atomic ? reinterpret_cast<const std::uint8_t*>(&original) : packet.body)) {
+    fail(Status::local_protection_error);
   } else {
-    const std::uint64_t size = std::min<std::uint64_t>(qp_.attributes().mtu, request.length - offset);
-    if (request.operation != Operation::read || packet.body_bytes != size) return fail(Status::bad_response);
-    stored = scatter(qp_.user(), request.segments, offset, packet.body_bytes, packet.body);
+    advance(sequence + 1);
   }
-  if (!stored) return fail(Status::local_protection_error);
-  advance(sequence + 1);
+  return true;
 }
 
 // Acknowledges everything before `end`. A read or atomic is acknowledged only by its own response,
@@ -300,6 +346,8 @@ void Requester::flush() {
 
 void Requester::reset() {
   work_.clear();
+  missing_.clear();
+  if (early_) early_->clear();
   cursor_ = unacknowledged_ = next_ = highest_ = asked_ = assigned_ = 0;
   awaiting_data_ = since_ack_request_ = retries_ = rnr_retries_ = 0;
   recovering_ = false;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "dataplane/core/clock.hpp"
+#include "emul/nic/early_packets.hpp"
 #include "emul/nic/work.hpp"
 
 namespace weft {
@@ -10,7 +12,8 @@ namespace weft {
 class QueuePair;
 
 /// The sending half of a queue pair: it cuts requests into packets, matches acknowledgements and
-/// responses to them, and recovers from loss by going back to the first unacknowledged packet.
+/// responses to them, and recovers from loss by going back to the first unacknowledged packet, or
+/// by sending again just those that the responder asks for.
 ///
 /// Packets are counted from 0 in 64 bits here; only the wire has the 24-bit PSN.
 class Requester : Pinned {
@@ -40,11 +43,15 @@ class Requester : Pinned {
   void execute_locally();
   Status validate(const SendRequest& request) const;
   bool may_send(const Work& work) const;
-  PacketPtr build(const Work& work);
+  PacketPtr build(const Work& work, Sequence sequence);
+  PacketPtr next_repeat();
   void note_sent(const Work& work);
 
-  void receive_nak(Sequence sequence, std::uint8_t code);
-  void receive_data(Sequence sequence, const Packet& packet);
+  /// These return false if the packet has passed a response that is still to come.
+  bool receive_in_turn(const Packet& packet);
+  bool receive_nak(Sequence sequence, std::uint8_t code);
+  bool receive_data(Sequence sequence, const Packet& packet);
+  std::int32_t distance_to(Psn psn) const;
   bool acknowledge(Sequence end);
   void advance(Sequence end);
   void retire(Status status);
@@ -68,6 +75,8 @@ class Requester : Pinned {
   std::uint32_t retries_ = 0;  // both since the last progress
   std::uint32_t rnr_retries_ = 0;
   bool recovering_ = false;
+  std::set<Sequence> missing_;
+  std::unique_ptr<EarlyPackets> early_;
   /// Real timers are coarse. Without this, senders that lost packets together would retry in step for ever.
   Time lateness_{};
   Timer timeout_;

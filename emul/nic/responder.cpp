@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dataplane/wire/codec.hpp"
+#include "dataplane/wire/infiniband_codec.hpp"
 #include "emul/nic/nic.hpp"
 
 namespace weft {
@@ -20,6 +21,39 @@ void Responder::receive(const Packet& packet) {
 }
 
 void Responder::receive_reliable(const Packet& packet) {
+  const std::int32_t ahead = packet.transport.psn - expected_;
+  if (ahead > 0 && qp_.nic().config().recovery == Recovery::selective) return hold(packet, ahead);
+  receive_in_turn(packet);
+  while (early_ && !nak_sent_) {
+    const PacketPtr next = early_->take(executed_);
+    if (!next) break;
+    receive_in_turn(*next);
+  }
+}
+
+void Responder::hold(const Packet& packet, std::int32_t ahead) {
+  Nic& nic = qp_.nic();
+  if (!early_)
+    early_ = std::make_unique<EarlyPackets>(nic, nic.config().reorder_timeout,
+                                            [this](std::uint64_t end) { ask_for_missing(end); });
+  ++nic.counters().rx_out_of_order;
+  early_->hold(executed_ + ahead, packet);
+}
+
+void Responder::ask_for_missing(std::uint64_t end) {
+  constexpr int most_at_once = 256;
+  // After a receiver-not-ready NAK, the requester goes back by itself.
+  if (nak_sent_ || qp_.state() == QpState::error) return;
+  int asked = 0;
+  for (std::uint64_t sequence = executed_; sequence < end && asked < most_at_once; ++sequence) {
+    if (early_->holds(sequence)) continue;
+    acknowledge(expected_ + static_cast<std::int64_t>(sequence - executed_), syndrome::missing);
+    ++qp_.nic().counters().out_of_sequence;
+    ++asked;
+  }
+}
+
+void Responder::receive_in_turn(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   const std::int32_t ahead = header.psn - expected_;
   // Going back to 0 is the responder's doing: it keeps, and acknowledges, only whole messages.
@@ -39,7 +73,9 @@ void Responder::receive_reliable(const Packet& packet) {
   nak_sent_ = outcome != Outcome::done;
   if (outcome != Outcome::done) return reject(header.psn, outcome);
   const Family family = header.info().family;
-  expected_ = expected_ + (family == Family::read ? qp_.packets_for(header.length) : 1);
+  const std::uint32_t numbers = family == Family::read ? qp_.packets_for(header.length) : 1;
+  expected_ = expected_ + numbers;
+  executed_ += numbers;
   if (restarts && in_progress_ != Family::unknown) return;
   if (header.info().is_data() && (header.ack_flags & TransportHeader::ack_request_flag) != 0)
     acknowledge(header.psn);
@@ -83,7 +119,9 @@ void Responder::receive_datagram(const Packet& packet) {
   const std::uint32_t length = route_header_bytes + packet.body_bytes;
   if (length > receive_->length) return reject(header.psn, Outcome::length_error);
   std::array<std::uint8_t, route_header_bytes> route_header{};
-  encode_ip_header(packet, &route_header[route_header_bytes - packet.ip.fixed_bytes()]);
+  if (!packet.infiniband)
+    encode_ip_header(packet, &route_header[route_header_bytes - packet.ip.fixed_bytes()]);
+  if (packet.subnet.global) encode_global_header(packet, route_header.data());
   QpUser& user = qp_.user();
   if ((user.has_bytes() && !scatter(user, receive_->segments, 0, route_header_bytes, route_header.data())) ||
       !scatter(user, receive_->segments, route_header_bytes, packet.body_bytes, packet.body)) {
@@ -311,6 +349,7 @@ PacketPtr Responder::next_packet() {
 }
 
 void Responder::flush() {
+  if (early_) early_->clear();
   responses_.clear();
   while (receive_ || qp_.user().next_receive(receive_.emplace())) finish_receive({.status = Status::flushed});
   receive_.reset();
@@ -318,6 +357,7 @@ void Responder::flush() {
 
 void Responder::reset() {
   message_number_ = 0;
+  early_.reset();
   nak_sent_ = false;
   in_progress_ = Family::unknown;
   receive_.reset();

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "dataplane/core/pinned.hpp"
+#include "emul/nic/early_packets.hpp"
 #include "emul/nic/work.hpp"
 
 namespace weft {
@@ -49,6 +50,9 @@ class Responder : Pinned {
   };
 
   void receive_reliable(const Packet& packet);
+  void receive_in_turn(const Packet& packet);
+  void hold(const Packet& packet, std::int32_t ahead);
+  void ask_for_missing(std::uint64_t end);
   void receive_unreliable(const Packet& packet);
   void receive_datagram(const Packet& packet);
   void receive_duplicate(const Packet& packet);
@@ -71,6 +75,8 @@ class Responder : Pinned {
 
   QueuePair& qp_;
   Psn expected_;
+  std::uint64_t executed_ = 0;  // the PSNs before `expected_`, without wrapping
+  std::unique_ptr<EarlyPackets> early_;
   Psn message_start_;
   std::uint32_t message_number_ = 0;
   bool nak_sent_ = false;

@@ -1,6 +1,7 @@
 #include "emul/nic/sender.hpp"
 
 #include "emul/nic/nic.hpp"
+#include "emul/nic/table_control.hpp"
 
 namespace weft {
 
@@ -34,7 +35,7 @@ PacketPtr Sender::take_packet() {
   // A packet that waited for the wire does not slow the next, but idle time earns no burst.
   last_send_ = nic_.now() - next_send_ < gap ? next_send_ : nic_.now();
   next_send_ = last_send_ + gap;
-  if (dcqcn_) dcqcn_->on_sent(last_bytes_);
+  if (control_) control_->on_sent(last_bytes_);
   return packet;
 }
 
@@ -44,7 +45,7 @@ bool Sender::on_mark(const Packet& packet) {
   // Slowing the sender of acknowledgements would not make fewer of them.
   if (config.congestion_control == CongestionControl::none || !packet.is_data() || nic_.now() < next_cnp_)
     return false;
-  next_cnp_ = nic_.now() + config.dcqcn.cnp_interval;
+  if (!packet.infiniband) next_cnp_ = nic_.now() + config.dcqcn.cnp_interval;
   return true;
 }
 
@@ -54,19 +55,25 @@ void Sender::on_cnp() {
     return;
   }
   ++nic_.counters().rp_cnp_handled;
-  if (!dcqcn_) {
-    dcqcn_ = std::make_unique<Dcqcn>(nic_.clock(), nic_.config().dcqcn, nic_.port(0).link().rate, [this] {
+  if (!control_) {
+    const auto changed = [this] {
       next_send_ = last_send_ + gap_after(last_bytes_);
       if (pacer_.armed()) pacer_.arm(next_send_);
-    });
+    };
+    const Rate line = nic_.port(0).link().rate;
+    if (nic_.infiniband()) {
+      control_ = std::make_unique<TableControl>(nic_.clock(), nic_.subnet().congestion, line, changed);
+    } else {
+      control_ = std::make_unique<Dcqcn>(nic_.clock(), nic_.config().dcqcn, line, changed);
+    }
   }
-  dcqcn_->on_cnp();
+  control_->on_cnp();
 }
 
 std::optional<Rate> Sender::allowed_rate() const {
   const bool cut =
-      dcqcn_ && !dcqcn_->at_line_rate() && nic_.config().congestion_control != CongestionControl::none;
-  return cut ? std::optional(dcqcn_->rate()) : std::nullopt;
+      control_ && !control_->at_line_rate() && nic_.config().congestion_control != CongestionControl::none;
+  return cut ? std::optional(control_->rate()) : std::nullopt;
 }
 
 }  // namespace weft

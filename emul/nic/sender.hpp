@@ -34,7 +34,7 @@ class Sender : Pinned {
   /// It may have a packet now.
   void join_rota();
   void set_rate_limit(std::optional<Rate> limit) { rate_limit_ = limit; }
-  void forget_congestion() { dcqcn_.reset(); }
+  void forget_congestion() { control_.reset(); }
 
  private:
   virtual PacketPtr next_packet() = 0;
@@ -48,7 +48,7 @@ class Sender : Pinned {
   Time next_send_{};
   Time next_cnp_{};
   std::optional<Rate> rate_limit_;
-  std::unique_ptr<Dcqcn> dcqcn_;
+  std::unique_ptr<RateControl> control_;
   Timer pacer_;
 };
 

@@ -69,6 +69,15 @@ struct Path {
   std::uint32_t flow_label = 0;  // if not 0, it decides the UDP source port
   IpForm form = IpForm::v4;
   IpForm source_form = IpForm::v4;
+
+  // On InfiniBand, where `address` only names the peer in reports.
+  Lid lid = Lid::none;
+  std::uint8_t level = 0;
+  std::optional<Gid> gid;  // for a global route header
+
+  /// What tells one peer or group from another, on either fabric.
+  std::uint32_t peer() const { return lid != Lid::none ? number(lid) : number(address); }
+  bool is_to_group() const { return lid != Lid::none ? is_group(lid) : is_group(address); }
 };
 
 /// What a memory window is to give access to.
@@ -122,7 +131,7 @@ struct ReceiveRequest {
 
 /// A datagram's data follows room for InfiniBand's global route header. RoCEv2 puts its IP header
 /// at the end of that.
-inline constexpr std::uint32_t route_header_bytes = 40;
+inline constexpr std::uint32_t route_header_bytes = global_header_bytes;
 
 struct ReceiveResult {
   Status status = Status::success;

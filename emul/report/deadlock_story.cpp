@@ -23,10 +23,16 @@ void explain(const Deadlock& deadlock, const Emulation& emulation, Json& entry) 
         deadlock.looping_destination ? topology.name(*deadlock.looping_destination) : "one address";
     entry["cause"] = fmt::format("the routes to {} run in a loop through {}", destination, listing(switches));
     cures.push_back(fmt::format("mend the route to {} on one of those switches", destination));
-    cures.push_back("keep what enters the loop below its links' rate times their number, over the TTL");
+    if (!emulation.lab().infiniband)
+      cures.push_back("keep what enters the loop below its links' rate times their number, over the TTL");
   } else if (deadlock.cause == Deadlock::Cause::flooding) {
     entry["cause"] = "lossless frames for a host without a MAC entry were flooded to other switches";
     cures.push_back("drop such frames instead: switch.flooding: lossy");
+  } else if (emulation.lab().infiniband) {
+    entry["cause"] = "the routes overlap into a credit loop";
+    cures.push_back(
+        "route without such loops: routing.engine: updown, and no static route that breaks its rule");
+    cures.push_back("or put some of these flows on a service level that has another lane");
   } else {
     const auto easiest = std::min_element(
         deadlock.cycle.begin(), deadlock.cycle.end(),
@@ -39,24 +45,24 @@ void explain(const Deadlock& deadlock, const Emulation& emulation, Json& entry) 
     cures.push_back(fmt::format("route {} so that nothing goes from {}", listed(easiest->flows), turn));
     cures.push_back("or move what takes that turn to a second lossless priority (the ports' retag setting)");
   }
-  if (deadlock.cleared_by != "watchdog")
+  if (deadlock.cleared_by != "watchdog" && !emulation.lab().infiniband)
     cures.push_back("to recover, at the cost of drops: switch.pfc.watchdog.action: drop");
   entry["cures"] = std::move(cures);
 }
 
-std::string tell(const Json& deadlock) {
+std::string tell(const Json& deadlock, bool infiniband) {
   Json rows = Json::array();
   for (const Json& step : deadlock["steps"]) {
     rows.push_back({{"queue", step["port"]},
-                    {"paused by", step["paused_by"]},
+                    {infiniband ? "no credit from" : "paused by", step["paused_by"]},
                     {"holds", format_size(step["queued_bytes"])},
                     {"for flows", listing(step["flows"], 6)}});
   }
   std::string text = fmt::format(
-      "\nDeadlock at {}, on priority {}: {}.\n  Each queue waits for the next, and the last for the "
+      "\nDeadlock at {}, on {} {}: {}.\n  Each queue waits for the next, and the last for the "
       "first:\n{}",
-      time_text(deadlock["at_us"]), cell_text(deadlock["priority"]), cell_text(deadlock["cause"]),
-      format_table(rows, "    "));
+      time_text(deadlock["at_us"]), infiniband ? "VL" : "priority", cell_text(deadlock["priority"]),
+      cell_text(deadlock["cause"]), format_table(rows, "    "));
   text += fmt::format("  Formed by:   {}\n  Also caught: {}\n", listing(deadlock["flows"]),
                       listing(deadlock["victims"]));
   if (!deadlock["cleared_at_us"].is_null())
@@ -97,9 +103,10 @@ Json deadlock_results(const Emulation& emulation) {
   return list;
 }
 
-std::string tell_deadlocks(const Json& deadlocks) {
+std::string tell_deadlocks(const Json& deadlocks, bool infiniband) {
   std::string text;
-  for (std::size_t i = 0; i < std::min(most_told, deadlocks.size()); ++i) text += tell(deadlocks[i]);
+  for (std::size_t i = 0; i < std::min(most_told, deadlocks.size()); ++i)
+    text += tell(deadlocks[i], infiniband);
   return deadlocks.size() > most_told
              ? text + fmt::format("\n{} more deadlocks are in the results.\n", deadlocks.size() - most_told)
              : text;

@@ -9,6 +9,6 @@ namespace weft {
 Json deadlock_results(const Emulation& emulation);
 
 /// Those, told for the summary.
-std::string tell_deadlocks(const Json& deadlocks);
+std::string tell_deadlocks(const Json& deadlocks, bool infiniband);
 
 }  // namespace weft

@@ -1,11 +1,61 @@
 #include "emul/report/live_views.hpp"
 
+#include <fmt/core.h>
+
 #include "control/topology/names.hpp"
 
 namespace weft {
 namespace {
 
+Json managers(const Fabric& fabric) {
+  constexpr std::array states{"not active", "discovering", "standby", "master"};
+  Json rows = Json::array();
+  if (fabric.subnet() == nullptr) return rows;
+  for (const auto& [node, manager] : fabric.subnet()->managers()) {
+    rows.push_back({{"name", fabric.topology().name(node)},
+                    {"lid", number(fabric.node(node).subnet().lid)},
+                    {"priority", manager.priority()},
+                    {"state", states.at(static_cast<std::size_t>(manager.state()))},
+                    {"sweeps", manager.sweeps()}});
+  }
+  return rows;
+}
+
+Json lids(const Fabric& fabric) {
+  Json rows = Json::array();
+  for (const std::unique_ptr<Node>& node : fabric.nodes()) {
+    if (!node->infiniband()) continue;
+    rows.push_back({{"node", node->name()},
+                    {"lid", number(node->subnet().lid)},
+                    {"guid", fmt::format("{:#018x}", node->subnet().gid.low)}});
+  }
+  return rows;
+}
+
+Json routes_by_lid(const Fabric& fabric) {
+  const Topology& topology = fabric.topology();
+  Json rows = Json::array();
+  for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
+    const LidTable& table = fabric.switch_at(node).lids();
+    for (const std::unique_ptr<Node>& to : fabric.nodes()) {
+      const Lid lid = to->infiniband() ? to->subnet().lid : Lid::none;
+      if (table.port_for(lid) == LidTable::nowhere) continue;
+      std::vector<std::string> peers;
+      for (const std::uint16_t port :
+           table.group_for(lid) != nullptr ? *table.group_for(lid) : std::vector{table.port_for(lid)})
+        peers.push_back(topology.name(topology.port({node, port}).peer.node));
+      rows.push_back({{"node", topology.name(node)},
+                      {"lid", number(lid)},
+                      {"of", to->name()},
+                      {"port", topology.port({node, table.port_for(lid)}).name},
+                      {"via", peers}});
+    }
+  }
+  return rows;
+}
+
 Json routes(const Fabric& fabric) {
+  if (fabric.subnet() != nullptr) return routes_by_lid(fabric);
   const Topology& topology = fabric.topology();
   Json rows = Json::array();
   for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
@@ -33,6 +83,17 @@ Json queues(const Fabric& fabric) {
         const SharedBuffer::Account& account = device.buffer().account(id.port, priority);
         const Bytes queued = device.queue(id.port, priority).bytes();
         const PauseControl& pause = fabric.port(id).pause();
+        if (device.infiniband() && priority < data_lanes) {
+          const CreditControl& credits = fabric.port(id).subnet().credits;
+          if (queued == 0 && credits.blocks_held(priority) == 0) continue;
+          rows.push_back({{"node", topology.name(node)},
+                          {"port", topology.port(id).name},
+                          {"priority", priority},
+                          {"egress_bytes", queued},
+                          {"paused", contains(credits.waiting(), priority)},
+                          {"ingress_credits", credits.blocks_held(priority)}});
+        }
+        if (device.infiniband()) continue;
         if (queued == 0 && account.total() == 0 && !contains(pause.paused(), priority)) continue;
         rows.push_back({{"node", topology.name(node)},
                         {"port", topology.port(id).name},
@@ -106,6 +167,8 @@ Json queue_pairs(const Fabric& fabric) {
 
 Json live_view(const Emulation& emulation, const std::string& name) {
   if (name == "routes") return routes(emulation.fabric());
+  if (name == "managers") return managers(emulation.fabric());
+  if (name == "lids") return lids(emulation.fabric());
   if (name == "queues") return queues(emulation.fabric());
   if (name == "macs") return macs(emulation.fabric());
   if (name == "buffers") return buffers(emulation.fabric());

@@ -4,6 +4,7 @@
 
 #include "emul/report/deadlock_story.hpp"
 #include "emul/report/evaluate.hpp"
+#include "emul/report/live_views.hpp"
 #include "emul/report/perftest.hpp"
 
 namespace weft {
@@ -43,10 +44,10 @@ Json priorities_of(const Port& port, Totals& totals) {
     if (!used &&
         !contains(port.pause().config().per_priority ? port.pause().config().lossless() : 0, priority))
       continue;
-    Json& entry = priorities[std::to_string(priority)];
+    Json& entry = priorities[std::to_string(port.link().infiniband ? lane_number(priority) : priority)];
     add_counters(entry, counters, priority_counter_fields);
-    entry["paused"] = contains(port.pause().paused(), priority);
-    entry["paused_us"] = to_us(port.pause().paused_time(priority));
+    entry["paused"] = contains(port.stopped(), priority);
+    entry["paused_us"] = to_us(port.stopped_time(priority));
   }
   return priorities;
 }
@@ -79,6 +80,7 @@ Json host_results(const Emulation& emulation, NodeId host, Totals& totals) {
   const Topology& topology = emulation.lab().topology;
   const Nic& nic = emulation.fabric().nic(host);
   Json entry{{"name", nic.name()}, {"address", to_string(nic.address())}};
+  if (nic.infiniband()) entry["lid"] = number(nic.subnet().lid);
   add_counters(entry, nic.counters(), nic_counter_fields);
   entry["qp_errors"] = Json::array();
   for (const QpFailure& failure : nic.failures()) {
@@ -190,6 +192,7 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
 
   Json results{{"format", format_version},
                {"name", lab.name},
+               {"fabric", lab.infiniband ? "infiniband" : "roce"},
                {"seed", lab.seed},
                {"passed", false},
                {"failures", Json::array()},
@@ -213,6 +216,9 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
                  {"delivered", ledger.delivered},
                  {"dropped", ledger.dropped},
                  {"held", ledger.held}}}};
+  if (lab.infiniband)
+    results["subnet"] = {{"hosts_active", emulation.fabric().subnet()->hosts_active()},
+                         {"managers", live_view(emulation, "managers")}};
   results["flows"] = std::move(flows);
   results["collectives"] = Json::array();
   results["programs"] = std::move(program_list);

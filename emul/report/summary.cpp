@@ -18,6 +18,7 @@ constexpr std::size_t most_output_lines = 60;
 std::string text_of(const Json& value) { return cell_text(value); }
 std::string port_name(const Json& port) { return text_of(port["node"]) + ":" + text_of(port["port"]); }
 
+bool is_infiniband(const Json& results) { return results.contains("subnet"); }
 std::string size_of(double bytes) { return format_size(static_cast<Bytes>(bytes)); }
 
 std::string counted(const Json& count, const char* one, const char* many) {
@@ -127,15 +128,19 @@ std::string ports_section(const Json& results) {
     double peak = 0;
     for (const Json& priority : port["priorities"])
       peak = std::max(peak, priority["peak_queue_bytes"].get<double>());
-    section.add(traffic + (pauses > 0 ? 2 * busiest : 0),
-                {{"port", port_name(port)},
-                 {"peer", port["peer"]},
-                 {"received", size_of(port["rx_bytes"])},
-                 {"sent", size_of(port["tx_bytes"])},
-                 {"peak queue", size_of(peak)},
-                 {"pauses sent", static_cast<Count>(pauses)},
-                 {"marks", static_cast<Count>(port_total(port, "ecn_marks"))},
-                 {"drops", static_cast<Count>(port_total(port, "drops"))}});
+    Json row{{"port", port_name(port)},
+             {"peer", port["peer"]},
+             {"received", size_of(port["rx_bytes"])},
+             {"sent", size_of(port["tx_bytes"])},
+             {"peak queue", size_of(peak)}};
+    if (is_infiniband(results)) {
+      row["waited for credit"] = time_text(port_total(port, "paused_us"));
+    } else {
+      row["pauses sent"] = static_cast<Count>(pauses);
+    }
+    row["marks"] = static_cast<Count>(port_total(port, "ecn_marks"));
+    row["drops"] = static_cast<Count>(port_total(port, "drops"));
+    section.add(traffic + (pauses > 0 ? 2 * busiest : 0), std::move(row));
   }
   return section.text();
 }
@@ -187,7 +192,8 @@ std::string faults_section(const Json& results) {
 std::string pauses_section(const Json& results) {
   const bool stuck = results["ending"] == "stalled" || results["passed"] == false;
   if (!stuck || !results["deadlocks"].empty()) return {};
-  Section section("Ports that are still paused");
+  Section section(is_infiniband(results) ? "Ports that still wait for credit"
+                                         : "Ports that are still paused");
   for (const Json& port : results["ports"]) {
     const Json& hosts = results["hosts"];
     for (const auto& [priority, counters] : port["priorities"].items()) {
@@ -202,6 +208,27 @@ std::string pauses_section(const Json& results) {
     }
   }
   return section.text();
+}
+
+std::string subnet_section(const Json& results) {
+  if (!is_infiniband(results)) return {};
+  Section section("Subnet managers");
+  for (const Json& manager : results["subnet"]["managers"]) section.add(0, manager);
+  return section.text() +
+         (results["subnet"]["hosts_active"] == true
+              ? ""
+              : "\nSome hosts' ports are not active: no subnet manager has brought them up.\n");
+}
+
+std::string totals_line(const Json& results) {
+  const Json& totals = results["totals"];
+  const std::string marks = is_infiniband(results)
+                                ? counted(totals["ecn_marks"], "FECN mark", "FECN marks")
+                                : counted(totals["pauses"], "pause", "pauses") + ", " +
+                                      counted(totals["ecn_marks"], "ECN mark", "ECN marks");
+  return fmt::format("\n{}, {}, {}, {}\n", counted(totals["drops"], "drop", "drops"), marks,
+                     counted(totals["cnps"], "CNP", "CNPs"),
+                     counted(totals["retransmits"], "retransmission", "retransmissions"));
 }
 
 std::string expectations_section(const Json& expectations) {
@@ -238,7 +265,6 @@ double port_total(const Json& port, const char* counter) {
 
 std::string summarise(const Json& results, const std::string& remark) {
   const Json& topology = results["topology"];
-  const Json& totals = results["totals"];
   return program_output(results["programs"]) +
          fmt::format("{}: {}, {}, {}; {} of fabric time\n", text_of(results["name"]),
                      counted(topology["hosts"], "host", "hosts"),
@@ -246,13 +272,8 @@ std::string summarise(const Json& results, const std::string& remark) {
                      counted(topology["links"], "link", "links"), time_text(results["fabric_time_us"])) +
          programs_section(results["programs"]) + flows_section(results["flows"]) + ports_section(results) +
          drops_section(results["ports"]) + faults_section(results) + pauses_section(results) +
-         tell_deadlocks(results["deadlocks"]) + expectations_section(results["expectations"]) +
-         fmt::format("\n{}, {}, {}, {}, {}\n", counted(totals["drops"], "drop", "drops"),
-                     counted(totals["pauses"], "pause", "pauses"),
-                     counted(totals["ecn_marks"], "ECN mark", "ECN marks"),
-                     counted(totals["cnps"], "CNP", "CNPs"),
-                     counted(totals["retransmits"], "retransmission", "retransmissions")) +
-         remark + verdict(results);
+         subnet_section(results) + tell_deadlocks(results["deadlocks"], is_infiniband(results)) +
+         expectations_section(results["expectations"]) + totals_line(results) + remark + verdict(results);
 }
 
 }  // namespace weft

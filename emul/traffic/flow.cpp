@@ -18,6 +18,12 @@ Bytes message_bytes_for(const FlowSpec& flow, Bytes mtu) {
   return flow.message.value_or(mtu * (flow.size && !flow.stop ? packets_if_sized : packets_if_timed));
 }
 
+void address_by_lid(QueuePair& qp, const Nic& peer) {
+  QpAttributes attributes = qp.attributes();
+  attributes.path.lid = peer.subnet().lid;
+  qp.configure(attributes);
+}
+
 void connect(QueuePair& qp, const QueuePair& peer, const FlowSpec& flow, bool sends) {
   QpAttributes attributes{.path = {.address = peer.nic().address()},
                           .remote_qp = peer.number(),
@@ -26,6 +32,7 @@ void connect(QueuePair& qp, const QueuePair& peer, const FlowSpec& flow, bool se
                           .ack_timeout = qp.nic().config().ack_timeout};
   if (flow.dscp) attributes.path.traffic_class = *flow.dscp << 2 | static_cast<int>(Ecn::capable_0);
   if (sends) attributes.path.hop_limit = flow.ttl;
+  attributes.path.level = flow.level.value_or((sends ? qp : peer).nic().config().level);
   if (sends && flow.rate) attributes.rate_limit = Rate{flow.rate->bits_per_second / flow.qps};
   qp.label = flow.name;
   qp.configure(attributes);
@@ -143,6 +150,11 @@ Flow::Flow(const FlowSpec& spec, std::uint32_t index, Nic& source, Nic& destinat
 Flow::~Flow() = default;
 
 void Flow::schedule(Time origin) {
+  for (const auto& connection : connections_) {
+    if (!source_.infiniband()) break;
+    address_by_lid(connection->sender.qp, connection->receiver.qp.nic());
+    address_by_lid(connection->receiver.qp, source_);
+  }
   start_.arm(origin + spec_.start);
   if (spec_.stop) stop_.arm(origin + *spec_.stop);
 }

@@ -6,6 +6,7 @@
 
 // After netinet/in.h, so that the kernel's headers leave its definitions alone.
 #include <infiniband/verbs.h>
+#include <rdma/ib_user_mad.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_user_cm.h>
 

@@ -25,6 +25,8 @@ inline constexpr const char* loopback_variable = "WEFT_LOOPBACK";
 inline constexpr unsigned device_major = 231;
 inline constexpr unsigned uverbs_minor = 192;
 /// A file of /dev/infiniband is known by its minor number.
+inline constexpr unsigned umad_minor = 0;
+inline constexpr unsigned issm_minor = 64;
 inline constexpr unsigned cm_minor = 255;
 
 inline constexpr std::size_t max_message = 4096;
@@ -33,7 +35,7 @@ inline constexpr std::uint32_t max_queue_pairs = 16384;
 struct Request {
   enum class Kind : std::uint32_t {
     hello,    // number: the slot. It carries /proc/self/mem, and its reply the shared page.
-    open,     // number: a minor. The reply carries a device context's rings, or rdma_cm's events.
+    open,     // number: a minor. The reply carries a device context's rings, or else what the program reads.
     adopt,    // number: what the descriptor of the last reply is called in the program. No reply.
     command,  // number: a device's descriptor. What the program wrote to it follows.
     close,    // number: an adopted descriptor
@@ -44,6 +46,17 @@ struct Request {
   Kind kind;
   std::int32_t number;
 };
+
+/// The command for a umad file: an ioctl, or a write. The engine fetches what it points to.
+struct MadCall {
+  static constexpr std::uint64_t write = 0;
+
+  std::uint64_t request;
+  std::uint64_t address;
+  std::uint64_t size;
+};
+/// A message that is read from such a file comes in pieces of at most this size.
+inline constexpr std::size_t mad_piece_bytes = 32768;
 
 /// An interval timer in fabric time, which raises SIGALRM. A first time of 0 turns it off.
 struct Timer {

@@ -137,7 +137,7 @@ void notify(Call& call) {
 
 void join(Call& call, std::uint32_t id, std::uint64_t uid, const sockaddr_in6& address) {
   const auto group = std::make_shared<CmGroup>(CmGroup{{}, id, {call.file, uid}});
-  call.id(id).announce_group(CmAddress::read(address), group->events, id);
+  call.id(id).join(CmAddress::read(address), *group);
   call.respond(rdma_ucm_create_id_resp{call.process.cm_groups.add(group)});
 }
 

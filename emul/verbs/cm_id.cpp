@@ -11,9 +11,10 @@ using News = cm::Connection::News;
 
 /// Numbered as librdmacm's rdma_cm_event_type.
 namespace event {
-constexpr std::uint32_t address_resolved = 0, address_error = 1, route_resolved = 2, request = 4,
-                        response = 5, connect_error = 6, unreachable = 7, rejected = 8, established = 9,
-                        disconnected = 10, group_joined = 12, timewait_over = 15;
+constexpr std::uint32_t address_resolved = 0, address_error = 1, route_resolved = 2, route_error = 3,
+                        request = 4, response = 5, connect_error = 6, unreachable = 7, rejected = 8,
+                        established = 9, disconnected = 10, group_joined = 12, group_error = 13,
+                        timewait_over = 15;
 }
 
 /// Linux's, for RoCE: about half a second.
@@ -62,6 +63,31 @@ void CmId::resolve_address(CmAddress from, CmAddress to) {
 
 void CmId::resolve_route() {
   require(stage_ == Stage::addressed);
+  route_ = terms_by_ip();
+  if (device_->subnet_client() == nullptr) {
+    stage_ = Stage::routed;
+    return post(events_, event_for(event::route_resolved, 0));
+  }
+  // There is no IPoIB to ask, so the lab says whose address it is.
+  const Fabric& fabric = process_.host().fabric();
+  const std::optional<NodeId> peer = fabric.topology().host_at(route_.path.address);
+  require(peer.has_value(), ENETUNREACH);
+  question_ = device_->subnet_client()->find_path(fabric.nic(*peer).guid(),
+                                                  [this](ByteView record) { on_path_record(record); });
+}
+
+void CmId::on_path_record(ByteView record) {
+  using namespace path_record;
+  if (record.empty()) return post(events_, event_for(event::route_error, -ETIMEDOUT));
+  route_.own_gid = Gid::read(&record[source_gid]);
+  route_.peer_gid = Gid::read(&record[destination_gid]);
+  route_.path.lid = static_cast<Lid>(destination_lid.get(record));
+  route_.path.level = level.get(record);
+  route_.own_lid = static_cast<Lid>(source_lid.get(record));
+  route_.partition = partition.get(record);
+  route_.mtu_code = std::min<std::uint8_t>(route_.mtu_code, mtu.get(record));
+  route_.rate_code = rate.get(record);
+  route_.ack_timeout = ack_timeout.value_or(std::min<std::uint8_t>(31, life.get(record) + 1));
   stage_ = Stage::routed;
   post(events_, event_for(event::route_resolved, 0));
 }
@@ -75,8 +101,7 @@ void CmId::listen() {
   ports.note_listener();
 }
 
-cm::Terms CmId::terms() const {
-  if (connection_) return connection_->terms();
+cm::Terms CmId::terms_by_ip() const {
   const IpAddress peer = *IpAddress::of(destination_.gid);
   return {.service_id = service_id_for(space, destination_.port),
           .service = service_,
@@ -87,7 +112,7 @@ cm::Terms CmId::terms() const {
                    .form = peer.form,
                    .source_form = IpAddress::of(source_.gid)->form},
           .mtu_code = static_cast<std::uint8_t>(device_->active_mtu()),
-          .rate_code = device_->rate_code(),
+          .rate_code = device_->shape().rate_code,
           .ack_timeout = ack_timeout.value_or(usual_ack_timeout)};
 }
 
@@ -163,7 +188,7 @@ rdma_ucm_event_resp CmId::event_for(std::uint32_t type, int status, const cm::Of
   };
   if (service_ == Service::ud) {
     fill(made.param.ud);
-    if (type == event::established) made.param.ud.ah_attr = address_vector(destination_.gid);
+    if (type == event::established) made.param.ud.ah_attr = address_vector(terms().path, destination_.gid);
     return made;
   }
   // What the peer offers to initiate, this side must respond to.
@@ -184,21 +209,27 @@ void CmId::post(EventSource& events, const rdma_ucm_event_resp& event) {
   process_.presence().await();
 }
 
-ib_uverbs_ah_attr CmId::address_vector(Gid to) const {
-  const Path path = stage_ >= Stage::addressed ? terms().path : Path{};
-  ib_uverbs_ah_attr vector{.grh = {.flow_label = path.flow_label,
-                                   .sgid_index = device_->index_of(source_.gid).value_or(0),
-                                   .hop_limit = path.hop_limit,
-                                   .traffic_class = type_of_service.value_or(path.traffic_class)},
-                           .is_global = 1,
-                           .port_num = 1};
+ib_uverbs_ah_attr CmId::address_vector(const Path& path, Gid to) const {
+  const bool by_lid = path.lid != Lid::none;
+  ib_uverbs_ah_attr vector{
+      .grh = {.flow_label = path.flow_label,
+              .sgid_index = by_lid ? std::uint8_t{0} : device_->index_of(source_.gid).value_or(0),
+              .hop_limit = path.hop_limit,
+              .traffic_class = type_of_service.value_or(path.traffic_class)},
+      .dlid = number(path.lid),
+      .sl = path.level,
+      .is_global = !by_lid || is_group(path.lid),
+      .port_num = 1};
   to.write(vector.grh.dgid);
   return vector;
 }
 
 ib_uverbs_qp_attr CmId::qp_attributes(std::uint32_t state) const {
   require(device_ != nullptr);
-  ib_uverbs_qp_attr made{.qp_attr_mask = IBV_QP_STATE, .qp_state = state, .port_num = 1};
+  ib_uverbs_qp_attr made{.qp_attr_mask = IBV_QP_STATE,
+                         .qp_state = state,
+                         .pkey_index = device_->partition_index(terms().partition),
+                         .port_num = 1};
   const bool known = connection_ && connection_->has_peer();
   if (state == IBV_QPS_INIT || service_ == Service::ud) {
     made.qp_attr_mask |=
@@ -216,7 +247,7 @@ ib_uverbs_qp_attr CmId::qp_attributes(std::uint32_t state) const {
   if (state == IBV_QPS_RTR) {
     made.qp_attr_mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
     if (reliable) made.qp_attr_mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-    made.ah_attr = address_vector(terms().peer_gid);
+    made.ah_attr = address_vector(terms().path, terms().peer_gid);
     made.path_mtu = terms().mtu_code;
     made.dest_qp_num = theirs.qp;
     made.rq_psn = ours.first_expected.value();
@@ -242,11 +273,15 @@ rdma_ucm_query_route_resp CmId::route() const {
   made.node_guid = htobe64(device_->guid());
   made.port_num = 1;
   ib_user_path_rec& record = made.ib_route[0];
-  source_.gid.write(record.sgid);
-  destination_.gid.write(record.dgid);
-  record.pkey = 0xFFFF;
+  const cm::Terms& chosen = terms();
+  const bool by_lid = device_->nic().infiniband();
+  (by_lid ? device_->nic().subnet().gid : source_.gid).write(record.sgid);
+  (by_lid ? chosen.peer_gid : destination_.gid).write(record.dgid);
+  record.pkey = htons(chosen.partition);
   if (stage_ < Stage::routed) return made;
-  const cm::Terms chosen = terms();
+  record.slid = by_lid ? htons(number(chosen.own_lid)) : 0;
+  record.dlid = htons(number(chosen.path.lid));
+  record.sl = chosen.path.level;
   made.num_paths = record.numb_path = 1;
   record.reversible = 1;
   record.flow_label = htonl(chosen.path.flow_label);
@@ -259,14 +294,26 @@ rdma_ucm_query_route_resp CmId::route() const {
   return made;
 }
 
-void CmId::announce_group(const CmAddress& group, EventSource& events, std::uint32_t group_handle) {
+void CmId::join(const CmAddress& address, CmGroup& group) {
   require(device_ != nullptr && service_ == Service::ud &&
           (stage_ == Stage::bound || stage_ == Stage::addressed));
-  Device::checked_group(group.gid);
+  const Ipv4 ip = Device::checked_group(address.gid);
+  if (device_->subnet_client() == nullptr) return announce(group, {}, address.gid);
+  // As RFC 4391 maps a group for IPoIB.
+  const Gid gid{0xFF12'401BULL << 32 | std::uint64_t{default_partition} << 16, number(ip) & 0x0FFF'FFFF};
+  group.membership = device_->subnet_client()->join(gid, datagram_key, [this, &group, gid](ByteView record) {
+    if (record.empty()) return post(group.events, event_for(event::group_error, -ETIMEDOUT));
+    announce(group,
+             {.lid = static_cast<Lid>(member_record::lid.get(record)),
+              .level = static_cast<std::uint8_t>(member_record::level.get(record))},
+             gid);
+  });
+}
+
+void CmId::announce(CmGroup& group, const Path& path, Gid gid) {
   rdma_ucm_event_resp joined = event_for(event::group_joined, 0, {group_qp, datagram_key});
-  joined.id = group_handle;
-  joined.param.ud.ah_attr = address_vector(group.gid);
-  post(events, joined);
+  joined.param.ud.ah_attr = address_vector(path, gid);
+  post(group.events, joined);
   process_.host().ports().note_listener();
 }
 

@@ -9,6 +9,7 @@
 namespace weft {
 
 class Device;
+struct CmGroup;
 class Process;
 
 /// An rdma_cm identifier: socket-like addresses on top of a connection, and the events that tell its
@@ -34,7 +35,7 @@ class CmId : public Object, Pinned {
   ib_uverbs_qp_attr qp_attributes(std::uint32_t state) const;
   rdma_ucm_query_route_resp route() const;
   /// Announces a multicast group's address to the program, which attaches its queue pair itself.
-  void announce_group(const CmAddress& group, EventSource& events, std::uint32_t group_handle);
+  void join(const CmAddress& address, CmGroup& group);
   /// Withdraws the unread events, and returns how many the program has read.
   std::uint32_t close();
   std::uint32_t migrate(std::shared_ptr<EventFile> file);
@@ -63,8 +64,12 @@ class CmId : public Object, Pinned {
   rdma_ucm_event_resp event_for(std::uint32_t type, int status, const cm::Offer& offer = {},
                                 std::size_t skip = 0) const;
   void post(EventSource& events, const rdma_ucm_event_resp& event);
-  cm::Terms terms() const;
-  ib_uverbs_ah_attr address_vector(Gid to) const;
+  /// The terms that follow from the two IP addresses. On InfiniBand, a path record completes them.
+  cm::Terms terms_by_ip() const;
+  void on_path_record(ByteView record);
+  const cm::Terms& terms() const { return connection_ ? connection_->terms() : route_; }
+  ib_uverbs_ah_attr address_vector(const Path& path, Gid to) const;
+  void announce(CmGroup& group, const Path& path, Gid gid);
 
   Process& process_;
   EventSource events_;
@@ -73,6 +78,8 @@ class CmId : public Object, Pinned {
   Device* device_ = nullptr;
   CmAddress source_;
   CmAddress destination_;
+  cm::Terms route_;
+  std::shared_ptr<void> question_;  // to subnet administration
   std::unique_ptr<cm::Connection> connection_;
 };
 
@@ -80,6 +87,7 @@ class CmId : public Object, Pinned {
 struct CmGroup : Object {
   std::uint32_t id;
   EventSource events;
+  std::shared_ptr<void> membership;  // on InfiniBand
 };
 
 }  // namespace weft

@@ -136,9 +136,11 @@ void create_address_handle(Call& call) {
   const ib_uverbs_global_route& route = request.attr.grh;
   require(request.attr.port_num == 1);
   ib_uverbs_qp_dest destination{.flow_label = route.flow_label,
+                                .dlid = request.attr.dlid,
                                 .sgid_index = route.sgid_index,
                                 .hop_limit = route.hop_limit,
                                 .traffic_class = route.traffic_class,
+                                .sl = request.attr.sl,
                                 .is_global = request.attr.is_global};
   std::memcpy(destination.dgid, route.dgid, sizeof route.dgid);
   const std::uint32_t handle = call.process.address_handles.add(
@@ -308,7 +310,8 @@ void destroy_queue_pair(Call& call) {
 void change_membership(Call& call) {
   const auto request = call.take<ib_uverbs_attach_mcast>();
   call.process.queue_pairs.at(request.qp_handle, call.context)
-      ->set_membership(Gid::read(request.gid), call.command == IB_USER_VERBS_CMD_ATTACH_MCAST);
+      ->set_membership(call.context->device.checked_group(Gid::read(request.gid), Lid{request.mlid}),
+                       call.command == IB_USER_VERBS_CMD_ATTACH_MCAST);
 }
 
 constexpr std::uint32_t extended(std::uint32_t command) { return IB_USER_VERBS_CMD_FLAG_EXTENDED | command; }

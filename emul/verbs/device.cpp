@@ -8,41 +8,20 @@
 #include "emul/verbs/cm_ports.hpp"
 
 namespace weft {
-namespace {
-
-struct LinkShape {
-  double gbps;
-  std::uint8_t width;  // the codes of ibv_port_attr
-  std::uint8_t speed;
-  ibv_rate rate;
-};
-
-/// The fastest way to describe a port that is no faster than it is.
-LinkShape shape_for(Rate rate) {
-  constexpr auto shapes = std::to_array<LinkShape>({{800, 4, 128, IBV_RATE_800_GBPS},
-                                                    {400, 2, 128, IBV_RATE_400_GBPS},
-                                                    {200, 2, 64, IBV_RATE_200_GBPS},
-                                                    {100, 2, 32, IBV_RATE_100_GBPS},
-                                                    {54, 2, 16, IBV_RATE_56_GBPS},
-                                                    {50, 1, 64, IBV_RATE_50_GBPS},
-                                                    {40, 2, 8, IBV_RATE_40_GBPS},
-                                                    {25, 1, 32, IBV_RATE_25_GBPS},
-                                                    {10, 1, 8, IBV_RATE_10_GBPS},
-                                                    {2.5, 1, 1, IBV_RATE_2_5_GBPS}});
-  return *std::find_if(shapes.begin(), shapes.end() - 1,
-                       [rate](const LinkShape& shape) { return shape.gbps <= rate.gbps(); });
-}
-
-}  // namespace
 
 Device::Device(Fabric& fabric, NodeId nic, std::string name, std::string interface, CmPorts& ports)
     : fabric_(fabric),
       nic_(fabric.nic(nic)),
+      agent_(nic_.infiniband() ? &fabric.subnet()->agent(nic) : nullptr),
+      subnet_client_(agent_ != nullptr ? std::make_unique<SubnetClient>(*agent_) : nullptr),
       name_(std::move(name)),
       interface_(std::move(interface)),
-      connections_(nic_, [this, &ports](std::unique_ptr<cm::Connection> request) {
-        ports.dispatch(*this, std::move(request));
-      }) {
+      connections_(
+          nic_,
+          [this, &ports](std::unique_ptr<cm::Connection> request) {
+            ports.dispatch(*this, std::move(request));
+          },
+          agent_ != nullptr ? &agent_->port() : nullptr) {
   for (const IpForm form : {IpForm::link_local, IpForm::v4, IpForm::unique_local}) {
     if (name_.starts_with("mlx")) gids_.push_back({{nic_.address(), form}, false});
     gids_.push_back({{nic_.address(), form}});
@@ -56,7 +35,25 @@ std::optional<std::uint8_t> Device::index_of(Gid gid) const {
   return std::nullopt;
 }
 
+Path Device::path_by_lid(const ib_uverbs_qp_dest& destination) const {
+  require(destination.dlid != 0, EINVAL,
+          "an InfiniBand address needs a LID; has a subnet manager brought the ports up?");
+  require(destination.is_global == 0 || destination.sgid_index == 0, EINVAL,
+          "an InfiniBand port has GID 0 alone: use -g 0 or -x 0, or neither");
+  Path path{.traffic_class = destination.traffic_class,
+            .hop_limit = destination.hop_limit,
+            .flow_label = destination.flow_label & 0xF'FFFF,
+            .lid = Lid{destination.dlid},
+            .level = static_cast<std::uint8_t>(destination.sl & 0xF)};
+  if (destination.is_global != 0) path.gid = Gid::read(destination.dgid);
+  for (NodeId host = 0; host < fabric_.topology().host_count() && path.address == Ipv4{}; ++host) {
+    if (fabric_.nic(host).subnet().lid == path.lid) path.address = fabric_.nic(host).address();
+  }
+  return path;
+}
+
 Path Device::checked_path(const ib_uverbs_qp_dest& destination) const {
+  if (nic_.infiniband()) return path_by_lid(destination);
   const auto refuse = [this](int error, const std::string& problem) {
     const int ipv4 = *index_of(IpAddress{nic_.address()}.gid());
     return Refusal{
@@ -93,15 +90,26 @@ Ipv4 Device::checked_group(Gid gid) {
   return group->node;
 }
 
-void Device::set_membership(Ipv4 group, std::uint32_t qp, bool member) {
+std::uint32_t Device::checked_group(Gid gid, Lid lid) const {
+  if (!nic_.infiniband()) return number(checked_group(gid));
+  require(gid.high >> 56 == 0xFF && is_group(lid));
+  return number(lid);
+}
+
+std::uint16_t Device::partition_index(std::uint16_t key) const {
+  for (std::size_t index = 0; nic_.infiniband() && index < SubnetPort::Partitions().size(); ++index) {
+    if (partitions_match(nic_.port(0).subnet().partitions[index], key | 0x8000)) return index;
+  }
+  return 0;
+}
+
+void Device::set_membership(std::uint32_t group, std::uint32_t qp, bool member) {
   std::set<std::uint32_t>& members = nic_.groups()[group];
   if (member) members.insert(qp);
   if (!member) members.erase(qp);
   if (members.empty()) nic_.groups().erase(group);
   fabric_.write_groups();
 }
-
-std::uint8_t Device::rate_code() const { return shape_for(nic_.port(0).link().rate).rate; }
 
 std::uint32_t Device::new_qp_number(std::uint32_t slot) {
   // Numbers up to 16 are special on real devices. The upper half of the space is built-in traffic's.
@@ -144,7 +152,7 @@ ib_uverbs_query_device_resp Device::attributes() const {
           .max_srq = limits::objects,
           .max_srq_wr = limits::work_requests,
           .max_srq_sge = limits::segments,
-          .max_pkeys = 1,
+          .max_pkeys = port_attributes().pkey_tbl_len,
           .local_ca_ack_delay = 15,
           .phys_port_cnt = 1};
 }
@@ -153,20 +161,35 @@ ib_uverbs_query_port_resp Device::port_attributes() const {
   constexpr std::uint8_t link_up = 5;
   constexpr std::uint8_t disabled = 3;
   const Port& port = nic_.port(0);
-  const LinkShape shape = shape_for(port.link().rate);
-  return {.port_cap_flags = IBV_PORT_CM_SUP,
-          .max_msg_sz = 1U << 31,
-          .gid_tbl_len = limits::gids,
-          .pkey_tbl_len = 1,
-          .state = static_cast<std::uint8_t>(port.up() ? IBV_PORT_ACTIVE : IBV_PORT_DOWN),
-          .max_mtu = IBV_MTU_4096,
-          .active_mtu = static_cast<std::uint8_t>(active_mtu()),
-          .max_vl_num = 1,
-          .active_width = shape.width,
-          .active_speed = shape.speed,
-          .phys_state = port.up() ? link_up : disabled,
-          .link_layer = IBV_LINK_LAYER_ETHERNET,
-          .flags = IBV_QPF_GRH_REQUIRED};
+  ib_uverbs_query_port_resp made{
+      .port_cap_flags = IBV_PORT_CM_SUP,
+      .max_msg_sz = 1U << 31,
+      .gid_tbl_len = limits::gids,
+      .pkey_tbl_len = 1,
+      .state = static_cast<std::uint8_t>(port.up() ? IBV_PORT_ACTIVE : IBV_PORT_DOWN),
+      .max_mtu = IBV_MTU_4096,
+      .active_mtu = static_cast<std::uint8_t>(active_mtu()),
+      .max_vl_num = 1,
+      .active_width = shape().width,
+      .active_speed = shape().speed,
+      .phys_state = port.up() ? link_up : disabled,
+      .link_layer = IBV_LINK_LAYER_ETHERNET,
+      .flags = IBV_QPF_GRH_REQUIRED};
+  if (agent_ == nullptr) return made;
+  const SmpData info = agent_->own_port_info();
+  made.port_cap_flags = port_info::capabilities.get(info);
+  made.gid_tbl_len = 1;
+  made.pkey_tbl_len = SubnetPort::Partitions().size();
+  made.lid = port_info::lid.get(info);
+  made.sm_lid = port_info::manager_lid.get(info);
+  made.state = port_info::state.get(info);
+  made.max_vl_num = port_info::lane_capacity.get(info);
+  made.sm_sl = port_info::manager_level.get(info);
+  made.subnet_timeout = port_info::subnet_timeout.get(info);
+  made.phys_state = port_info::physical_state.get(info);
+  made.link_layer = IBV_LINK_LAYER_INFINIBAND;
+  made.flags = 0;
+  return made;
 }
 
 }  // namespace weft

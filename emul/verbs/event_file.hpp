@@ -11,11 +11,11 @@
 
 namespace weft {
 
-/// A descriptor from which a program reads events, one record at a time. Each record starts with
-/// the program's own 64-bit handle on the object that it concerns.
+/// A descriptor from which a program reads events, one record at a time. A record that can be withdrawn
+/// starts with the program's own 64-bit handle on the object that it concerns.
 class EventFile : Pinned {
  public:
-  enum class Kind : std::uint8_t { completion, asynchronous, connection };
+  enum class Kind : std::uint8_t { completion, asynchronous, connection, management };
   using Record = std::vector<std::uint8_t>;
 
   explicit EventFile(Kind kind);

@@ -102,6 +102,14 @@ void Process::open_file(unsigned minor) {
     last_issued_ = events;
     return reply(0, {}, events->program_end());
   }
+  if (minor < channel::uverbs_minor) {
+    const std::size_t index = minor % channel::issm_minor;
+    require(index < host_.devices().size() && host_.devices()[index]->agent() != nullptr, ENOENT);
+    const auto file =
+        std::make_shared<MadFile>(*this, *host_.devices()[index]->agent(), minor >= channel::issm_minor);
+    last_issued_ = file;
+    return reply(0, {}, file->messages().program_end());
+  }
   require(minor - channel::uverbs_minor < host_.devices().size(), ENOENT);
   const auto context = std::make_shared<Context>(*host_.devices()[minor - channel::uverbs_minor]);
   context->port_was_up = context->device.port_attributes().state == IBV_PORT_ACTIVE;
@@ -110,6 +118,12 @@ void Process::open_file(unsigned minor) {
 }
 
 void Process::run(const File& file, ByteView command) {
+  if (file.index() == 2) {
+    channel::MadCall call{};
+    std::memcpy(&call, command.data(), std::min(command.size(), sizeof call));
+    std::get<2>(file)->run(call);
+    return reply(0);
+  }
   require(file.index() == 0 || std::get<1>(file)->kind() == EventFile::Kind::connection, EBADF);
   const Outcome outcome = file.index() == 0 ? run_command(*this, std::get<0>(file), command)
                                             : run_cm_command(*this, std::get<1>(file), command);
@@ -126,7 +140,7 @@ void Process::reply(int error, ByteView body, int descriptor) {
 
 void Process::close_file(int descriptor) {
   const auto file = files_.extract(descriptor);
-  if (!file) return;
+  if (!file || file.mapped().index() == 2) return;
   if (file.mapped().index() != 0) return close_cm_file(*this, std::get<1>(file.mapped()));
   const std::shared_ptr<Context>& context = std::get<0>(file.mapped());
   queue_pairs.remove_all(context);
@@ -171,8 +185,8 @@ void Process::sweep() {
     if (ProgramQp* qp = queue_pairs.find(handle); qp != nullptr && qp->failed()) qp->flush();
   }
   for (const auto& [descriptor, file] : files_) {
-    if (file.index() == 1) {
-      std::get<1>(file)->flush();
+    if (file.index() != 0) {
+      (file.index() == 1 ? *std::get<1>(file) : std::get<2>(file)->messages()).flush();
       continue;
     }
     Context& context = *std::get<0>(file);

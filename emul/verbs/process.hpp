@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "emul/verbs/cm_id.hpp"
+#include "emul/verbs/mad_file.hpp"
 #include "emul/verbs/memory_keys.hpp"
 #include "emul/verbs/presence.hpp"
 #include "emul/verbs/program_memory.hpp"
@@ -36,7 +37,7 @@ class Process : Pinned {
   std::shared_ptr<EventFile> event_file(int descriptor) const;
 
  private:
-  using File = std::variant<std::shared_ptr<Context>, std::shared_ptr<EventFile>>;
+  using File = std::variant<std::shared_ptr<Context>, std::shared_ptr<EventFile>, std::shared_ptr<MadFile>>;
 
   void serve_socket();
   void handle(channel::Request request, ByteView body, Descriptor attached);

@@ -43,15 +43,14 @@ ProgramQp::ProgramQp(Process& process, const std::shared_ptr<Context>& owner,
 }
 
 ProgramQp::~ProgramQp() {
-  for (const Ipv4 group : groups_) context->device.set_membership(group, qp_.number(), false);
+  for (const std::uint32_t group : groups_) context->device.set_membership(group, qp_.number(), false);
 }
 
-void ProgramQp::set_membership(Gid group, bool member) {
-  const Ipv4 address = Device::checked_group(group);
-  require(qp_.service() == Service::ud && (member || groups_.erase(address) > 0));
+void ProgramQp::set_membership(std::uint32_t group, bool member) {
+  require(qp_.service() == Service::ud && (member || groups_.erase(group) > 0));
   require(groups_.size() < limits::groups, ENOMEM);
-  if (member) groups_.insert(address);
-  context->device.set_membership(address, qp_.number(), member);
+  if (member) groups_.insert(group);
+  context->device.set_membership(group, qp_.number(), member);
 }
 
 void ProgramQp::describe(ib_uverbs_create_qp_resp& response, rxe_create_qp_resp& rings) const {
@@ -67,11 +66,11 @@ void ProgramQp::describe(ib_uverbs_create_qp_resp& response, rxe_create_qp_resp&
 
 void ProgramQp::modify(const ib_uverbs_modify_qp& change) {
   const QpState next = checked_transition(qp_.service(), qp_.state(), change);
-  const ib_uverbs_query_qp_resp changed = with_change(*settings_, change, context->device.active_mtu());
+  const ib_uverbs_query_qp_resp changed = with_change(*settings_, change, context->device.port_attributes());
   QpAttributes attributes = attributes_for(changed);
   attributes.path =
       (change.attr_mask & IBV_QP_AV) != 0 ? context->device.checked_path(change.dest) : qp_.attributes().path;
-  require(!is_group(attributes.path.address));
+  require(!attributes.path.is_to_group());
   qp_.configure(attributes);
   *settings_ = changed;
   if ((change.attr_mask & IBV_QP_RQ_PSN) != 0) qp_.responder().expect(Psn(change.rq_psn));

@@ -22,7 +22,7 @@ class ProgramQp final : public Object, QpUser {
   void modify(const ib_uverbs_modify_qp& change);
   ib_uverbs_query_qp_resp query() const;
 
-  void set_membership(Gid group, bool member);
+  void set_membership(std::uint32_t group, bool member);
   bool in_a_group() const { return !groups_.empty(); }
 
   /// Acts on a doorbell. Returns whether there was new work behind it.
@@ -64,7 +64,7 @@ class ProgramQp final : public Object, QpUser {
   std::shared_ptr<SharedReceiveQueue> shared_receives_;  // if there is one, `receives_` stays empty
   Ring sends_;
   Ring receives_;
-  std::set<Ipv4> groups_;
+  std::set<std::uint32_t> groups_;
   std::uint32_t last_posted_ = 0;
   bool unanswered_ = false;  // the program was told of a completion, and not waited for
   /// What the program has set, as it will ask for it. Its flexible array keeps it from being a member.

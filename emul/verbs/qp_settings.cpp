@@ -57,7 +57,7 @@ QpState checked_transition(Service service, QpState state, const ib_uverbs_modif
 }
 
 ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_uverbs_modify_qp& change,
-                                    ibv_mtu port_mtu) {
+                                    const ib_uverbs_query_port_resp& port) {
   const auto take = [&change](std::uint32_t flag, auto& setting, auto value, std::uint32_t least = 0,
                               std::uint32_t most = UINT32_MAX) {
     if ((change.attr_mask & flag) == 0) return;
@@ -66,10 +66,10 @@ ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_u
   };
   constexpr std::uint32_t low_24 = 0xFF'FFFF;
   take(IBV_QP_ACCESS_FLAGS, settings.qp_access_flags, change.qp_access_flags);
-  take(IBV_QP_PKEY_INDEX, settings.pkey_index, change.pkey_index, 0, 0);
+  take(IBV_QP_PKEY_INDEX, settings.pkey_index, change.pkey_index, 0, port.pkey_tbl_len - 1);
   take(IBV_QP_PORT, settings.port_num, change.port_num, 1, 1);
   take(IBV_QP_QKEY, settings.qkey, change.qkey);
-  take(IBV_QP_PATH_MTU, settings.path_mtu, change.path_mtu, IBV_MTU_256, port_mtu);
+  take(IBV_QP_PATH_MTU, settings.path_mtu, change.path_mtu, IBV_MTU_256, port.active_mtu);
   take(IBV_QP_TIMEOUT, settings.timeout, change.timeout, 0, 31);
   take(IBV_QP_RETRY_CNT, settings.retry_cnt, change.retry_cnt, 0, 7);
   take(IBV_QP_RNR_RETRY, settings.rnr_retry, change.rnr_retry, 0, 7);
@@ -93,6 +93,7 @@ QpAttributes attributes_for(const ib_uverbs_query_qp_resp& settings) {
       .mtu = 128U << settings.path_mtu,
       .send_psn = Psn(settings.sq_psn),
       .queue_key = settings.qkey,
+      .partition_index = settings.pkey_index,
       .access = settings.qp_access_flags,
       .max_outstanding_reads = settings.max_rd_atomic,
       .ack_timeout = settings.timeout == 0 ? never : std::chrono::nanoseconds(4096LL << settings.timeout),

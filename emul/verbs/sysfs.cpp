@@ -32,21 +32,17 @@ void add_gids(const Device& device, Files& files) {
   }
 }
 
+void add_subnet_tables(const Nic& nic, Files& files) {
+  files.emplace_back("gids/0", in_groups(nic.subnet().gid.high) + ":" + in_groups(nic.subnet().gid.low));
+  const SubnetPort::Partitions& keys = nic.port(0).subnet().partitions;
+  for (std::size_t index = 0; index < keys.size(); ++index)
+    files.emplace_back(fmt::format("pkeys/{}", index), fmt::format("{:#06x}", keys[index]));
+}
+
 void add_counters(const Nic& nic, Files& files) {
-  const PortCounters& port = nic.port(0).counters();
-  // Data is counted in words of four bytes.
-  const std::vector<std::pair<const char*, Count>> counters{
-      {"port_xmit_data", port.tx_bytes / 4},
-      {"port_rcv_data", port.rx_bytes / 4},
-      {"port_xmit_packets", port.tx_packets},
-      {"port_rcv_packets", port.rx_packets},
-      {"port_xmit_discards", port.drops[DropReason::link_down] + port.drops[DropReason::oversized] +
-                                 port.drops[DropReason::watchdog]},
-      {"port_rcv_errors", port.drops[DropReason::link_loss] + port.drops[DropReason::bad_icrc] +
-                              port.drops[DropReason::malformed]},
-      {"multicast_rcv_packets", nic.counters().multicast_rcv_packets}};
-  for (const auto& [name, count] : counters)
-    files.emplace_back(fmt::format("counters/{}", name), std::to_string(count));
+  for (const PortCounter& counter : port_counters())
+    files.emplace_back(fmt::format("counters/{}", counter.name), std::to_string(counter.read(nic.port(0))));
+  files.emplace_back("counters/multicast_rcv_packets", std::to_string(nic.counters().multicast_rcv_packets));
   for (const CounterField<NicCounters>& field : nic_counter_fields)
     files.emplace_back(fmt::format("hw_counters/{}", field.name),
                        std::to_string(nic.counters().*field.member));
@@ -92,25 +88,43 @@ void Sysfs::add(const Device& device, std::size_t index) {
       // libibverbs gives a device with this alias to the rxe provider, whatever its name.
       {"device/modalias", "rdma_device:Nrxe"},
       {"device/net/" + device.interface() + "/dev_port", "0"},
-      {"ports/1/link_layer", "Ethernet"},
-      {"ports/1/cap_mask", fmt::format("{:#010x}", device.port_attributes().port_cap_flags)},
-      {"ports/1/lid", "0x0"},
+      {"ports/1/link_layer", device.nic().infiniband() ? "InfiniBand" : "Ethernet"},
       {"ports/1/lid_mask_count", "0"},
-      {"ports/1/sm_lid", "0x0"},
-      {"ports/1/sm_sl", "0"},
       {"ports/1/pkeys/0", "0xffff"},
+      {"ports/1/gid_attrs/types/0", "IB/RoCE v1"},
   };
-  add_gids(device, files);
+  if (device.nic().infiniband()) {
+    const std::string mads = root_ + "/sys/class/infiniband_mad/";
+    write_small_file(mads + "abi_version", std::to_string(IB_USER_MAD_ABI_VERSION));
+    for (const char* stem : {"umad", "issm"}) {
+      write_small_file(fmt::format("{}/dev/infiniband/{}{}", root_, stem, index), "");
+      write_small_file(fmt::format("{}{}{}/ibdev", mads, stem, index), device.name());
+      write_small_file(fmt::format("{}{}{}/port", mads, stem, index), "1");
+    }
+  } else {
+    add_gids(device, files);
+  }
   for (const auto& [path, text] : files)
     write_small_file(fmt::format("{}/sys/class/infiniband/{}/{}", root_, device.name(), path), text);
   refresh(device);
 }
 
 void Sysfs::refresh(const Device& device) {
-  const Port& port = device.nic().port(0);
-  Files files{{"state", port.up() ? "4: ACTIVE" : "1: DOWN"},
-              {"phys_state", port.up() ? "5: LinkUp" : "3: Disabled"},
-              {"rate", fmt::format("{:g} Gb/sec", port.link().rate.gbps())}};
+  constexpr std::array states{"0: NOP", "1: DOWN", "2: INIT", "3: ARMED", "4: ACTIVE"};
+  const ib_uverbs_query_port_resp port = device.port_attributes();
+  const bool infiniband = device.nic().infiniband();
+  Files files{{"state", states.at(port.state)},
+              {"phys_state", port.phys_state == port_info::link_up   ? "5: LinkUp"
+                             : port.phys_state == port_info::polling ? "2: Polling"
+                                                                     : "3: Disabled"},
+              {"rate", fmt::format("{:g} Gb/sec ({})",
+                                   infiniband ? device.shape().gbps : device.nic().port(0).link().rate.gbps(),
+                                   device.shape().name)},
+              {"cap_mask", fmt::format("{:#010x}", port.port_cap_flags)},
+              {"lid", fmt::format("{:#x}", port.lid)},
+              {"sm_lid", fmt::format("{:#x}", port.sm_lid)},
+              {"sm_sl", std::to_string(port.sm_sl)}};
+  if (infiniband) add_subnet_tables(device.nic(), files);
   add_counters(device.nic(), files);
   for (const auto& [name, text] : files) {
     const std::string path = fmt::format("{}/sys/class/infiniband/{}/ports/1/{}", root_, device.name(), name);

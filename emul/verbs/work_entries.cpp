@@ -117,7 +117,9 @@ ib_uverbs_wc send_completion(const SendRequest& request, Status status) {
 
 ib_uverbs_wc receive_completion(const ReceiveRequest& request, const ReceiveResult& result) {
   // ConnectX adapters give a datagram's IP version in place of a service level, and UCX relies on it.
-  const std::uint8_t level = !result.source_qp ? 0 : result.reply_path.form == IpForm::v4 ? 2 : 1;
+  const Path& from = result.reply_path;
+  const bool by_lid = from.lid != Lid::none;
+  const std::uint8_t level = !result.source_qp || by_lid ? from.level : from.form == IpForm::v4 ? 2 : 1;
   return {.wr_id = request.id,
           .status = static_cast<std::uint32_t>(result.status),
           .opcode = result.by_write ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
@@ -125,8 +127,9 @@ ib_uverbs_wc receive_completion(const ReceiveRequest& request, const ReceiveResu
           .ex = {.imm_data = result.invalidated_key.value_or(htonl(result.immediate.value_or(0)))},
           .src_qp = result.source_qp.value_or(0),
           .wc_flags = (result.immediate ? unsigned{IBV_WC_WITH_IMM} : 0U) |
-                      (result.source_qp ? unsigned{IBV_WC_GRH} : 0U) |
+                      (result.source_qp && (!by_lid || from.gid) ? unsigned{IBV_WC_GRH} : 0U) |
                       (result.invalidated_key ? unsigned{IBV_WC_WITH_INV} : 0U),
+          .slid = number(from.lid),
           .sl = level};
 }
 

@@ -1,5 +1,7 @@
 #include "sm/mad/mad.hpp"
 
+#include "sm/mad/attributes.hpp"
+
 namespace weft {
 
 std::uint64_t Field::get(ByteView bytes) const {
@@ -19,13 +21,21 @@ void Field::set(ByteSpan bytes, std::uint64_t value) const {
 }
 
 Mad Mad::make(MadClass kind, Method method, std::uint16_t attribute_id, std::uint64_t transaction_id) {
-  return Mad()
-      .set(base_version, 1)
+  const bool first_version =
+      kind == MadClass::subnet || kind == MadClass::directed || kind == MadClass::performance;
+  Mad mad;
+  mad.set(base_version, 1)
       .set(class_code, kind)
-      .set(class_version, 2)
-      .set(method_code, method)
-      .set(attribute, attribute_id)
-      .set(transaction, transaction_id);
+      .set(class_version, first_version ? 1 : 2)
+      .set(method_code, method);
+  return mad.set(attribute, attribute_id).set(transaction, transaction_id);
+}
+
+Mad Mad::response(std::uint16_t code) const {
+  Mad mad = *this;
+  mad.set(method_code,
+          response_flag | static_cast<std::uint8_t>(method() == Method::set ? Method::get : method()));
+  return mad.set(smp::returning, kind() == MadClass::directed).set(status, code);
 }
 
 }  // namespace weft

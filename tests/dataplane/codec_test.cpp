@@ -38,7 +38,7 @@ TEST(Codec, RoundTripsEveryFrameOfKernelSoftRoceByteForByte) {
     for (Frame& frame : frames_in(entry.path())) {
       Packet packet;
       ASSERT_EQ(decode(frame, packet), std::nullopt) << entry.path();
-      ASSERT_EQ(packet.kind, PacketKind::roce);
+      ASSERT_EQ(packet.kind, PacketKind::rdma);
       ASSERT_TRUE(has_good_icrc(packet));
       ASSERT_NE(packet.transport.info().family, Family::unknown);
       ASSERT_EQ(encoded(packet), frame) << entry.path();

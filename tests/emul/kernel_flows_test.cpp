@@ -20,7 +20,7 @@ struct Kernels {
   Nic& nic(NodeId host) { return emulation.fabric().nic(host); }
   /// As rxe sends it, with a TOS of 0.
   void send(NodeId host, Op op, std::uint32_t qp, std::uint32_t psn) {
-    PacketPtr packet = nic(host).make_roce_packet({.address = nic(1 - host).address()});
+    PacketPtr packet = nic(host).make_packet({.address = nic(1 - host).address()});
     packet->ip.tos = 0;
     packet->transport = {.opcode = opcode(Service::rc, op), .destination_qp = qp, .psn = Psn(psn)};
     packet->body_bytes = op == Op::acknowledge ? 0 : 1000;

@@ -33,11 +33,6 @@ void set_role(int descriptor, Role role) {
   if (static_cast<unsigned>(descriptor) < roles.size()) roles[descriptor] = role;
 }
 
-int fail_with(int error) {
-  errno = error;
-  return -1;
-}
-
 template <typename Field>
 Field field_at(const void* bytes, std::size_t offset) {
   Field field;
@@ -102,15 +97,24 @@ int run_cm_command(int file, const void* command, std::size_t size) {
 
 }  // namespace
 
+int fail_with(int error) {
+  errno = error;
+  return -1;
+}
+
 int minor_of(const char* path) {
   constexpr std::string_view folder = "/dev/infiniband/";
   if (path == nullptr || std::strncmp(path, folder.data(), folder.size()) != 0) return -1;
   if (const char* slot = std::getenv(channel::slot_variable); slot != nullptr && *slot == '\0') return -1;
   const char* name = path + folder.size();
   if (std::strcmp(name, "rdma_cm") == 0) return channel::cm_minor;
-  return std::strncmp(name, "uverbs", 6) == 0
-             ? static_cast<int>(channel::uverbs_minor + std::strtol(name + 6, nullptr, 10))
-             : -1;
+  for (const auto& [stem, first] : {std::pair{"uverbs", channel::uverbs_minor},
+                                    {"umad", channel::umad_minor},
+                                    {"issm", channel::issm_minor}}) {
+    if (std::strncmp(name, stem, std::strlen(stem)) == 0)
+      return static_cast<int>(first + std::strtol(name + std::strlen(stem), nullptr, 10));
+  }
+  return -1;
 }
 
 int minor_of(int descriptor) {
@@ -131,7 +135,9 @@ int open_device(int minor, int flags) {
 WEFT_EXPORT ssize_t write(int descriptor, const void* bytes, size_t size) {
   const int minor = minor_of(descriptor);
   if (minor < 0) return NEXT(write)(descriptor, bytes, size);
-  const int error = (minor == channel::cm_minor ? run_cm_command : run_command)(descriptor, bytes, size);
+  const int error = is_mad_file(descriptor) ? run_mad_call(descriptor, channel::MadCall::write, bytes, size)
+                                            : (minor == channel::cm_minor ? run_cm_command : run_command)(
+                                                  descriptor, bytes, size);
   return error == 0 ? static_cast<ssize_t>(size) : fail_with(error);
 }
 

@@ -24,6 +24,8 @@ bool is_ours(const char* path) {
   if (path == nullptr) return false;
   // Libraries take hosts with one boot ID for one machine, and would join them by shared memory.
   if (std::strcmp(path, "/proc/sys/kernel/random/boot_id") == 0) return true;
+  // Each host's OpenSM has a log of its own, which needs no right to the machine's.
+  if (std::strcmp(path, "/var/log/opensm.log") == 0) return true;
   // Programs turn cycles into time with the frequency in cpuinfo, which must be the counter's.
   return starts_with(path, "/sys/class/infiniband") || starts_with(path, "/dev/infiniband") ||
          starts_with(path, "/sys/class/misc/rdma_cm") ||

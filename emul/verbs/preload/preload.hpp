@@ -67,6 +67,12 @@ class Path {
 int minor_of(const char* path);
 int minor_of(int descriptor);
 int open_device(int minor, int flags);
+/// Sets errno, and returns -1.
+int fail_with(int error);
+
+// mads.cpp
+bool is_mad_file(int descriptor);
+int run_mad_call(int file, std::uint64_t request, const void* address, std::size_t size);
 
 // polling.cpp
 

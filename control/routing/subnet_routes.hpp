@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace weft {
+
+/// An InfiniBand subnet as its manager knows it. Nodes are in the order of their GUIDs, so that the
+/// routes do not depend on where discovery began.
+struct SubnetGraph {
+  struct End {
+    std::uint32_t node = 0;
+    std::uint8_t port = 0;
+  };
+  struct Node {
+    bool is_switch = false;
+    /// The far end, by port number.
+    std::vector<std::optional<End>> links;
+  };
+
+  std::vector<Node> nodes;
+};
+
+enum class RoutingEngine : std::uint8_t { minhop, updown, ftree };
+
+/// One switch's share.
+struct SwitchRoutes {
+  static constexpr std::uint8_t unreachable = 255;
+
+  /// By destination node. Port 0 is the switch itself.
+  std::vector<std::uint8_t> ports;
+  /// By destination node: the group of all ports that the engine could have chosen, or 0.
+  std::vector<std::uint16_t> group_of;
+  std::vector<std::vector<std::uint8_t>> groups{1};
+};
+
+/// Ports that are fixed, by switch and destination.
+using FixedPorts = std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint8_t>;
+
+/// Routes for each node, empty for adapters.
+///
+/// `minhop` takes the least used of the shortest ways. `updown` ranks the switches by their distance
+/// from the roots, and never climbs after descending, so it has no credit loop. `ftree` does the same,
+/// and gives each adapter one way down from the top, on which all its traffic converges.
+std::vector<SwitchRoutes> route_subnet(const SubnetGraph& graph, RoutingEngine engine, bool adaptive,
+                                       const FixedPorts& fixed);
+
+/// For each switch, its ports that lead to a member along one spanning tree.
+std::vector<std::vector<std::uint8_t>> route_group(const SubnetGraph& graph,
+                                                   const std::vector<std::uint32_t>& members);
+
+}  // namespace weft

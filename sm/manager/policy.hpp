@@ -1,0 +1,28 @@
+#pragma once
+
+#include <set>
+
+#include "control/lab/lab.hpp"
+#include "sm/manager/discovery.hpp"
+
+namespace weft {
+
+/// What a lab asks of its subnet manager. It names nodes by GUID, as a manager's files would: all else
+/// that the manager knows of the fabric comes from packets.
+struct Policy {
+  explicit Policy(const Lab& lab);
+
+  /// An adapter's table: the default partition, and then those that it is listed in.
+  SubnetPort::Partitions partitions_of(Guid guid) const;
+
+  SubnetConfig subnet;
+  RoutingEngine engine;
+  bool adaptive;
+  bool controls_congestion;
+  /// The wait between a trap and the sweep.
+  Time reaction;
+  std::map<std::uint16_t, std::set<Guid>> partitions;
+  std::map<std::pair<Guid, Guid>, std::uint8_t> fixed_ports;
+};
+
+}  // namespace weft
