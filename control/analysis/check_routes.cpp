@@ -32,7 +32,10 @@ class RouteCheck {
       if (i + 1 == lab_.events.size() || lab_.events[i + 1].at > event.at)
         examine(*settings, up, fmt::format("from {}: ", format_time(event.at)));
     }
-    if (!cyclic && !search_failures(1)) search_failures(2);
+    // These engines make no cycle of any topology.
+    const bool safe =
+        lab_.infiniband && lab_.routing.engine != RoutingEngine::minhop && lab_.static_routes.empty();
+    if (!cyclic && !safe && !search_failures(1)) search_failures(2);
     return std::move(findings_);
   }
 

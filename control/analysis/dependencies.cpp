@@ -50,6 +50,9 @@ class Tracer {
       }
     }
     result_.steps += topology_.links().size() * (topology_.node_count() - topology_.host_count());
+    if (lab_.infiniband)
+      result_.steps +=
+          16 * std::size_t{topology_.host_count()} * (topology_.node_count() - topology_.host_count());
     return result_;
   }
 

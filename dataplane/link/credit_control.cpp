@@ -56,8 +56,10 @@ void CreditControl::note_backlog() {
   if (waiting == waiting_) return;
   const Time now = port_.node().now();
   for (Priority lane = 0; lane < data_lanes; ++lane) {
-    if (contains(without(waiting, waiting_), lane)) lanes_[lane].waiting_since = now;
-    if (contains(without(waiting_, waiting), lane)) lanes_[lane].waited += now - lanes_[lane].waiting_since;
+    // The wait starts when the wire falls idle.
+    if (contains(without(waiting, waiting_), lane))
+      lanes_[lane].waiting_since = std::max(now, port_.free_at());
+    if (contains(without(waiting_, waiting), lane)) lanes_[lane].waited = waited(lane);
   }
   if (without(waiting, waiting_) != 0) {
     ++port_.node().world().pauses_begun;
@@ -69,8 +71,8 @@ void CreditControl::note_backlog() {
 
 Time CreditControl::waited(Priority lane) const {
   if (lane >= data_lanes) return {};
-  return lanes_[lane].waited +
-         (contains(waiting_, lane) ? port_.node().now() - lanes_[lane].waiting_since : Time{});
+  const Time present = contains(waiting_, lane) ? port_.node().now() - lanes_[lane].waiting_since : Time{};
+  return lanes_[lane].waited + std::max(Time{}, present);
 }
 
 void CreditControl::on_sent(const Packet& packet) {

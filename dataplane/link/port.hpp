@@ -73,6 +73,8 @@ class Port final : public EventTarget {
   }
   /// What is left of the frame on the wire.
   Bytes bytes_in_progress() const;
+  /// When that frame ends.
+  Time free_at() const { return free_at_; }
   /// Only where the link is InfiniBand.
   SubnetPort& subnet() const { return *subnet_; }
   PauseControl& pause() { return pause_; }

@@ -15,7 +15,10 @@ void encode_record(std::int64_t ns, const Packet& packet, std::vector<std::uint8
   constexpr std::uint8_t data_type = 21;
   constexpr std::uint8_t link_type = 25;
   constexpr std::uint8_t varying_length = 4;
-  record.resize(header_bytes + packet.frame_bytes);
+  // Wireshark looks for route headers in a flow-control packet too, and calls a shorter one malformed.
+  constexpr std::uint32_t padded_credit_bytes = 64;
+  const std::uint32_t size = packet.is_flow_control() ? padded_credit_bytes : packet.frame_bytes;
+  record.assign(header_bytes + size, 0xFF);
   ByteWriter out(record.data());
   // Seconds with 32 bits of fraction, low byte first.
   out.field(
@@ -23,7 +26,7 @@ void encode_record(std::int64_t ns, const Packet& packet, std::vector<std::uint8
   out.field(packet.is_flow_control() ? link_type : data_type);
   out.field(varying_length);
   out.field(static_cast<std::uint16_t>(record.size()));
-  out.field(std::uint32_t{packet.frame_bytes});
+  out.field(size);
   encode_infiniband(packet, out.position());
 }
 

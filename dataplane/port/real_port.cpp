@@ -18,7 +18,7 @@ RealPort::RealPort(Port& port, std::unique_ptr<Interface> interface)
 }
 
 void RealPort::ask_for_host() {
-  if (!host_ || host_->real || !port_.up()) return;
+  if (!host_ || host_->real || !port_.up() || port_.link().infiniband) return;
   carry(arp_request(port_.node(), host_->address));
 }
 

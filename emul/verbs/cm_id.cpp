@@ -299,8 +299,8 @@ void CmId::join(const CmAddress& address, CmGroup& group) {
           (stage_ == Stage::bound || stage_ == Stage::addressed));
   const Ipv4 ip = Device::checked_group(address.gid);
   if (device_->subnet_client() == nullptr) return announce(group, {}, address.gid);
-  // As RFC 4391 maps a group for IPoIB.
-  const Gid gid{0xFF12'401BULL << 32 | std::uint64_t{default_partition} << 16, number(ip) & 0x0FFF'FFFF};
+  // As Linux maps it: like a group of IPoIB, with rdma_cm's own signature.
+  const Gid gid{0xFF12'4001ULL << 32 | std::uint64_t{default_partition} << 16, number(ip) & 0x0FFF'FFFF};
   group.membership = device_->subnet_client()->join(gid, datagram_key, [this, &group, gid](ByteView record) {
     if (record.empty()) return post(group.events, event_for(event::group_error, -ETIMEDOUT));
     announce(group,

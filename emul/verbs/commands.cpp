@@ -303,6 +303,7 @@ void query_queue_pair(Call& call) {
 void destroy_queue_pair(Call& call) {
   const std::uint32_t handle = call.take<ib_uverbs_destroy_qp>().qp_handle;
   require(!call.process.queue_pairs.at(handle, call.context)->in_a_group(), EBUSY);
+  call.process.queue_pairs.at(handle, call.context)->send_posted();
   call.respond(
       ib_uverbs_destroy_qp_resp{call.process.queue_pairs.remove(handle, call.context)->events.close()});
 }

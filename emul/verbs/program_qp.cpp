@@ -87,6 +87,16 @@ ib_uverbs_query_qp_resp ProgramQp::query() const {
   return answer;
 }
 
+void ProgramQp::send_posted() {
+  constexpr int most_packets = 256;
+  if (qp_.service() == Service::rc) return;
+  for (int sent = 0; sent < most_packets; ++sent) {
+    PacketPtr packet = qp_.requester().next_packet();
+    if (!packet) return;
+    qp_.nic().send(std::move(packet));
+  }
+}
+
 bool ProgramQp::ring() {
   qp_.wake();
   return std::exchange(last_posted_, sends_.posted()) != last_posted_;

@@ -35,6 +35,9 @@ class ProgramQp final : public Object, QpUser {
   }
   bool failed() const { return qp_.state() == QpState::error; }
   void flush() { qp_.wake(); }
+  /// Hands the NIC the unreliable sends that are posted. Hardware has sent them by the time that a command
+  /// reaches it, and programs such as mckey rely on that.
+  void send_posted();
 
   EventSource events;
 

@@ -5,6 +5,8 @@
 
 #include <filesystem>
 
+#include "dataplane/wire/infiniband_codec.hpp"
+
 namespace weft {
 namespace {
 
@@ -29,6 +31,40 @@ Frame encoded(Packet packet) {
   Frame frame(encoded_size(packet), 0xAA);
   encode(packet, frame.data());
   return frame;
+}
+
+TEST(Codec, RoundTripsACaptureOfRealInfinibandWithBothCrcs) {
+  const std::string path = WEFT_SOURCE "/../shared/inputs/pcap/infiniband-erf.pcap";
+  if (!std::filesystem::exists(path)) GTEST_SKIP() << "the public capture is not beside the checkout";
+  const std::vector<Frame> records = frames_in(path);
+  for (const Frame& record : records) {
+    Frame original(record.begin() + 16, record.begin() + 16 + (record[14] << 8 | record[15]));
+    Packet packet;
+    ASSERT_EQ(decode_infiniband(original, packet), std::nullopt);
+    Frame again(packet.frame_bytes);
+    encode_infiniband(packet, again.data());
+    ASSERT_EQ(again, original);
+  }
+  EXPECT_EQ(records.size(), 43);
+}
+
+// The CRCs are from zlib, and from a bit-by-bit CRC-16 with the polynomial 0x100B.
+TEST(Codec, WritesAnInfinibandAcknowledgementAndNoticesAnyChangedBit) {
+  Packet packet{.kind = PacketKind::rdma, .priority = 2, .infiniband = true};
+  packet.subnet = {Lid{4}, Lid{1}, 3};
+  packet.transport = {
+      .opcode = 0x11, .destination_qp = 17, .psn = Psn(5), .syndrome = 0x1F, .message_number = 1};
+  packet.set_frame_size();
+  Frame bytes(packet.frame_bytes);
+  encode_infiniband(packet, bytes.data());
+  EXPECT_EQ(bytes, (Frame{0x20, 0x32, 0x00, 0x04, 0x00, 0x07, 0x00, 0x01, 0x11, 0x00,
+                          0xFF, 0xFF, 0x00, 0x00, 0x00, 0x11, 0x00, 0x00, 0x00, 0x05,
+                          0x1F, 0x00, 0x00, 0x01, 0xB6, 0x4D, 0x6F, 0x08, 0xEA, 0x27}));
+  for (std::size_t bit = 0; bit < 8 * bytes.size(); ++bit) {
+    Frame damaged = bytes;
+    damaged[bit / 8] ^= 1 << bit % 8;
+    EXPECT_EQ(decode_infiniband(damaged, packet), DropReason::bad_vcrc);
+  }
 }
 
 TEST(Codec, RoundTripsEveryFrameOfKernelSoftRoceByteForByte) {

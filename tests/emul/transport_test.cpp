@@ -101,7 +101,8 @@ TEST(Transport, MixedOperationsKeepEveryByteUnderLossDuplicationAndReorderingAnd
       return name + std::string((seed & bit) != 0 ? "3%" : "0");
     };
     Connection link({fault("link.loss=", 1), fault("link.duplicate=", 2), fault("link.reorder=", 4),
-                     "seed=" + std::to_string(seed)},
+                     "seed=" + std::to_string(seed),
+                     (seed & 8) != 0 ? "nic.recovery=selective" : "nic.recovery=go_back_n"},
                     {.send_psn = Psn(Psn::modulus - 100)});
     std::vector<std::uint8_t> expected_a = link.a.memory;
     std::vector<std::uint8_t> expected_b = link.b.memory;
@@ -124,7 +125,8 @@ TEST(Transport, MixedOperationsKeepEveryByteUnderLossDuplicationAndReorderingAnd
     ASSERT_EQ(link.a.sent, Statuses(count, Status::success)) << seed;
     ASSERT_EQ(link.b.received.size(), sends);
     ASSERT_TRUE(link.a.memory == expected_a && link.b.memory == expected_b) << seed;
-    ASSERT_EQ(link.a.qp.nic().counters().retransmits + link.b.qp.nic().counters().duplicate_request > 0,
+    const NicCounters& far = link.b.qp.nic().counters();
+    ASSERT_EQ(link.a.qp.nic().counters().retransmits + far.duplicate_request + far.rx_out_of_order > 0,
               seed % 8 != 0);
     ASSERT_TRUE(link.emulation.fabric().ledger().balances());
   }
