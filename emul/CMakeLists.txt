@@ -1,7 +1,7 @@
 # What needs no operating system: NICs, built-in traffic, a lab's fabric, and its results.
 weft_library(weft_model FOLDERS nic cm traffic lab report USES weft_sm nlohmann_json::nlohmann_json)
 
-weft_library(weft_engine FOLDERS verbs host engine USES weft_model weft_ports spdlog::spdlog)
+weft_library(weft_engine FOLDERS verbs host engine study USES weft_model weft_ports spdlog::spdlog)
 target_link_libraries(weft_engine PRIVATE PkgConfig::netlink)
 target_compile_definitions(weft_engine PUBLIC WEFT_VERSION="${PROJECT_VERSION}"
                            PRIVATE WEFT_LIBRARY_FOLDER="${WEFT_LIBRARY_FOLDER}")

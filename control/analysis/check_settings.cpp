@@ -36,10 +36,8 @@ class SettingsCheck {
       add(Severity::info, "no_manager", "subnet.managers",
           "it is off, so routes are checked as if the other manager had the built-in engine");
     for (const LinkSpec& link : topology_.links()) {
-      if (lab_.infiniband) {
-        check_credits(link);
-        continue;
-      }
+      if (link.config.credited() != 0) check_credits(link);
+      if (lab_.infiniband) continue;
       check_direction(link.ends[0], link.ends[1]);
       check_direction(link.ends[1], link.ends[0]);
     }

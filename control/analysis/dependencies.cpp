@@ -90,7 +90,9 @@ class Tracer {
     marking.dscp = retag.value_or(marking.dscp);
     const Priority leaving = retag ? priority_at(egress, marking) : arriving;
     const PortId sender = topology_.port(ingress).peer;
-    if (topology_.is_host(sender.node) || !contains(entry.pause.lossless(), arriving)) return marking;
+    if (topology_.is_host(sender.node)) return marking;
+    if (contains(topology_.link_at(ingress).cbfc, arriving)) add_edge({sender, arriving}, {egress, leaving});
+    if (!contains(entry.pause.lossless(), arriving)) return marking;
     const PrioritySet stopped = (entry.pause.per_priority ? only(arriving) : all_priorities) &
                                 lab_.settings_at(sender).pause.obeyed();
     for (Priority priority = 0; priority < priority_count; ++priority) {

@@ -27,7 +27,7 @@ RoutingTables predict_subnet_tables(const Lab& lab, const LinkStates& up) {
   }
   FixedPorts fixed;
   for (const auto& [where, port] : lab.fixed_ports()) fixed[{place[where.first], place[where.second]}] = port;
-  const bool adaptive = lab.routing.balance == Balance::adaptive;
+  const bool adaptive = lab.routing.balance != Balance::ecmp;
   const std::vector<SwitchRoutes> routes = route_subnet(graph, lab.routing.engine, adaptive, fixed);
 
   RoutingTables tables(topology.node_count());

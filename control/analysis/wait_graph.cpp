@@ -26,7 +26,7 @@ bool is_firmly_paused(const Topology& topology, const LiveNodes& nodes, Lane egr
   const Port& port = nodes[egress.port.node]->port(egress.port.port);
   return contains(port.stopped(), egress.priority) &&
          !topology.is_host(topology.port(egress.port).peer.node) &&
-         (port.link().infiniband || firm_holds(*port.peer(), egress.priority) != 0);
+         (port.has_credits(egress.priority) || firm_holds(*port.peer(), egress.priority) != 0);
 }
 
 WaitGraph::WaitGraph(const Topology& topology, const LiveNodes& nodes, const std::vector<PortId>& suspects)
@@ -64,9 +64,9 @@ WaitGraph::Holdings WaitGraph::holdings_of(NodeId node) const {
       if (!packet.lossless) return;
       const Lane account{{node, packet.ingress}, packet.ingress_priority};
       if (packet.flood == 0 || floods.insert(packet.flood).second)
-        holdings.bytes[account] +=
-            packet.infiniband ? device.port(packet.ingress).subnet().credits.blocks(packet.frame_bytes)
-                              : device.buffer().charge_for(packet.frame_bytes);
+        holdings.bytes[account] += device.port(packet.ingress).has_credits(packet.ingress_priority)
+                                       ? device.port(packet.ingress).credits().blocks(packet.frame_bytes)
+                                       : device.buffer().charge_for(packet.frame_bytes);
       if (std::vector<Lane>& queues = holdings.queues[account]; queues.empty() || queues.back() != queue)
         queues.push_back(queue);
     });
@@ -80,11 +80,10 @@ WaitGraph::Holdings WaitGraph::holdings_of(NodeId node) const {
 std::vector<Lane> WaitGraph::blockers(Lane egress, const Holdings& downstream) const {
   const PortId ingress = topology_.port(egress.port).peer;
   const Switch& device = switch_at(ingress.node);
-  if (device.infiniband()) {
+  if (device.port(ingress.port).has_credits(egress.priority)) {
     const auto stuck = downstream.bytes.find({ingress, egress.priority});
-    const bool blocked =
-        stuck != downstream.bytes.end() &&
-        !device.port(ingress.port).subnet().credits.leaves_room(static_cast<int>(stuck->second));
+    const bool blocked = stuck != downstream.bytes.end() &&
+                         !device.port(ingress.port).credits().leaves_room(static_cast<int>(stuck->second));
     return blocked ? downstream.queues.at(stuck->first) : std::vector<Lane>{};
   }
   const PrioritySet holds = firm_holds(device.port(ingress.port), egress.priority);

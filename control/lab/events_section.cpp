@@ -67,22 +67,23 @@ NodeId read_manager(const Value& name, const Lab& lab) {
 }
 
 /// The settings that a changed document gives.
-Lab read_changed(const Value& document, const Lab& before, const Value& action) {
+Lab read_changed(Value document, const Lab& before, const Value& action) {
   Lab after;
   read_fabric(document, after);
   const auto fixed_part = [](const Lab& lab, NodeId node) {
     const NicConfig& nic = lab.nic_config(node);
-    std::vector<std::tuple<Bytes, bool, Bytes>> links;
+    std::vector<std::tuple<Bytes, bool, Bytes, PrioritySet>> links;
     for (const PortId port : lab.topology.ports(node))
       links.emplace_back(lab.topology.link_at(port).mtu, lab.topology.link_at(port).on_veth,
-                         lab.topology.link_at(port).credit_unit);
+                         lab.topology.link_at(port).credit_unit, lab.topology.link_at(port).cbfc);
     return std::tuple(nic.mtu, nic.device, nic.endpoint, nic.interface, lab.switch_config(node).buffer.cell,
                       links);
   };
   for (NodeId node = 0; node < before.topology.node_count(); ++node) {
     if (fixed_part(before, node) != fixed_part(after, node))
       action.fail(
-          "MTUs, the cell size, credit units, wires, endpoints and device names cannot change while a lab "
+          "MTUs, the cell size, credit units, cbfc, wires, endpoints and device names cannot change while a "
+          "lab "
           "runs");
   }
   const auto same_identity = [](const SubnetIdentity& a, const SubnetIdentity& b) {
@@ -92,7 +93,7 @@ Lab read_changed(const Value& document, const Lab& before, const Value& action) 
       !std::ranges::equal(before.subnet.identities, after.subnet.identities, same_identity))
     action.fail(
         "subnet.managers and subnet.nodes cannot change while a lab runs; see the manager_down event");
-  after.document = document;
+  after.document = std::move(document);
   return after;
 }
 

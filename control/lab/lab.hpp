@@ -7,41 +7,33 @@
 #include "control/lab/expression.hpp"
 #include "control/lab/nic_config.hpp"
 #include "control/lab/subnet_config.hpp"
+#include "control/lab/traffic.hpp"
 #include "control/lab/value.hpp"
 #include "control/routing/bridges.hpp"
 #include "control/routing/subnet_routes.hpp"
+#include "dataplane/switch/balancer.hpp"
 #include "dataplane/switch/config.hpp"
 
 // A lab file, checked and with every name resolved. Defaults and help are in settings.cpp.
 
 namespace weft {
 
-enum class Balance : std::uint8_t { ecmp, adaptive };
-
-struct RoutingConfig {
-  Balance balance = Balance::ecmp;
+struct RoutingConfig : BalanceConfig {
+  bool weighted = false;
   RoutingEngine engine = RoutingEngine::updown;
   Time reconverge = {};
   std::vector<Value> static_entries;
 };
 
-struct FlowSpec {
-  std::string name;
-  NodeId from = 0;
-  NodeId to = 0;
-  std::optional<Bytes> size;
-  std::optional<Bytes> message;
-  Time start{};
-  std::optional<Time> stop;
-  std::optional<Rate> rate;
-  std::optional<std::uint8_t> dscp;
-  std::optional<std::uint8_t> level;
-  std::uint8_t ttl = 0;
-  bool datagrams = false;
-  std::uint32_t qps = 1;
-  /// Egress ports, switch by switch. Empty leaves it to the routes.
-  std::vector<PortId> path;
-  std::vector<PortId> ack_path;
+/// What `weft accept` asks of a fabric.
+struct AcceptanceConfig {
+  double bandwidth = 0;
+  double latency = 0;
+  double busbw = 0;
+  double contention = 0;
+  double storage_load = 0;
+  Bytes size = 0;
+  Time soak{};
 };
 
 struct ProgramSpec {
@@ -70,6 +62,7 @@ enum class Fault : std::uint8_t { deadlock, lossless_drops, unfinished_flows };
 
 struct Lab {
   std::string name;
+  std::string fabric = "roce";
   bool infiniband = false;
   std::uint64_t seed = 0;
   std::optional<Time> duration;
@@ -88,12 +81,16 @@ struct Lab {
   SubnetConfig subnet;
 
   std::vector<FlowSpec> flows;
+  std::vector<CollectiveSpec> collectives;
   bool start_together = false;
   std::vector<ProgramSpec> programs;
   std::vector<EventSpec> events;  // in order of time
 
   std::set<Fault> allow;
   std::vector<Expectation> expect;
+  /// For `weft compare`: each one's name, and its changes as "dotted.path=value".
+  std::vector<std::pair<std::string, std::vector<std::string>>> variants;
+  AcceptanceConfig acceptance;
 
   /// The file with the command line's changes and the defaults written in.
   Value document;

@@ -6,8 +6,10 @@
 #include <filesystem>
 
 #include "control/lab/document.hpp"
+#include "control/lab/quantity.hpp"
 #include "control/lab/sections.hpp"
 #include "control/lab/settings.hpp"
+#include "control/routing/distances.hpp"
 #include "control/topology/names.hpp"
 
 namespace weft {
@@ -115,11 +117,44 @@ void check_endpoints(const Value& root, const Lab& lab) {
   }
 }
 
-void resolve_automatic(NicConfig& config, const Lab& lab) {
-  if (config.recovery == Recovery::automatic)
-    config.recovery = lab.routing.balance == Balance::adaptive ? Recovery::selective : Recovery::go_back_n;
-  if (config.congestion_control == CongestionControl::fecn && !lab.infiniband)
+void resolve_automatic(NicConfig& config, const Lab& lab, Time round_trip) {
+  if (config.recovery == Recovery::automatic) {
+    const bool reorders = lab.routing.balance != Balance::ecmp || lab.switch_defaults.trim.enabled;
+    config.recovery = reorders ? Recovery::selective : Recovery::go_back_n;
+  }
+  if (config.congestion_control == (lab.infiniband ? CongestionControl::nscc : CongestionControl::fecn))
     config.congestion_control = CongestionControl::none;
+  config.nscc.base_rtt = config.nscc.base_rtt.value_or(round_trip);
+}
+
+void set_default(Value& root, const std::string& key, const std::string& text) {
+  set_if_missing(root, key, Value::scalar(text, root.at("fabric").place));
+}
+
+/// Queues and marks are sized by what the longest round trip holds, as in ultraethernet/uet-htsim.
+void apply_ultra_ethernet(Value& root, const Lab& lab, Time round_trip) {
+  const Bytes product =
+      lab.topology.host_count() > 0 ? lab.topology.link_at({0, 0}).rate.bytes_in(round_trip) + 1 : 1;
+  set_default(root, "switch.pfc", "off");
+  if (const Value* trim = root.at("switch").find("trim"); trim != nullptr && trim->is("on"))
+    set_at_path(root, "switch.trim", {});
+  set_default(root, "switch.trim.threshold", std::to_string(product));
+  set_default(root, "switch.ecn.min", std::to_string(product / 5));
+  set_default(root, "switch.ecn.max", std::to_string(product * 4 / 5));
+  set_default(root, "switch.ecn.probability", "1");
+  set_default(root, "routing.balance", "spray");
+  set_default(root, "nic.congestion_control", "nscc");
+  set_default(root, "nic.reorder_timeout",
+              format_time(std::min<Time>(20 * round_trip, std::chrono::seconds(1))));
+  set_default(root, "nic.ack_timeout", format_time(100 * round_trip));
+}
+
+void read_variants(const Value& section, Lab& lab) {
+  for (const Value& variant : section.as_map()) {
+    std::vector<std::string>& changes =
+        lab.variants.emplace_back(variant.key, std::vector<std::string>{}).second;
+    for (const Value& change : variant.as_map()) changes.push_back(change.key + "=" + to_yaml(change));
+  }
 }
 
 void read_programs(const Value& section, Lab& lab) {
@@ -160,7 +195,7 @@ void fill_defaults(Value& root, const Lab& lab) {
   set_at_path(root, "name", Value::scalar(lab.name));
   set_at_path(root, "seed", Value::scalar(std::to_string(lab.seed)));
   for (const auto& [key, schema] : settings_sections()) {
-    if (key == "subnet" && !lab.infiniband) continue;
+    if ((key == "subnet" && !lab.infiniband) || (key == "acceptance" && root.find(key) == nullptr)) continue;
     if (root.find(key) == nullptr) set_at_path(root, key, {});
     schema->fill_defaults(*root.find(key));
   }
@@ -168,23 +203,26 @@ void fill_defaults(Value& root, const Lab& lab) {
 
 }  // namespace
 
-void read_fabric(const Value& root, Lab& lab) {
-  if (const Value* fabric = root.find("fabric"))
-    lab.infiniband = fabric->as_choice({"roce", "infiniband"}) == 1;
+void read_fabric(Value& root, Lab& lab) {
+  const std::vector<std::string> fabrics{"roce", "infiniband", "ultra-ethernet"};
+  if (const Value* fabric = root.find("fabric")) lab.fabric = fabrics[fabric->as_choice(fabrics)];
+  lab.infiniband = lab.fabric == "infiniband";
+  if (lab.fabric == "ultra-ethernet") set_default(root, "link.retry", "on");
   LinkConfig link = link_schema().read(root.find("link"));
   link.infiniband = lab.infiniband;
   lab.topology = read_topology(root.at("topology"), link);
   if (const Value* links = root.find("links")) read_link_exceptions(*links, lab.topology);
+  const Time round_trip = Distances(lab.topology, switch_schema().read(root.find("switch")).latency)
+                              .longest_round_trip(nic_schema().read(root.find("nic")).mtu);
+  if (lab.fabric == "ultra-ethernet") apply_ultra_ethernet(root, lab, round_trip);
   lab.switch_defaults = switch_schema().read(root.find("switch"));
   lab.nic_defaults = nic_schema().read(root.find("nic"));
   if (const Value* nodes = root.find("nodes")) read_node_exceptions(*nodes, lab);
   lab.routing = routing_schema().read(root.find("routing"));
   read_static_routes(lab);
   read_subnet(root, lab);
-  if (lab.routing.balance == Balance::adaptive && !lab.infiniband)
-    root.at("routing").fail("balance: adaptive needs fabric: infiniband");
-  resolve_automatic(lab.nic_defaults, lab);
-  for (auto& [host, config] : lab.nic_exceptions) resolve_automatic(config, lab);
+  resolve_automatic(lab.nic_defaults, lab, round_trip);
+  for (auto& [host, config] : lab.nic_exceptions) resolve_automatic(config, lab, round_trip);
   check_mtus(root, lab);
   check_external_hosts(root, lab);
   check_endpoints(root, lab);
@@ -195,9 +233,9 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
   Value& root = lab.document = parse_document(text, source);
   root.as_map();
   for (const std::string& assignment : overrides) apply_override(root, assignment);
-  root.allow_keys({"name", "fabric", "seed", "duration", "slowdown", "topology", "link", "links", "switch",
-                   "nic", "nodes", "routing", "subnet", "traffic", "start_together", "programs", "events",
-                   "allow", "expect"});
+  root.allow_keys({"name",           "fabric",   "seed",   "duration", "slowdown", "topology", "link",
+                   "links",          "switch",   "nic",    "nodes",    "routing",  "subnet",   "traffic",
+                   "start_together", "programs", "events", "allow",    "expect",   "variants", "acceptance"});
 
   const Value* name = root.find("name");
   lab.name = name != nullptr ? name->as_text() : std::filesystem::path(source).stem().string();
@@ -210,10 +248,12 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
 
   read_fabric(root, lab);
   if (Value* traffic = root.find("traffic"))
-    lab.flows = read_traffic(*traffic, lab, std::filesystem::path(source).parent_path());
+    read_traffic(*traffic, lab, std::filesystem::path(source).parent_path());
   if (const Value* programs = root.find("programs")) read_programs(*programs, lab);
   if (const Value* events = root.find("events")) lab.events = read_events(*events, lab);
   read_verdict(root, lab);
+  if (const Value* variants = root.find("variants")) read_variants(*variants, lab);
+  lab.acceptance = acceptance_schema().read(root.find("acceptance"));
   fill_defaults(root, lab);
   return lab;
 }

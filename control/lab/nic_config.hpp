@@ -24,7 +24,19 @@ struct DcqcnConfig {
   Rate min_rate;
 };
 
-enum class CongestionControl : std::uint8_t { none, dcqcn, fecn };
+struct NsccConfig {
+  std::optional<Time> base_rtt;  // the loader fills it in
+  std::optional<Time> target_delay;
+  Bytes report_bytes = 0;
+};
+
+struct TcpConfig {
+  bool dctcp = true;
+  Time min_timeout{};
+  Bytes window = 0;
+};
+
+enum class CongestionControl : std::uint8_t { none, dcqcn, fecn, nscc };
 enum class Recovery : std::uint8_t { go_back_n, go_back_0, selective, automatic };
 
 enum class Endpoint : std::uint8_t { builtin, rxe, rxe_vm, external };
@@ -51,6 +63,13 @@ struct NicConfig {
   Bytes receive_buffer = 0;
   CongestionControl congestion_control = CongestionControl::none;
   DcqcnConfig dcqcn;
+  NsccConfig nscc;
+  TcpConfig tcp;
+
+  /// Whether CNPs are sent and heeded.
+  bool uses_cnps() const {
+    return congestion_control == CongestionControl::dcqcn || congestion_control == CongestionControl::fecn;
+  }
 };
 
 }  // namespace weft

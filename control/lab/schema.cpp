@@ -17,6 +17,10 @@ bool settles(const Value& section, std::string_view key) {
 
 }  // namespace
 
+void set_if_missing(Value& section, const std::string& key, const Value& value) {
+  if (!settles(section, key)) set_at_path(section, key, value);
+}
+
 std::vector<std::string> SchemaBase::keys_under(const std::string& prefix) const {
   std::vector<std::string> keys;
   for (const SettingInfo& setting : settings_) {
@@ -61,7 +65,7 @@ void SchemaBase::fill_defaults(Value& section) const {
   for (const auto& [index, value] : default_assignments()) {
     const std::string& key = settings_[index].key;
     const bool open_group = value.is("on") && !keys_under(key + ".").empty();
-    if (!open_group && !settles(section, key)) set_at_path(section, key, value);
+    if (!open_group) set_if_missing(section, key, value);
   }
 }
 

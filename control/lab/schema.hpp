@@ -17,6 +17,9 @@ struct SettingInfo {
   std::string help;
 };
 
+/// Gives a dotted key a value, unless the section has one for it or switches a group around it.
+void set_if_missing(Value& section, const std::string& key, const Value& value);
+
 /// A table of settings, without what they do.
 class SchemaBase {
  public:

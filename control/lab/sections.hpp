@@ -4,6 +4,7 @@
 
 #include "control/lab/document.hpp"
 #include "control/lab/lab.hpp"
+#include "dataplane/core/random.hpp"
 
 // The loader's parts, one for each section of a lab file that is more than settings.
 
@@ -16,12 +17,21 @@ void read_link_exceptions(const Value& section, Topology& topology);
 std::vector<std::uint32_t> read_links_between(const Value& ends, const Topology& topology);
 
 /// The topology, with the settings and routes that can change while a lab runs.
-void read_fabric(const Value& root, Lab& lab);
+/// It writes in the defaults that the kind of fabric changes.
+void read_fabric(Value& root, Lab& lab);
 
 void read_subnet(const Value& root, Lab& lab);
 
 /// Files are found from `folder`, and their contents take the place of their names.
-std::vector<FlowSpec> read_traffic(Value& section, const Lab& lab, const std::filesystem::path& folder);
+void read_traffic(Value& section, Lab& lab, const std::filesystem::path& folder);
+/// The keys that all entries of `traffic` have. `keys` are the entry's others.
+FlowSpec read_common_keys(const Value& entry, std::vector<std::string> keys, const Lab& lab);
+/// The hosts that a key lists, or all but some.
+std::vector<NodeId> read_hosts(const Value& entry, const char* key, std::size_t least, const Lab& lab,
+                               const std::vector<NodeId>& except = {});
+/// Adds the queue pairs that it needs to `queue_pairs`.
+CollectiveSpec read_collective(const Value& entry, const Lab& lab, Random& random, ReductionPlanner& planner,
+                               std::size_t& queue_pairs);
 std::vector<EventSpec> read_events(const Value& section, const Lab& lab);
 
 inline NodeId read_host(const Value& value, const Topology& topology) {

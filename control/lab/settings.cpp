@@ -18,6 +18,10 @@ std::optional<Bytes> size_or_auto(V value) {
   return value.is("auto") ? std::nullopt : std::optional(value.as_size());
 }
 
+std::optional<Time> time_or_auto(V value) {
+  return value.is("auto") ? std::nullopt : std::optional(value.as_time(1ns, 10s));
+}
+
 Priority priority_of(V value) { return static_cast<Priority>(value.as_integer(0, priority_count - 1)); }
 std::uint8_t dscp_of(V value) { return static_cast<std::uint8_t>(value.as_integer(0, 63)); }
 
@@ -124,9 +128,10 @@ const Schema<LinkConfig>& link_schema() {
        }},
       {"drop_every", "0", "Loses every n-th RDMA data packet, in each direction. 0 is off.",
        [](C& c, V v) { c.drop_every = v.as_integer(0, INT32_MAX); }},
-      {"credits", "2048", "InfiniBand: the receiver's buffer for each lane, in credits, up to 2,048.",
+      {"credits", "2048",
+       "InfiniBand and `cbfc`: the receiver's buffer for each lane, in credits, up to 2,048.",
        [](C& c, V v) { c.credits = static_cast<int>(v.as_integer(1, 2048)); }},
-      {"credit_unit", "64", "InfiniBand: the bytes that a credit stands for. Long or XDR links need more.",
+      {"credit_unit", "64", "The bytes that a credit stands for. Long or XDR links need more.",
        [](C& c, V v) { c.credit_unit = v.as_size(16, 1 << 20); }},
       {"duplicate", "0", "The chance that an RDMA packet arrives twice.",
        [](C& c, V v) { c.duplicate = v.as_fraction(); }},
@@ -134,6 +139,13 @@ const Schema<LinkConfig>& link_schema() {
        [](C& c, V v) { c.reorder = v.as_fraction(); }},
       {"reorder_delay", "2us", "The most by which such a packet, or a duplicate, is late.",
        [](C& c, V v) { c.reorder_delay = v.as_time(0s, 1s); }},
+      {"retry", "off",
+       "Link-layer retry: a frame lost on the cable is sent again by the link. Not on real wires.",
+       [](C& c, V v) { c.retry = v.as_flag(); }},
+      {"cbfc", "off", "Ethernet: priorities, like `[3]`, that credits make lossless in place of pauses.",
+       [](C& c, V v) { c.cbfc = is_off(v)    ? 0
+                                : v.is("on") ? only(3)
+                                             : priorities_of(v); }},
   };
   return schema;
 }
@@ -229,6 +241,17 @@ const Schema<SwitchConfig>& switch_schema() {
             [](C& c, V v) { c.wred.max = v.as_size(); }},
            {"wred.probability", "0.2", "The chance of a drop at `wred.max`.",
             [](C& c, V v) { c.wred.probability = v.as_fraction(); }},
+           {"trim", "off",
+            "`off`, `on`, or the keys below. Cuts a lossy RC packet down to its headers, so that its "
+            "receiver asks for it at once.",
+            [](C& c, V v) { c.trim.enabled = v.as_flag(); }},
+           {"trim.threshold", "2MB", "The queue length from which arriving packets are trimmed.",
+            [](C& c, V v) { c.trim.threshold = v.as_size(1); }},
+           {"trim.dscp", "48", "For trimmed packets.", [](C& c, V v) { c.trim.dscp = dscp_of(v); }},
+           {"reduction.trees", "4", "The aggregation trees that a switch can be part of.",
+            [](C& c, V v) { c.reduction.trees = v.as_integer(0, 4096); }},
+           {"reduction.buffer", "2MiB", "Its memory for each. Half of it can be in flight.",
+            [](C& c, V v) { c.reduction.buffer = v.as_size(); }},
            {"pfc", "on", "`off`, `on`, or the keys below.", [](C& c, V v) { c.pause.enabled = v.as_flag(); }},
            {"pfc.mode", "priority",
             "`priority` for 802.1Qbb, or `link` for 802.3x, which pauses all priorities together.",
@@ -307,10 +330,26 @@ const Schema<NicConfig>& nic_schema() {
         "What such a NIC holds of a priority before it pauses its switch. It resumes at half.",
         [](C& c, V v) { c.receive_buffer = v.as_size(16384); }},
        {"congestion_control", "dcqcn",
-        "`dcqcn` acts on Ethernet alone, and `fecn` on InfiniBand. `none` neither sends CNPs nor heeds them.",
+        "`dcqcn` and Ultra Ethernet's `nscc` act on Ethernet alone, and `fecn` on InfiniBand. `none` neither "
+        "sends CNPs nor heeds them.",
         [](C& c, V v) {
-          c.congestion_control = v.as_enum<CongestionControl>({"none", "dcqcn", "fecn"});
+          c.congestion_control = v.as_enum<CongestionControl>({"none", "dcqcn", "fecn", "nscc"});
         }},
+       {"nscc.base_rtt", "auto",
+        "The longest round trip of the empty fabric. A window is at most 1.5 times what that holds.",
+        [](C& c, V v) { c.nscc.base_rtt = time_or_auto(v); }},
+       {"nscc.target_delay", "auto",
+        "The queuing delay to aim for. `auto` is three quarters of `nscc.base_rtt`.",
+        [](C& c, V v) { c.nscc.target_delay = time_or_auto(v); }},
+       {"nscc.report_bytes", "16KiB", "A receiver reports after this much, and at every mark.",
+        [](C& c, V v) { c.nscc.report_bytes = v.as_size(1, 1 << 20); }},
+       {"tcp.congestion_control", "dctcp", "For built-in TCP: `dctcp`, or `reno`, which is not ECN-capable.",
+        [](C& c, V v) {
+          c.tcp.dctcp = v.as_choice({"dctcp", "reno"}) == 0;
+        }},
+       {"tcp.min_timeout", "5ms", "Its shortest retransmission timeout.",
+        [](C& c, V v) { c.tcp.min_timeout = v.as_time(1us, 1h); }},
+       {"tcp.window", "6MiB", "Its receive window.", [](C& c, V v) { c.tcp.window = v.as_size(1); }},
        {"dcqcn.preset", "connectx", "`connectx` or `paper`. It gives the values below, in that order.",
         apply_dcqcn_preset},
        {"dcqcn.cnp_interval", "", "The least time between a queue pair's CNPs: 4 us, 50 us.",
@@ -350,12 +389,24 @@ const Schema<RoutingConfig>& routing_schema() {
   using C = RoutingConfig;
   static const Schema<C> schema{
       {"balance", "ecmp",
-       "How flows are spread over equal paths. `ecmp` hashes addresses, protocol and ports; on InfiniBand it "
-       "is one path for each LID. "
-       "`adaptive` takes the shortest queue, packet by packet.",
+       "How traffic is spread over equal paths. `ecmp` hashes each flow onto one; on InfiniBand it is one "
+       "path for each LID. `adaptive` takes the shortest queue for each RC packet, `flowlet` does so after a "
+       "gap, and `spray` picks at random.",
        [](C& c, V v) {
-         c.balance = v.as_enum<Balance>({"ecmp", "adaptive"});
+         c.balance = v.as_enum<Balance>({"ecmp", "flowlet", "adaptive", "spray"});
        }},
+      {"hash", "[source, destination, protocol, source_port, destination_port]",
+       "What ECMP hashes. `qp` adds the destination queue pair.",
+       [](C& c, V v) {
+         c.hash = 0;
+         for (V field : v.as_one_or_more())
+           c.hash |= 1U << field.as_choice(
+                         {"source", "destination", "protocol", "source_port", "destination_port", "qp"});
+       }},
+      {"weighted", "off", "Ethernet: weighs next hops by the capacity that is left behind each.",
+       [](C& c, V v) { c.weighted = v.as_flag(); }},
+      {"flowlet_gap", "16us", "The silence after which a flow may move.",
+       [](C& c, V v) { c.flowlet_gap = v.as_time(); }},
       {"engine", "updown", "InfiniBand: `minhop`, `updown` or `ftree`.",
        [](C& c, V v) {
          c.engine = v.as_enum<RoutingEngine>({"minhop", "updown", "ftree"});
@@ -372,12 +423,28 @@ const Schema<RoutingConfig>& routing_schema() {
   return schema;
 }
 
+const Schema<AcceptanceConfig>& acceptance_schema() {
+  using C = AcceptanceConfig;
+  static const Schema<C> schema{
+      {"bandwidth", "90%", "The least that `ib_write_bw` must reach of the slower host's link.",
+       [](C& c, V v) { c.bandwidth = v.as_fraction(); }},
+      {"latency", "1.25", "The most that `ib_write_lat` may take, as a multiple of an empty fabric's time.",
+       [](C& c, V v) { c.latency = v.as_fraction(1, 1000); }},
+      {"busbw", "80%", "The least that a ring all-reduce's busbw must reach of a host's link.",
+       [](C& c, V v) { c.busbw = v.as_fraction(); }},
+      {"contention", "90%", "The share of that busbw which must remain under storage traffic.",
+       [](C& c, V v) { c.contention = v.as_fraction(); }},
+      {"storage_load", "5%", "What each compute host writes to storage meanwhile, as a share of its link.",
+       [](C& c, V v) { c.storage_load = v.as_fraction(1e-4); }},
+      {"size", "32MiB", "Of the collectives.", [](C& c, V v) { c.size = v.as_size(1024); }},
+      {"soak", "50ms", "How long the soak loads every link.", [](C& c, V v) { c.soak = v.as_time(10us); }},
+  };
+  return schema;
+}
+
 std::vector<std::pair<std::string, const SchemaBase*>> settings_sections() {
-  return {{"link", &link_schema()},
-          {"switch", &switch_schema()},
-          {"nic", &nic_schema()},
-          {"routing", &routing_schema()},
-          {"subnet", &subnet_schema()}};
+  return {{"link", &link_schema()},       {"switch", &switch_schema()}, {"nic", &nic_schema()},
+          {"routing", &routing_schema()}, {"subnet", &subnet_schema()}, {"acceptance", &acceptance_schema()}};
 }
 
 }  // namespace weft

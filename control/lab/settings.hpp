@@ -10,6 +10,7 @@ const Schema<SwitchConfig>& switch_schema();
 const Schema<NicConfig>& nic_schema();
 const Schema<RoutingConfig>& routing_schema();
 const Schema<SubnetConfig>& subnet_schema();
+const Schema<AcceptanceConfig>& acceptance_schema();
 
 /// The sections above, by their keys in a lab file.
 std::vector<std::pair<std::string, const SchemaBase*>> settings_sections();

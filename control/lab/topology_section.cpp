@@ -28,9 +28,39 @@ Topology generate(const Value& shape, const LinkConfig& link) {
     if (k % 2 != 0) shape.at("k").fail("must be even");
     return fat_tree(k, link, nics);
   }
-  shape.allow_keys({"leaves", "spines", "hosts_per_leaf", "nics_per_host"});
-  return leaf_spine(count(shape, "leaves"), count(shape, "spines"), count(shape, "hosts_per_leaf"), link,
-                    nics);
+  if (shape.key == "clos") {
+    shape.allow_keys({"pods", "leaves_per_pod", "spines_per_pod", "cores", "hosts_per_leaf"});
+    const ClosShape clos_shape{count(shape, "pods"), count(shape, "leaves_per_pod"),
+                               count(shape, "spines_per_pod"), count(shape, "cores"),
+                               count(shape, "hosts_per_leaf")};
+    if (clos_shape.cores % clos_shape.spines_per_pod != 0)
+      shape.at("cores").fail("must be a multiple of spines_per_pod");
+    return clos(clos_shape, {"leaf", "spine", "core"}, link, 1);
+  }
+  if (shape.key == "rail") {
+    shape.allow_keys({"hosts", "rails", "spines", "hosts_per_leaf"});
+    return rail(count(shape, "hosts"), count(shape, "rails"), count(shape, "spines"),
+                count(shape, "hosts_per_leaf", count(shape, "hosts")), link);
+  }
+  if (shape.key == "dragonfly") {
+    shape.allow_keys({"groups", "switches_per_group", "hosts_per_switch", "nics_per_host"});
+    return dragonfly(count(shape, "groups"), count(shape, "switches_per_group"),
+                     count(shape, "hosts_per_switch", 1), link, nics);
+  }
+  shape.allow_keys(
+      {"leaves", "spines", "hosts_per_leaf", "nics_per_host", "links_per_spine", "oversubscription"});
+  const int spines = count(shape, "spines");
+  const int parallel = count(shape, "links_per_spine", 1);
+  LinkConfig uplink = link;
+  if (const Value* ratio = shape.find("oversubscription")) {
+    // "2:1" or "2".
+    Value share = *ratio;
+    std::ranges::replace(share.text, ':', '/');
+    uplink.rate.bits_per_second *=
+        1.0 * count(shape, "hosts_per_leaf") * nics / spines / parallel / share.as_fraction(0.01, 1000);
+  }
+  return leaf_spine(count(shape, "leaves"), spines, count(shape, "hosts_per_leaf"), link, nics, uplink,
+                    parallel);
 }
 
 /// A link is [a, b], or a map with `endpoints` and any of a link's settings.
@@ -93,7 +123,8 @@ Topology assemble(const Value& section, const LinkConfig& usual) {
 }  // namespace
 
 Topology read_topology(const Value& section, const LinkConfig& link) {
-  section.allow_keys({"leaf_spine", "star", "ring", "fat_tree", "hosts", "switches", "links"});
+  section.allow_keys(
+      {"leaf_spine", "star", "ring", "fat_tree", "clos", "rail", "dragonfly", "hosts", "switches", "links"});
   if (section.items.empty())
     section.fail("give a generator, like star: {hosts: 2}, or hosts, switches and links");
   for (const Value& item : section.items) {

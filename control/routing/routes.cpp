@@ -1,7 +1,9 @@
 #include "control/routing/routes.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numeric>
 
 namespace weft {
 namespace {
@@ -12,8 +14,13 @@ constexpr int unreachable = -1;
 /// destinations with the same next hops become one route.
 class Router {
  public:
-  Router(const Topology& topology, const LinkStates& up, const std::vector<StaticRoute>& statics)
-      : topology_(topology), up_(up), tables_(topology.node_count()), toward_(topology.node_count()) {
+  Router(const Topology& topology, const LinkStates& up, const std::vector<StaticRoute>& statics,
+         bool weighted)
+      : topology_(topology),
+        up_(up),
+        weighted_(weighted),
+        tables_(topology.node_count()),
+        toward_(topology.node_count()) {
     for (const StaticRoute& route : statics) {
       statics_.erase({route.to, route.at});
       for (const PortId port : route.ports) {
@@ -70,6 +77,37 @@ class Router {
         }
       }
     }
+    if (weighted_) weigh(order);
+  }
+
+  /// A switch's capacity toward the target is shared among the links that feed it, by their rates.
+  /// `order` starts with the target, and goes outward.
+  void weigh(const std::vector<NodeId>& order) {
+    constexpr double top_weight = 240;
+    const auto rate = [this](NodeId node, const NextHop& hop) {
+      return topology_.link_at({node, hop.port}).rate.gbps();
+    };
+    const auto peer = [this](NodeId node, const NextHop& hop) {
+      return topology_.port({node, hop.port}).peer.node;
+    };
+    std::vector<double> fed(topology_.node_count());
+    std::vector<double> capacity(topology_.node_count());
+    for (const NodeId node : order) {
+      for (const NextHop& hop : toward_[node]) fed[peer(node, hop)] += rate(node, hop);
+    }
+    capacity[order.front()] = fed[order.front()];
+    for (const NodeId node : order) {
+      const auto share = [&](const NextHop& hop) {
+        return rate(node, hop) * std::min(1.0, capacity[peer(node, hop)] / fed[peer(node, hop)]);
+      };
+      double most = 0;
+      for (const NextHop& hop : toward_[node]) {
+        capacity[node] += share(hop);
+        most = std::max(most, share(hop));
+      }
+      for (NextHop& hop : toward_[node])
+        hop.weight = static_cast<std::uint16_t>(std::max(1L, std::lround(top_weight * share(hop) / most)));
+    }
   }
 
   void add(NodeId node, NodeId destination, const std::vector<NextHop>& hops) {
@@ -79,12 +117,17 @@ class Router {
     if (!table.empty() && number(table.back().last) + 1 == number(address) && table.back().hops == hops) {
       table.back().last = address;
     } else {
-      table.push_back({address, address, hops});
+      std::uint32_t total = 0;
+      for (const NextHop& hop : hops) total += hop.weight;
+      const bool equal =
+          std::ranges::all_of(hops, [&](const NextHop& hop) { return hop.weight == hops[0].weight; });
+      table.push_back({address, address, hops, equal ? 0 : total});
     }
   }
 
   const Topology& topology_;
   const LinkStates& up_;
+  bool weighted_;
   std::map<std::pair<NodeId, NodeId>, std::vector<NextHop>> statics_;  // by destination, then switch
   RoutingTables tables_;
   std::optional<NodeId> target_;
@@ -102,8 +145,8 @@ NextHop next_hop(const Topology& topology, PortId port) {
 }
 
 RoutingTables compute_routes(const Topology& topology, const LinkStates& up,
-                             const std::vector<StaticRoute>& statics) {
-  return Router(topology, up, statics).run();
+                             const std::vector<StaticRoute>& statics, bool weighted) {
+  return Router(topology, up, statics, weighted).run();
 }
 
 }  // namespace weft

@@ -21,7 +21,7 @@ using RoutingTables = std::vector<std::vector<Route>>;
 
 /// Every shortest path over the links that are up, overridden by the static routes.
 RoutingTables compute_routes(const Topology& topology, const LinkStates& up,
-                             const std::vector<StaticRoute>& statics);
+                             const std::vector<StaticRoute>& statics, bool weighted = false);
 
 bool all_usable(const Topology& topology, const std::vector<PortId>& path, const LinkStates& up);
 

@@ -11,7 +11,27 @@ namespace weft {
 Topology star(int hosts, const LinkConfig& link, int nics = 1);
 
 /// Switches leaf1.. and spine1..
-Topology leaf_spine(int leaves, int spines, int hosts_per_leaf, const LinkConfig& link, int nics = 1);
+Topology leaf_spine(int leaves, int spines, int hosts_per_leaf, const LinkConfig& link, int nics = 1,
+                    const std::optional<LinkConfig>& uplink = {}, int parallel = 1);
+
+/// A leaf-spine in which each host has a NIC on each rail, and a leaf serves one rail.
+Topology rail(int hosts, int rails, int spines, int hosts_per_leaf, const LinkConfig& link);
+
+/// Each group is a full mesh, and one link joins every two groups.
+Topology dragonfly(int groups, int switches_per_group, int hosts_per_switch, const LinkConfig& link,
+                   int nics);
+
+struct ClosShape {
+  int pods;
+  int leaves_per_pod;
+  int spines_per_pod;
+  int cores;
+  int hosts_per_leaf;
+};
+
+/// Three tiers, with these names. Each of a pod's spines has its own share of the cores.
+Topology clos(const ClosShape& shape, const std::array<std::string, 3>& tiers, const LinkConfig& link,
+              int nics);
 
 /// Switches sw1.., each joined to the next. Two switches have one link between them.
 Topology ring(int switches, int hosts_per_switch, const LinkConfig& link, int nics = 1);

@@ -25,6 +25,20 @@ std::pair<std::string, std::string> split_port_name(const std::string& text) {
   return {text.substr(0, colon), colon == std::string::npos ? "" : text.substr(colon + 1)};
 }
 
+std::vector<int> tiers_of(const Topology& topology) {
+  std::vector<int> tiers(topology.node_count(), -1);
+  std::vector<NodeId> order;
+  for (NodeId host = 0; host < topology.host_count(); ++host) tiers[order.emplace_back(host)] = 0;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    for (const PortSpec& port : topology.nodes()[order[i]].ports) {
+      if (tiers[port.peer.node] >= 0) continue;
+      tiers[port.peer.node] = tiers[order[i]] + 1;
+      order.push_back(port.peer.node);
+    }
+  }
+  return tiers;
+}
+
 NodeId Topology::add_node(const std::string& name) {
   check_name(name);
   if (!by_name_.emplace(name, node_count()).second)

@@ -110,6 +110,9 @@ class Topology {
   std::multimap<NodeId, NodeId> further_nics_;
 };
 
+/// For each node, the links between it and the nearest host. It is -1 where there is no way to one.
+std::vector<int> tiers_of(const Topology& topology);
+
 /// Splits "node:port". The port is empty if there is no colon.
 std::pair<std::string, std::string> split_port_name(const std::string& text);
 

@@ -21,6 +21,11 @@ struct LinkConfig {
   double duplicate = 0;
   double reorder = 0;
   Time reorder_delay{};
+  bool retry = false;
+  PrioritySet cbfc = 0;
+
+  /// The priorities, or lanes, that credits govern.
+  PrioritySet credited() const { return infiniband ? 0x0F : cbfc; }
 };
 
 enum class WatchdogAction : std::uint8_t { drop, forward, alert };

@@ -16,6 +16,7 @@ struct PriorityCounters {
   Count pause_frames_received = 0;
   Count watchdog_storms = 0;
   Count ecn_marks = 0;
+  Count trims = 0;
   Count peak_queue_bytes = 0;
   Count peak_headroom_bytes = 0;
 };
@@ -33,6 +34,7 @@ inline constexpr auto priority_counter_fields = std::to_array<CounterField<Prior
      "Pause frames received, obeyed or not"},
     {"watchdog_storms", &PriorityCounters::watchdog_storms, "Times the PFC watchdog fired"},
     {"ecn_marks", &PriorityCounters::ecn_marks, "Packets that this port marked"},
+    {"trims", &PriorityCounters::trims, "Packets that this port cut down to their headers"},
     {"peak_queue_bytes", &PriorityCounters::peak_queue_bytes, "The longest egress queue"},
     {"peak_headroom_bytes", &PriorityCounters::peak_headroom_bytes, "The most headroom in use"},
 });
@@ -45,6 +47,8 @@ struct PortCounters {
   Count tx_data_packets = 0;
   Count rx_flooded = 0;
   Count link_downed = 0;
+  Count link_errors = 0;
+  Count link_replays = 0;
 
   DropCounts drops;
   std::array<PriorityCounters, priority_count> priorities{};
@@ -58,6 +62,8 @@ inline constexpr auto port_counter_fields = std::to_array<CounterField<PortCount
     {"tx_data_packets", &PortCounters::tx_data_packets, "RDMA sends, writes and read responses sent"},
     {"rx_flooded", &PortCounters::rx_flooded, "Frames received that had to be flooded"},
     {"link_downed", &PortCounters::link_downed, "Times the link went down"},
+    {"link_errors", &PortCounters::link_errors, "Damaged frames received, which link-layer retry made good"},
+    {"link_replays", &PortCounters::link_replays, "Frames that link-layer retry sent again"},
 
 });
 

@@ -31,7 +31,7 @@ unsigned CreditControl::present_limit(Priority lane) const {
 
 void CreditControl::restart() {
   due_ = asking_ = unreported_ = 0;
-  for (Priority lane = 0; lane < data_lanes; ++lane) {
+  for (Priority lane = 0; lane < priority_count; ++lane) {
     LaneState& state = lanes_[lane];
     state.sent = state.limit = state.received = state.advertised = 0;
     update(lane);
@@ -39,14 +39,14 @@ void CreditControl::restart() {
 }
 
 void CreditControl::advertise() {
-  due_ = only(data_lanes) - 1;
-  for (Priority lane = 0; lane < data_lanes; ++lane) update(lane);
+  due_ = port_.link().credited();
+  for (Priority lane = 0; lane < priority_count; ++lane) update(lane);
   port_.poke();
 }
 
 // A port that is not active drops its data, and needs no credit for that.
 void CreditControl::update(Priority lane) {
-  const bool starved = port_.subnet().state() == PortState::active && available(lane) < largest_packet();
+  const bool starved = port_.has_credits(lane) && port_.active() && available(lane) < largest_packet();
   starved_ = starved ? starved_ | only(lane) : without(starved_, only(lane));
   note_backlog();
 }
@@ -55,7 +55,7 @@ void CreditControl::note_backlog() {
   const PrioritySet waiting = starved_ & port_.backlog();
   if (waiting == waiting_) return;
   const Time now = port_.node().now();
-  for (Priority lane = 0; lane < data_lanes; ++lane) {
+  for (Priority lane = 0; lane < priority_count; ++lane) {
     // The wait starts when the wire falls idle.
     if (contains(without(waiting, waiting_), lane))
       lanes_[lane].waiting_since = std::max(now, port_.free_at());
@@ -70,7 +70,6 @@ void CreditControl::note_backlog() {
 }
 
 Time CreditControl::waited(Priority lane) const {
-  if (lane >= data_lanes) return {};
   const Time present = contains(waiting_, lane) ? port_.node().now() - lanes_[lane].waiting_since : Time{};
   return lanes_[lane].waited + std::max(Time{}, present);
 }
@@ -87,9 +86,9 @@ Time CreditControl::repeat_period() const { return std::max<Time>(10us, 2 * port
 // The waits grow, so that a fabric that has locked costs few events.
 void CreditControl::repeat() {
   const Time now = port_.node().now();
-  const Time lifetime = port_.subnet().lifetime;
+  const Time lifetime = port_.link().infiniband ? port_.subnet().lifetime : never;
   Time next = now + (patience_ = std::max(repeat_period(), std::min<Time>(2 * patience_, 10ms)));
-  for (Priority lane = 0; lane < data_lanes; ++lane) {
+  for (Priority lane = 0; lane < priority_count; ++lane) {
     if (!contains(waiting_, lane) || lifetime == never) continue;
     const Time end = lanes_[lane].waiting_since + lifetime;
     if (end > now) next = std::min(next, end);
@@ -130,7 +129,10 @@ void CreditControl::write_packet(Packet& packet) {
   LaneState& state = lanes_[lane];
   state.advertised = present_limit(lane);
   packet.kind = PacketKind::credit;
-  packet.infiniband = true;
+  packet.infiniband = port_.link().infiniband;
+  packet.ether_type = EtherType::mac_control;
+  packet.destination_mac = Mac::pause;
+  packet.source_mac = port_.node().mac();
   packet.priority = lane;
   packet.credit = {contains(asking_, lane), static_cast<std::uint16_t>(state.sent % modulus),
                    static_cast<std::uint16_t>(state.advertised % modulus)};

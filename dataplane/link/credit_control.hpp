@@ -9,7 +9,8 @@ namespace weft {
 
 class Port;
 
-/// Both directions of InfiniBand's flow control, for each data lane of a port.
+/// Both directions of InfiniBand's flow control, for each data lane of a port. Ethernet can have it too, for
+/// chosen priorities.
 ///
 /// A sender counts the blocks that it has sent. A receiver advertises a limit: the blocks that it has
 /// received, plus those that it has free. Both are totals of twelve bits, so a later flow-control
@@ -81,7 +82,7 @@ class CreditControl : Pinned {
   PrioritySet asking_ = 0;
   PrioritySet unreported_ = 0;  // data has been sent since the last flow-control packet
   Time patience_{};
-  std::array<LaneState, data_lanes> lanes_{};
+  std::array<LaneState, priority_count> lanes_{};
   Timer repeat_;
 };
 

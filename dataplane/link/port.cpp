@@ -7,7 +7,8 @@ namespace weft {
 Port::Port(Node& node, std::uint16_t index, const LinkConfig& link)
     : node_(node), index_(index), pause_(*this) {
   configure(link);
-  if (link.infiniband) subnet_ = std::make_unique<SubnetPort>(*this);
+  if (link.credited() != 0) credits_ = std::make_unique<CreditControl>(*this);
+  if (link.infiniband) subnet_ = std::make_unique<SubnetPort>(*credits_);
 }
 
 Bytes Port::bytes_in_progress() const {
@@ -22,16 +23,24 @@ void Port::connect(Port& a, Port& b) {
 void Port::configure(const LinkConfig& link) {
   link_ = link;
   ps_per_byte_ = link.rate.ps_per_byte();
+  faulty_ = link.loss + link.duplicate + link.reorder > 0 || link.drop_every > 0;
+  // A sound link would never replay, so it need keep no copies.
+  if (link.retry && faulty_ && !retry_) retry_ = std::make_unique<LinkRetry>(*this);
 }
 
 void Port::set_up(bool up) {
   if (up == up_) return;
   up_ = up;
   counters_.link_downed += up ? 0 : 1;
-  if (!subnet_) return pause_.restart();
-  subnet_->set_state(up ? PortState::initialising : PortState::down);
+  if (retry_) retry_->rewind();
+  if (subnet_) {
+    subnet_->set_state(up ? PortState::initialising : PortState::down);
+  } else {
+    if (credits_) up ? credits_->advertise() : credits_->restart();
+    pause_.restart();
+  }
   poke();
-  if (node_.subnet().on_link_change) node_.subnet().on_link_change(*this);
+  if (subnet_ && node_.subnet().on_link_change) node_.subnet().on_link_change(*this);
 }
 
 void Port::set_blocked(bool blocked) {
@@ -50,7 +59,13 @@ void Port::poke() {
   if (engaged_ || !has_work()) return;
   engaged_ = true;
   if (node_.now() >= free_at_) {
-    if (PacketPtr packet = take_next()) launch(std::move(packet));
+    if (replay_due()) {
+      PacketPtr packet = retry_->next_replay();
+      occupy(*packet);
+      transmit(std::move(packet));
+    } else if (PacketPtr packet = take_next()) {
+      launch(std::move(packet));
+    }
     engaged_ = has_work();
   }
   if (engaged_) node_.clock().schedule(std::max(free_at_, node_.now()), *this);
@@ -58,31 +73,36 @@ void Port::poke() {
 
 void Port::offer_soon(Priority priority) {
   backlog_ |= only(priority);
-  if (subnet_) subnet_->credits.note_backlog();
+  if (credits_) credits_->note_backlog();
   if (engaged_ || !has_work()) return;
   engaged_ = true;
   node_.clock().schedule(std::max(free_at_, node_.now()), *this);
 }
 
 PacketPtr Port::take_next() {
-  while (has_work()) {
+  for (;;) {
     if (control_due()) {
       PacketPtr frame = node_.packets().make();
-      subnet_ ? subnet_->credits.write_packet(*frame) : pause_.write_frame(*frame);
+      pause_.frame_due() ? pause_.write_frame(*frame) : credits_->write_packet(*frame);
       return frame;
     }
-    const Priority priority = subnet_ ? subnet_->arbiter.choose(sendable()) : arbiter_.choose(sendable());
+    const PrioritySet ready = sendable();
+    if (ready == 0) return nullptr;
+    const Priority priority = subnet_ ? subnet_->arbiter.choose(ready) : arbiter_.choose(ready);
     if (PacketPtr packet = node_.dequeue(*this, priority)) {
       subnet_ ? subnet_->arbiter.charge(packet->frame_bytes) : arbiter_.charge(packet->wire_bytes());
       return packet;
     }
   }
-  return nullptr;
+}
+
+void Port::occupy(const Packet& packet) {
+  free_at_ =
+      node_.now() + Time(static_cast<std::int64_t>(static_cast<double>(packet.wire_bytes()) * ps_per_byte_));
 }
 
 void Port::launch(PacketPtr packet) {
-  const Time now = node_.now();
-  free_at_ = now + Time(static_cast<std::int64_t>(static_cast<double>(packet->wire_bytes()) * ps_per_byte_));
+  occupy(*packet);
   // A dead link drains at its rate, so that a sender's work does not vanish in an instant.
   if (!carries(*packet, PortState::active)) {
     return packet->kind == PacketKind::credit ? node_.consume(std::move(packet))
@@ -91,35 +111,42 @@ void Port::launch(PacketPtr packet) {
   if (!packet->is_flow_control() && contains(pause_.dropping(), packet->priority))
     return drop(std::move(packet), DropReason::watchdog);
   if (packet->frame_bytes > max_frame_bytes(link_.mtu)) return drop(std::move(packet), DropReason::oversized);
-  ++counters_.tx_packets;
-  counters_.tx_bytes += packet->frame_bytes;
-  Time arrival = free_at_ + link_.delay;
   if (!packet->is_flow_control()) {
-    if (subnet_ && packet->priority != management_lane) subnet_->credits.on_sent(*packet);
+    if (has_credits(packet->priority)) credits_->on_sent(*packet);
     PriorityCounters& counters = counters_.priorities[packet->priority];
     ++counters.tx_packets;
     counters.tx_bytes += packet->frame_bytes;
     counters_.tx_data_packets += packet->is_data() ? 1 : 0;
   }
+  if (retry_ && link_.retry && wire_ == nullptr) retry_->remember(*packet);
+  transmit(std::move(packet));
+}
+
+void Port::transmit(PacketPtr packet) {
+  ++counters_.tx_packets;
+  counters_.tx_bytes += packet->frame_bytes;
+  Time arrival = free_at_ + link_.delay;
   // Frames keep their order when a delay is shortened under them. A credit packet counts those before it.
-  if (packet->kind != PacketKind::pause) {
+  if (packet->kind != PacketKind::pause || packet->numbered)
     arrival = last_arrival_ = std::max(arrival + peer_->ingress_latency_, last_arrival_);
-  }
-  if (tap_) tap_(now, *packet);
+  if (tap_) tap_(node_.now(), *packet);
   if (wire_ != nullptr && (packet = wire_->carry(std::move(packet))) == nullptr) return;
-  if (link_.duplicate + link_.reorder > 0 && packet->kind == PacketKind::rdma)
-    arrival += disturb(*packet, arrival);
+  if (faulty_ && packet->kind == PacketKind::rdma && !packet->numbered) arrival += disturb(*packet, arrival);
+  deliver_at(arrival, std::move(packet));
+}
+
+void Port::send_in_gap(PacketPtr packet) { deliver_at(node_.now() + link_.delay, std::move(packet)); }
+
+void Port::deliver_at(Time arrival, PacketPtr packet) {
   ++launched_;
   node_.clock().schedule(arrival, *peer_, packet.release());
 }
 
 Time Port::disturb(const Packet& packet, Time arrival) {
+  if (link_.duplicate + link_.reorder == 0) return {};
   Random& random = node_.random();
   const auto lateness = [&] { return Time(random.below(link_.reorder_delay.count() + 1)); };
-  if (random.chance(link_.duplicate)) {
-    ++launched_;
-    node_.clock().schedule(arrival + lateness(), *peer_, node_.packets().copy(packet).release());
-  }
+  if (random.chance(link_.duplicate)) deliver_at(arrival + lateness(), node_.packets().copy(packet));
   return random.chance(link_.reorder) ? lateness() : Time{};
 }
 
@@ -128,27 +155,49 @@ bool Port::is_lost(const Packet& packet) {
   return link_.loss > 0 && node_.random().chance(link_.loss);
 }
 
+void Port::accept_numbered(PacketPtr packet) {
+  // The sender still has whatever is not taken here.
+  if (!up_ || !retry_->accept(*packet, is_lost(*packet))) return node_.consume(std::move(packet));
+  packet->numbered = false;
+  take_in(std::move(packet));
+}
+
 void Port::accept(PacketPtr packet) {
+  if (retry_ && packet->numbered) return accept_numbered(std::move(packet));
+  if (retry_ && packet->kind == PacketKind::link_answer) {
+    retry_->on_answer(*packet);
+    return node_.consume(std::move(packet));
+  }
   if (!carries(*packet, PortState::armed)) return drop(std::move(packet), DropReason::link_down);
   if (packet->infiniband != node_.infiniband()) return drop(std::move(packet), DropReason::unknown_protocol);
-  if (is_lost(*packet)) return drop(std::move(packet), DropReason::link_loss);
+  if (faulty_ && is_lost(*packet)) return drop(std::move(packet), DropReason::link_loss);
+  take_in(std::move(packet));
+}
+
+void Port::take_in(PacketPtr packet) {
   ++counters_.rx_packets;
   counters_.rx_bytes += packet->frame_bytes;
   if (tap_) tap_(node_.now(), *packet);
   if (packet->is_flow_control()) return accept_flow_control(std::move(packet));
   if (!packet->infiniband) packet->priority = node_.classify(*this, *packet);
-  PriorityCounters& counters = counters_.priorities[packet->priority];
+  const Priority lane = packet->priority;
+  PriorityCounters& counters = counters_.priorities[lane];
   ++counters.rx_packets;
   counters.rx_bytes += packet->frame_bytes;
-  const Priority lane = packet->priority;
-  const bool takes_credit = subnet_ && lane != management_lane;
-  if (takes_credit) subnet_->credits.on_received(*packet);
+  if (!has_credits(lane)) return node_.receive(*this, std::move(packet));
+  credits_->on_received(*packet);
   node_.receive(*this, std::move(packet));
-  if (takes_credit) subnet_->credits.review(lane);
+  credits_->review(lane);
 }
 
 void Port::accept_flow_control(PacketPtr packet) {
-  subnet_ ? subnet_->credits.receive(*packet) : pause_.receive(packet->pause);
+  if (packet->kind == PacketKind::pause) {
+    pause_.receive(packet->pause);
+  } else if (has_credits(packet->priority)) {
+    credits_->receive(*packet);
+  } else {
+    return drop(std::move(packet), DropReason::unknown_protocol);
+  }
   node_.consume(std::move(packet));
 }
 
@@ -162,6 +211,7 @@ void Port::on_event(void* data) {
 }
 
 void Port::drop(PacketPtr packet, DropReason reason) {
+  if (packet->probe) return node_.world().on_probe(*this, std::move(packet), reason);
   ++counters_.drops[reason];
   if (!packet->is_flow_control()) ++counters_.priorities[packet->priority].drops;
   if (packet->kind == PacketKind::rdma) node_.world().last_rdma_loss = node_.now();

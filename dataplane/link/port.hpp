@@ -4,6 +4,7 @@
 
 #include "dataplane/link/arbiter.hpp"
 #include "dataplane/link/counters.hpp"
+#include "dataplane/link/link_retry.hpp"
 #include "dataplane/link/pause_control.hpp"
 #include "dataplane/link/subnet_port.hpp"
 
@@ -43,11 +44,14 @@ class Port final : public EventTarget {
   /// Takes a frame that has arrived.
   void accept(PacketPtr packet);
 
+  /// Sends a signal between two frames.
+  void send_in_gap(PacketPtr packet);
+
   /// The node has something to send on this priority.
   void offer(Priority priority) {
     backlog_ |= only(priority);
     poke();
-    if (subnet_) subnet_->credits.note_backlog();
+    if (credits_) credits_->note_backlog();
   }
   /// The same, but the port asks for it only after the present event, so the caller is not re-entered.
   void offer_soon(Priority priority);
@@ -67,14 +71,19 @@ class Port final : public EventTarget {
   /// The priorities on which the node has something to send.
   PrioritySet backlog() const { return backlog_; }
   /// Those that flow control has stopped, and how long one has been stopped in all.
-  PrioritySet stopped() const { return subnet_ ? subnet_->credits.waiting() : pause_.paused(); }
+  PrioritySet stopped() const { return pause_.paused() | (credits_ ? credits_->waiting() : 0); }
   Time stopped_time(Priority priority) const {
-    return subnet_ ? subnet_->credits.waited(priority) : pause_.paused_time(priority);
+    return has_credits(priority) ? credits_->waited(priority) : pause_.paused_time(priority);
   }
   /// What is left of the frame on the wire.
   Bytes bytes_in_progress() const;
   /// When that frame ends.
   Time free_at() const { return free_at_; }
+  /// Whether credits make this priority lossless.
+  bool has_credits(Priority priority) const { return credits_ && contains(link_.credited(), priority); }
+  CreditControl& credits() const { return *credits_; }
+  /// Whether data can pass.
+  bool active() const { return subnet_ ? subnet_->state() == PortState::active : up_; }
   /// Only where the link is InfiniBand.
   SubnetPort& subnet() const { return *subnet_; }
   PauseControl& pause() { return pause_; }
@@ -85,24 +94,32 @@ class Port final : public EventTarget {
   /// The longest that frames keep arriving after this port has begun to send a pause frame.
   Time reaction_time() const;
   /// Frames that this port has sent and its peer has yet to see.
-  Count frames_on_wire() const { return launched_ - peer_->landed_; }
+  /// Those kept for a replay count too.
+  Count frames_on_wire() const { return launched_ - peer_->landed_ + (retry_ ? retry_->frames_kept() : 0); }
 
  private:
   /// With a packet: it has arrived. Without: the wire has become free.
   void on_event(void* data) override;
   PrioritySet sendable() const {
-    return blocked_ ? 0 : without(backlog_, subnet_ ? subnet_->credits.starved() : pause_.paused());
+    return blocked_ ? 0 : without(backlog_, pause_.paused() | (credits_ ? credits_->starved() : 0));
   }
-  bool control_due() const { return subnet_ ? subnet_->credits.packet_due() : pause_.frame_due(); }
-  bool has_work() const { return sendable() != 0 || control_due(); }
+  bool control_due() const { return pause_.frame_due() || (credits_ && credits_->packet_due()); }
+  bool replay_due() const { return retry_ && up_ && retry_->replay_due(); }
+  bool has_work() const { return sendable() != 0 || control_due() || replay_due(); }
   /// Whether the link, in its present state, carries such a packet.
   bool carries(const Packet& packet, PortState least) const {
     return up_ && (!subnet_ || subnet_->state() >= least || packet.is_flow_control() ||
                    packet.priority == management_lane);
   }
+  void accept_numbered(PacketPtr packet);
+  void take_in(PacketPtr packet);
   void accept_flow_control(PacketPtr packet);
   PacketPtr take_next();
+  void occupy(const Packet& packet);
+  /// A frame's first time on the wire, and any time.
   void launch(PacketPtr packet);
+  void transmit(PacketPtr packet);
+  void deliver_at(Time arrival, PacketPtr packet);
 
   bool is_lost(const Packet& packet);
   /// May send a copy too. Returns how much later than its turn the packet arrives.
@@ -113,7 +130,10 @@ class Port final : public EventTarget {
   std::uint16_t index_;
   PrioritySet backlog_ = 0;
   Wire* wire_ = nullptr;
+  std::unique_ptr<CreditControl> credits_;
   std::unique_ptr<SubnetPort> subnet_;
+  std::unique_ptr<LinkRetry> retry_;
+  bool faulty_ = false;
   bool up_ = true;
   bool blocked_ = false;
   bool engaged_ = false;  // choosing a packet, or due to be woken when the wire is free

@@ -21,7 +21,7 @@ class SubnetPort : Pinned {
  public:
   using Partitions = std::array<std::uint16_t, 16>;
 
-  explicit SubnetPort(Port& port) : credits(port) {}
+  explicit SubnetPort(CreditControl& port_credits) : credits(port_credits) {}
 
   PortState state() const { return state_; }
   void set_state(PortState state) {
@@ -34,7 +34,7 @@ class SubnetPort : Pinned {
                        [key](std::uint16_t own) { return partitions_match(own, key | 0x8000); });
   }
 
-  CreditControl credits;
+  CreditControl& credits;
   LaneArbiter arbiter;
   /// By service level, for packets that leave here.
   std::array<Priority, 16> lanes{0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3};

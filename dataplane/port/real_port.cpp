@@ -70,6 +70,7 @@ PacketPtr VethWire::carry(PacketPtr packet) {
   }
   returned->transport.source_qp =
       packet->transport.source_qp;  // not on the wire, but reports name flows by it
+  if (packet->kind == PacketKind::ip) returned->transport = packet->transport;
   if (packet->infiniband)
     std::tie(returned->ip.source, returned->ip.destination) =
         std::pair(packet->ip.source, packet->ip.destination);

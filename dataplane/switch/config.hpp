@@ -31,6 +31,17 @@ struct AdmissionConfig {
 /// Where a frame goes whose destination is not in the MAC table.
 enum class Flooding : std::uint8_t { bridged, all, lossy };
 
+struct TrimConfig {
+  bool enabled = false;
+  Bytes threshold = 0;
+  std::uint8_t dscp = 0;
+};
+
+struct ReductionConfig {
+  std::uint32_t trees = 0;
+  Bytes buffer = 0;  // for each
+};
+
 /// A switch's settings. Each port has a copy of its own; `buffer`, `mac_ageing` and `flooding` count
 /// only in the switch's.
 struct SwitchConfig {
@@ -42,6 +53,8 @@ struct SwitchConfig {
   bool virtual_output_queues = false;
   RedProfile ecn;
   RedProfile wred;
+  TrimConfig trim;
+  ReductionConfig reduction;
   BufferConfig buffer;
   AdmissionConfig admission;
   Classifier classifier;

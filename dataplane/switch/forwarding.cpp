@@ -8,6 +8,7 @@ namespace weft {
 void Switch::receive(Port& ingress, PacketPtr packet) {
   packet->ingress = ingress.index();
   packet->ingress_priority = packet->priority;
+  if (packet->transport.opcode == reduce_opcode) return reduce(ingress, std::move(packet));
   if (packet->infiniband) return forward_by_lid(&ingress, std::move(packet));
   const bool bridged = settings(ingress.index()).bridged && !ports_[ingress.index()].blocked;
   if (bridged) macs_.learn(packet->source_mac, ingress.index(), now());
@@ -73,9 +74,45 @@ void Switch::replicate(Port& ingress, std::uint32_t group, PacketPtr packet) {
   egresses.empty() ? consume(std::move(packet)) : enqueue_copies(egresses, std::move(packet));
 }
 
+void Switch::reduce(Port& ingress, PacketPtr packet) {
+  reducer_.receive(ingress.index(), *packet) ? consume(std::move(packet))
+                                             : ingress.drop(std::move(packet), DropReason::no_route);
+}
+
+// It waits in the tree's own memory, so no ingress port is charged.
+void Switch::send_sum(std::uint16_t egress, const Packet& like, std::uint64_t operand) {
+  PacketPtr packet = packets().copy(like);
+  packet->ingress = Packet::no_port;
+  packet->frame = nullptr;
+  packet->source_mac = mac();
+  packet->transport.operand = operand;
+  enqueue(port(egress), std::move(packet));
+}
+
+Candidate Switch::look_at(std::uint16_t egress, const Packet& packet, std::uint16_t weight) const {
+  const Port& way = port(egress);
+  const Priority lane = packet.infiniband ? way.subnet().lanes[packet.subnet.level] : packet.priority;
+  const Time wait = std::max(Time{}, way.free_at() - now()) +
+                    way.link().rate.time_for(queue(egress, lane).bytes() + packet.frame_bytes) +
+                    (contains(way.stopped(), lane) ? way.reaction_time() : Time{});
+  return {egress, way.active() ? weight : std::uint16_t{0}, wait};
+}
+
+const NextHop* Switch::choose_hop(const Packet& packet) {
+  const Route* route = balancer_.applies_to(packet) && routes_.pinned(packet) == nullptr
+                           ? routes_.find(packet.ip.destination)
+                           : nullptr;
+  if (route == nullptr) return routes_.choose(packet, balancer_.config().hash);
+  const std::vector<NextHop>& hops = route->hops;
+  if (hops.size() == 1) return hops.data();
+  return &hops[balancer_.choose(packet, hops.size(), now(), random(), [&](std::size_t i) {
+    return look_at(hops[i].port, packet, hops[i].weight);
+  })];
+}
+
 void Switch::route(Port& ingress, PacketPtr packet) {
   if (packet->ip.destination == address()) return answer_ip(ingress, std::move(packet));
-  const NextHop* hop = routes_.choose(*packet);
+  const NextHop* hop = choose_hop(*packet);
   if (hop == nullptr)
     return refuse(ingress, std::move(packet), DropReason::no_route, IcmpError::net_unreachable);
   if (packet->ip.ttl <= 1)

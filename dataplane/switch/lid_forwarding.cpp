@@ -27,22 +27,12 @@ void Switch::forward_by_lid(Port* ingress, PacketPtr packet) {
   enqueue(egress, std::move(packet));
 }
 
-// Only a reliable connection can put its packets back in order.
 std::uint16_t Switch::egress_for(const Packet& packet) {
-  std::uint16_t best = lids_.port_for(packet.subnet.destination);
   const std::vector<std::uint16_t>* group = lids_.group_for(packet.subnet.destination);
-  if (group == nullptr || service_of(packet.transport.opcode) != Service::rc) return best;
-  Bytes least = INT64_MAX;
-  const std::size_t start = random().below(group->size() + 1);
-  for (std::size_t i = 0; i < group->size(); ++i) {
-    const Port& candidate = port((*group)[(start + i) % group->size()]);
-    const Bytes depth = queue(candidate.index(), candidate.subnet().lanes[packet.subnet.level]).bytes() +
-                        candidate.bytes_in_progress();
-    if (candidate.subnet().state() != PortState::active || depth >= least) continue;
-    least = depth;
-    best = candidate.index();
-  }
-  return best;
+  if (group == nullptr || group->empty() || !balancer_.applies_to(packet))
+    return lids_.port_for(packet.subnet.destination);
+  return (*group)[balancer_.choose(packet, group->size(), now(), random(),
+                                   [&](std::size_t i) { return look_at((*group)[i], packet, 1); })];
 }
 
 void Switch::send_management(PacketPtr packet, Port* egress) {

@@ -29,19 +29,32 @@ void RouteTable::pin(const FlowKey& flow, std::optional<NextHop> hop) {
   if (hop) pins_.emplace(flow, *hop);
 }
 
-const NextHop* RouteTable::choose(const Packet& packet) const {
-  if (!pins_.empty() && packet.kind == PacketKind::rdma) {
-    if (const auto pin = pins_.find(FlowKey::of(packet)); pin != pins_.end()) return &pin->second;
-  }
+const NextHop* RouteTable::pinned(const Packet& packet) const {
+  if (pins_.empty()) return nullptr;
+  const auto pin = pins_.find(FlowKey::of(packet));
+  return pin != pins_.end() ? &pin->second : nullptr;
+}
+
+const NextHop* RouteTable::choose(const Packet& packet, HashFields fields) const {
+  if (const NextHop* pin = pinned(packet)) return pin;
   const Route* route = find(packet.ip.destination);
   if (route == nullptr) return nullptr;
   if (route->hops.size() == 1) return route->hops.data();
-  const std::uint64_t addresses =
-      std::uint64_t{number(packet.ip.source)} << 32 | number(packet.ip.destination);
-  const std::uint64_t ports = static_cast<std::uint64_t>(packet.ip.protocol) << 32 |
-                              std::uint64_t{packet.source_port} << 16 | packet.destination_port;
+  const auto part = [fields](HashField field, std::uint64_t value) {
+    return (fields >> static_cast<int>(field) & 1) != 0 ? value : 0;
+  };
+  const std::uint64_t addresses = part(HashField::source, number(packet.ip.source)) << 32 |
+                                  part(HashField::destination, number(packet.ip.destination));
+  const std::uint64_t ports =
+      part(HashField::qp, packet.kind == PacketKind::rdma ? packet.transport.destination_qp : 0) << 40 |
+      part(HashField::protocol, static_cast<std::uint64_t>(packet.ip.protocol)) << 32 |
+      part(HashField::source_port, packet.source_port) << 16 |
+      part(HashField::destination_port, packet.destination_port);
   const std::uint64_t hash = mix(mix(addresses ^ salt_) ^ ports) >> 32;
-  return &route->hops[hash * route->hops.size() >> 32];
+  if (route->total_weight == 0) return &route->hops[hash * route->hops.size() >> 32];
+  const NextHop* hop = route->hops.data();
+  for (std::uint64_t left = hash * route->total_weight >> 32; left >= hop->weight; ++hop) left -= hop->weight;
+  return hop;
 }
 
 }  // namespace weft

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "dataplane/switch/balancer.hpp"
 #include "dataplane/wire/packet.hpp"
 
 namespace weft {
@@ -12,6 +13,7 @@ namespace weft {
 struct NextHop {
   std::uint16_t port = 0;
   Mac mac{};
+  std::uint16_t weight = 1;
 
   auto operator<=>(const NextHop&) const = default;
 };
@@ -21,6 +23,8 @@ struct Route {
   Ipv4 first{};
   Ipv4 last{};
   std::vector<NextHop> hops;
+  /// The sum of their weights, or 0 if those are equal.
+  std::uint32_t total_weight = 0;
 
   bool operator==(const Route&) const = default;
 };
@@ -56,8 +60,10 @@ class RouteTable {
   void pin(const FlowKey& flow, std::optional<NextHop> hop);
 
   const Route* find(Ipv4 destination) const { return find_route(routes_, destination); }
-  /// Chooses among equal next hops by a hash of addresses, protocol and ports. Null: no route.
-  const NextHop* choose(const Packet& packet) const;
+  /// Null unless the packet's flow is pinned.
+  const NextHop* pinned(const Packet& packet) const;
+  /// Chooses among equal next hops by a hash of the packet's fields. Null: no route.
+  const NextHop* choose(const Packet& packet, HashFields fields = five_tuple) const;
   const std::vector<Route>& routes() const { return routes_; }
 
  private:

@@ -41,20 +41,40 @@ Priority Switch::classify(const Port& port, const Packet& packet) const {
 }
 
 bool Switch::is_lossless(const Packet& packet) const {
-  if (packet.infiniband) return packet.ingress != Packet::no_port && packet.priority != management_lane;
   return packet.ingress != Packet::no_port &&
-         contains(settings(packet.ingress).pause.lossless(), packet.ingress_priority);
+         (port(packet.ingress).has_credits(packet.ingress_priority) ||
+          (!packet.infiniband &&
+           contains(settings(packet.ingress).pause.lossless(), packet.ingress_priority)));
 }
 
 void Switch::enqueue(Port& egress, PacketPtr packet) {
   packet->lossless = is_lossless(*packet);
   packet->flood = 0;
   choose_lane(egress, *packet);
+  if (packet->probe) return world().on_probe(egress, std::move(packet), std::nullopt);
+  if (!packet->lossless && settings(egress.index()).trim.enabled) trim(egress, *packet);
   if (packet->lossless ? admit_lossless(packet) : admit_lossy(egress, packet))
     push(egress, std::move(packet));
 }
 
+// Only a reliable connection's requests, whose receiver can ask for them again.
+void Switch::trim(Port& egress, Packet& packet) {
+  const SwitchConfig& config = settings(egress.index());
+  if (queue(egress.index(), packet.priority).bytes() < config.trim.threshold || !packet.is_data() ||
+      !packet.transport.info().is_request() || service_of(packet.transport.opcode) != Service::rc)
+    return;
+  ++egress.counters().priorities[packet.priority].trims;
+  packet.body = packet.frame = nullptr;
+  packet.body_bytes = 0;
+  packet.set_frame_size();
+  packet.transport.congestion |= TransportHeader::trimmed_flag;
+  packet.ip.tos = static_cast<std::uint8_t>(config.trim.dscp << 2);
+  packet.priority = config.classifier.by_dscp[config.trim.dscp];
+  packet.vlan_tag = static_cast<std::uint16_t>(packet.priority << 13);
+}
+
 void Switch::enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet) {
+  if (packet->probe) return world().on_probe(*egresses.front(), std::move(packet), DropReason::unknown_mac);
   packet->lossless = is_lossless(*packet);
   if (packet->lossless) {
     if (!admit_lossless(packet)) return;
@@ -72,8 +92,8 @@ void Switch::enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet
 bool Switch::admit_lossless(PacketPtr& packet) {
   Port& ingress = port(packet->ingress);
   const Priority priority = packet->ingress_priority;
-  if (packet->infiniband) {
-    if (ingress.subnet().credits.admit(priority, packet->frame_bytes)) return true;
+  if (ingress.has_credits(priority)) {
+    if (ingress.credits().admit(priority, packet->frame_bytes)) return true;
     ingress.drop(std::move(packet), DropReason::headroom);
     return false;
   }
@@ -141,8 +161,8 @@ void Switch::release(const Port& egress, const Packet& packet) {
     if (--copies_left_[packet.flood] > 0) return;
     copies_left_.erase(packet.flood);
   }
-  if (packet.infiniband)
-    return port(packet.ingress).subnet().credits.release(packet.ingress_priority, packet.frame_bytes);
+  if (port(packet.ingress).has_credits(packet.ingress_priority))
+    return port(packet.ingress).credits().release(packet.ingress_priority, packet.frame_bytes);
   if (buffer_.release_lossless(packet.ingress, packet.ingress_priority, packet.frame_bytes)) {
     port(packet.ingress).pause().release(packet.ingress_priority);
   }

@@ -4,6 +4,7 @@
 #include "dataplane/switch/egress_queue.hpp"
 #include "dataplane/switch/lid_table.hpp"
 #include "dataplane/switch/mac_table.hpp"
+#include "dataplane/switch/reducer.hpp"
 #include "dataplane/switch/route_table.hpp"
 #include "dataplane/switch/shared_buffer.hpp"
 
@@ -35,6 +36,8 @@ class Switch final : public Node {
   /// The hosts that reach each other through this switch's bridge. It does not answer ARP for them.
   void set_neighbours(Neighbours neighbours) { neighbours_ = std::move(neighbours); }
 
+  void set_balancing(const BalanceConfig& config) { balancer_.configure(config); }
+  Reducer& reducer() { return reducer_; }
   RouteTable& routes() { return routes_; }
   const RouteTable& routes() const { return routes_; }
   GroupTable& groups() { return groups_; }
@@ -68,7 +71,11 @@ class Switch final : public Node {
 
   void bridge(Port& ingress, PacketPtr packet);
   void route(Port& ingress, PacketPtr packet);
+  const NextHop* choose_hop(const Packet& packet);
+  Candidate look_at(std::uint16_t egress, const Packet& packet, std::uint16_t weight) const;
   void forward(Port& ingress, const NextHop& hop, PacketPtr packet);
+  void reduce(Port& ingress, PacketPtr packet);
+  void send_sum(std::uint16_t egress, const Packet& like, std::uint64_t operand);
   void deliver_by_mac(Port& ingress, PacketPtr packet);
   void flood(Port& ingress, PacketPtr packet);
   void replicate(Port& ingress, std::uint32_t group, PacketPtr packet);
@@ -84,6 +91,7 @@ class Switch final : public Node {
 
   bool is_lossless(const Packet& packet) const;
   void enqueue(Port& egress, PacketPtr packet);
+  void trim(Port& egress, Packet& packet);
   /// One frame to several ports. It takes buffer space once, until its last copy has left.
   void enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet);
   /// These drop the packet if they refuse it.
@@ -97,6 +105,10 @@ class Switch final : public Node {
   std::vector<PortQueues> ports_;
   SharedBuffer buffer_;
   RouteTable routes_;
+  Balancer balancer_;
+  Reducer reducer_{[this](std::uint16_t egress, const Packet& like, std::uint64_t operand) {
+    send_sum(egress, like, operand);
+  }};
   GroupTable groups_;
   LidTable lids_;
   MacTable macs_;

@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::uint16_t link_pause_opcode = 0x0001;
 constexpr std::uint16_t priority_pause_opcode = 0x0101;
+/// Weft's own.
+constexpr std::uint16_t credit_opcode = 0x7F01;
 constexpr std::size_t ip_checksum_offset = 10;
 
 /// The invariant CRC of an IP packet given without it, in wire order. Fields that a switch may
@@ -59,6 +61,32 @@ std::uint8_t* write_pause(const PauseHeader& pause, ByteWriter out) {
   return out.position();
 }
 
+template <typename Stream, typename Frame>
+void credit_fields(Stream& stream, Frame& packet, std::uint8_t& asks) {
+  stream.field(packet.priority);
+  stream.field(asks);
+  stream.field(packet.credit.sent);
+  stream.field(packet.credit.limit);
+}
+
+std::uint8_t* write_credit(const Packet& packet, ByteWriter out) {
+  std::uint8_t asks = packet.credit.asks ? 1 : 0;
+  out.field(credit_opcode);
+  credit_fields(out, packet, asks);
+  return out.position();
+}
+
+/// Built-in TCP has no bytes, and keeps its numbers in the transport header. The checksum is left out.
+void write_tcp_header(const Packet& packet, ByteWriter out) {
+  constexpr std::uint16_t five_words_and_ack = 0x5010;
+  out.field(packet.source_port);
+  out.field(packet.destination_port);
+  out.field(static_cast<std::uint32_t>(packet.transport.address));
+  out.field(static_cast<std::uint32_t>(packet.transport.operand));
+  out.field(static_cast<std::uint16_t>(five_words_and_ack | packet.transport.congestion));
+  out.field(std::uint16_t{UINT16_MAX});
+}
+
 void encapsulate(const Packet& packet, std::uint8_t* frame) {
   constexpr Mac destination = Mac::broadcast;
   constexpr Mac source = mac_for({});
@@ -81,6 +109,11 @@ std::optional<DropReason> read_pause(ByteView bytes, Packet& packet) {
     for (std::uint16_t& quanta : packet.pause.quanta) in.field(quanta);
   } else if (code == link_pause_opcode) {
     in.field(packet.pause.quanta[0]);
+  } else if (std::uint8_t asks = 0; code == credit_opcode) {
+    credit_fields(in, packet, asks);
+    packet.kind = PacketKind::credit;
+    packet.credit.asks = asks != 0;
+    packet.priority %= priority_count;
   } else if (!in.overrun()) {
     return DropReason::unknown_protocol;
   }
@@ -259,13 +292,19 @@ void encode(const Packet& packet, std::uint8_t* frame) {
     case PacketKind::ip:
       encode_ip_header(packet, end);
       end = write_body(packet, end + packet.ip.fixed_bytes());
+      if (packet.body == nullptr && packet.ip.protocol == IpProtocol::tcp)
+        write_tcp_header(packet, ByteWriter(end - packet.body_bytes));
       if (packet.ip.option_bytes != 0)
         set_ip_checksum(out.position(), ipv4_header_bytes + packet.ip.option_bytes);
       break;
     case PacketKind::rdma:
       end = write_roce(packet, end);
       break;
+    case PacketKind::link_answer:
+      break;
     case PacketKind::credit:
+      end = write_credit(packet, out);
+      break;
     case PacketKind::pause:
       end = write_pause(packet.pause, out);
       break;

@@ -55,11 +55,12 @@ enum class Ecn : std::uint8_t { not_capable, capable_1, capable_0, congested };
 
 /// How far a frame was parsed, and so where its body starts.
 enum class PacketKind : std::uint8_t {
-  ethernet,  // after the EtherType
-  ip,        // after the fixed IP header: options, then the payload
-  rdma,      // the RDMA payload, without pad and ICRC
-  pause,     // no body
-  credit,    // no body
+  ethernet,     // after the EtherType
+  ip,           // after the fixed IP header: options, then the payload
+  rdma,         // the RDMA payload, without pad and ICRC
+  pause,        // no body
+  credit,       // no body
+  link_answer,  // of link-layer retry; it is no frame
 };
 
 /// Of IPv4, or of IPv6 between two of the fabric's own addresses. Other IPv6 is left unparsed.
@@ -126,6 +127,12 @@ struct Packet {
   bool lossless = false;
   std::uint32_t flood = 0;  // shared by the copies of a flooded lossless frame
 
+  /// It only explores the tables, and is neither queued nor counted.
+  bool probe = false;
+  /// Link-layer retry's number, which a frame has while it is on the wire.
+  bool numbered = false;
+  std::uint32_t link_number = 0;
+
   /// It has `subnet` in place of the Ethernet, IP and UDP headers. Reports still name its ends by `ip`.
   bool infiniband = false;
   bool tagged = false;
@@ -153,8 +160,10 @@ struct Packet {
   bool is_flow_control() const { return kind >= PacketKind::pause; }
   /// Queue pairs 0 and 1 carry management.
   bool is_data() const {
-    return kind == PacketKind::rdma && transport.info().is_data() && transport.destination_qp > 1;
+    return kind == PacketKind::rdma && transport.info().is_data() && transport.destination_qp > 1 &&
+           !is_trimmed();
   }
+  bool is_trimmed() const { return (transport.congestion & TransportHeader::trimmed_flag) != 0; }
   bool is_marked() const {
     return infiniband ? (transport.congestion & TransportHeader::fecn_flag) != 0 : ip.ecn() == Ecn::congested;
   }

@@ -66,12 +66,26 @@ constexpr Service service_of(std::uint8_t code) { return static_cast<Service>(co
 constexpr Op op_of(std::uint8_t code) { return static_cast<Op>(code & 0x1F); }
 inline constexpr std::uint8_t cnp_opcode = 0x81;
 inline constexpr std::uint8_t infiniband_cnp_opcode = 0x80;
+/// Weft's own: a receiver's report to a sender's window, and a chunk of an in-network reduction.
+inline constexpr std::uint8_t report_opcode = 0x82;
+inline constexpr std::uint8_t reduce_opcode = 0xC0;
 /// With full membership.
 inline constexpr std::uint16_t default_partition = 0xFFFF;
 /// The destination of a datagram for a group.
 inline constexpr std::uint32_t group_qp = 0xFF'FFFF;
 
-enum class Family : std::uint8_t { unknown, send, write, read, atomic, read_response, ack, atomic_ack, cnp };
+enum class Family : std::uint8_t {
+  unknown,
+  send,
+  write,
+  read,
+  atomic,
+  read_response,
+  ack,
+  atomic_ack,
+  cnp,
+  reduce
+};
 
 /// What an opcode means, and which extended headers follow the base header.
 struct OpcodeInfo {
@@ -96,7 +110,8 @@ struct OpcodeInfo {
   constexpr bool is_request() const { return family >= Family::send && family <= Family::atomic; }
   /// Whether it moves a program's data, as opposed to asking for it or acknowledging it.
   constexpr bool is_data() const {
-    return family == Family::send || family == Family::write || family == Family::read_response;
+    return family == Family::send || family == Family::write || family == Family::read_response ||
+           family == Family::reduce;
   }
 };
 
@@ -141,6 +156,8 @@ inline constexpr std::array<OpcodeInfo, 256> opcode_table = [] {
   define(Service::ud, Op::send_only, Family::send, whole | I::deth);
   define(Service::ud, Op::send_only_immediate, Family::send, whole | I::deth | I::immediate);
   table[cnp_opcode].family = table[infiniband_cnp_opcode].family = Family::cnp;
+  table[report_opcode] = {Family::cnp, I::aeth, 16};
+  table[reduce_opcode] = {Family::reduce, I::atomic_ack_eth, 20};
   return table;
 }();
 
@@ -162,6 +179,8 @@ struct TransportHeader {
   static constexpr std::uint8_t solicited_flag = 0x80;
   static constexpr std::uint8_t fecn_flag = 0x80;
   static constexpr std::uint8_t becn_flag = 0x40;
+  /// Weft's own, in a reserved bit: a switch has cut off the payload. In a report, it says so.
+  static constexpr std::uint8_t trimmed_flag = 0x01;
   static constexpr std::uint8_t ack_request_flag = 0x80;
 
   std::uint8_t opcode = 0;

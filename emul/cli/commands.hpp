@@ -24,6 +24,14 @@ struct Arguments {
   std::vector<std::string> captures;
   std::string timeout;
   bool json = false;
+  std::string junit;
+
+  std::vector<std::string> axes;
+  std::vector<std::string> metrics;
+  unsigned seeds = 0;
+  unsigned jobs = 0;
+  bool keep_going = false;
+  unsigned qp = 0;
 
   std::string lab;  // a running one
   std::string what;
@@ -39,6 +47,10 @@ struct Arguments {
 
 int run_lab(const Arguments& arguments);
 int check(const Arguments& arguments);
+int compare(const Arguments& arguments);
+int sweep(const Arguments& arguments);
+int accept_fabric(const Arguments& arguments);
+int trace(const Arguments& arguments);
 int import_lab(const Arguments& arguments);
 int bring_up(const Arguments& arguments);
 int change_running(const Arguments& arguments);

@@ -9,13 +9,16 @@
 #include "emul/cli/lab_argument.hpp"
 #include "emul/engine/control.hpp"
 #include "emul/engine/engine.hpp"
+#include "emul/engine/output_folder.hpp"
 #include "emul/engine/real_pace.hpp"
+#include "emul/report/junit.hpp"
 #include "emul/report/summary.hpp"
 
 namespace weft {
 EngineOptions engine_options(const Arguments& arguments) {
   if (!arguments.captures.empty() && arguments.out.empty())
     throw InputError("--capture needs --out DIR, where the captures go");
+  check_junit_file(arguments.junit);
   EngineOptions options{.out = arguments.out, .captures = arguments.captures};
   if (!arguments.timeout.empty()) {
     // As for timeout(1), a bare number is seconds.
@@ -67,6 +70,8 @@ bool report_run(Engine& engine, const Arguments& arguments) {
   std::fputs((arguments.json ? to_text(results) : summarise(results, describe_pace(pace))).c_str(), stdout);
   if (arguments.json && !pace.value("kept_up", true)) std::fputs(describe_pace(pace).c_str(), stderr);
   engine.save(results);
+  if (!arguments.junit.empty())
+    write_whole_file(arguments.junit, to_junit(results["name"], cases_of_run(results)));
   return results["passed"];
 }
 

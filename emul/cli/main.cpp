@@ -21,6 +21,30 @@ class CommandLine {
     run.add_option("--timeout", arguments_.timeout, "Fail after this much real time, like 60s")
         ->type_name("TIME");
 
+    junit_option(run);
+
+    study_options(add("compare", "Put variants side by side, over several seeds", compare));
+    study_options(add("sweep", "Run a grid of settings, and print CSV", sweep));
+
+    CLI::App& accept =
+        add("accept", "Take a lab's fabric through a six-stage acceptance test", accept_fabric);
+    lab_file_options(accept);
+    junit_option(accept);
+    accept.add_option("--out", arguments_.out, "Keep every stage's lab and results in this folder")
+        ->type_name("DIR");
+    accept.add_flag("--json", arguments_.json, "Print the checks as JSON");
+    accept.add_flag("--keep-going", arguments_.keep_going, "Go on after a stage has failed");
+
+    CLI::App& tracer = add("trace", "Explain the path from one host to another", trace);
+    running_lab_option(tracer);
+    tracer.add_option("FROM", arguments_.node)->required()->type_name("");
+    tracer.add_option("TO", arguments_.what)->required()->type_name("");
+    tracer.add_option("--file", arguments_.file, "In this lab file, instead of a running lab")
+        ->type_name("LAB");
+    setting_options(tracer);
+    tracer.add_option("--qp", arguments_.qp, "Follow this queue pair of FROM")->type_name("N");
+    tracer.add_flag("--json", arguments_.json, "Print JSON instead of a table");
+
     CLI::App& checker = add("check", "Find what can drop or deadlock in a lab, without running it", check);
     lab_file_options(checker);
     checker.add_flag("--json", arguments_.json, "Print the findings as JSON");
@@ -116,6 +140,34 @@ class CommandLine {
         ->type_name("TIME");
     command.add_option("--eal", arguments_.eal, "DPDK's arguments, like --eal='-l 2 -a 0000:3b:00.0'")
         ->type_name("ARGS");
+  }
+
+  void study_options(CLI::App& command) {
+    command.add_option("LAB", arguments_.inputs, "Lab files")->required()->type_name("");
+    command
+        .add_option("--vary", arguments_.axes,
+                    "A setting and its values; several make a grid. By default, the labs' variants")
+        ->type_name("KEY=A,B")
+        ->allow_extra_args(false);
+    command.add_option("--metric", arguments_.metrics, "A term over the results, like max(flows.*.fct_us)")
+        ->type_name("TERM")
+        ->allow_extra_args(false);
+    command.add_option("--seeds", arguments_.seeds, "Runs of each variant: 3 for compare, 1 for sweep")
+        ->check(CLI::Range(1, 100'000))
+        ->type_name("N");
+    command.add_option("--jobs", arguments_.jobs, "Runs at a time; by default, one for each processor")
+        ->check(CLI::Range(1, 4096))
+        ->type_name("N");
+    command.add_option("--timeout", arguments_.timeout, "For each run")->type_name("TIME");
+    command
+        .add_option("--out", arguments_.out, "Write CSV, JSON and charts here, and resume from what is here")
+        ->type_name("DIR");
+    command.add_flag("--json", arguments_.json, "Print JSON");
+    setting_options(command);
+  }
+
+  void junit_option(CLI::App& command) {
+    command.add_option("--junit", arguments_.junit, "Write the verdict as JUnit XML")->type_name("FILE");
   }
 
   void lab_file_options(CLI::App& command) {

@@ -52,6 +52,7 @@ Lab one_switch_of(const Arguments& arguments) {
   Lab lab = load_lab_argument(arguments);
   lab.name = arguments.node;
   lab.flows.clear();
+  lab.collectives.clear();
   lab.programs.clear();
   lab.events.clear();
   lab.expect.clear();

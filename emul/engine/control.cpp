@@ -7,13 +7,12 @@
 #include "control/lab/loader.hpp"
 #include "emul/engine/engine.hpp"
 #include "emul/report/live_views.hpp"
+#include "emul/report/trace.hpp"
 
 namespace weft {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrance, host, user_namespace, pid_namespace, network_namespace,
                                    lab_folder, preload, prefix, environment, defaults)
-
-namespace {
 
 Json request(const RunningLab& lab, const Json& question) {
   const Json reply = Json::parse(ask(lab.control_socket(), to_line(question)));
@@ -21,8 +20,6 @@ Json request(const RunningLab& lab, const Json& question) {
   if (reply.contains("machine_error")) throw MachineError(reply["machine_error"].get<std::string>());
   return reply.at("result");
 }
-
-}  // namespace
 
 Json request_view(const RunningLab& lab, const std::string& view) {
   return request(lab, {{"command", "show"}, {"view", view}});
@@ -81,6 +78,8 @@ Json Engine::serve(const Json& request) {
     spdlog::info("set {}", to_line(request.at("settings")));
     return true;
   }
+  if (command == "trace")
+    return trace_path(emulation_->fabric(), request.at("from"), request.at("to"), request.at("qp"));
   if (command == "enter") {
     const NodeId host = lab_.topology.find(request.at("host"));
     if (!hosts_) throw InputError("this has no hosts to enter; start a lab with 'weft up'");

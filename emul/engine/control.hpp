@@ -9,6 +9,7 @@
 
 namespace weft {
 
+Json request(const RunningLab& lab, const Json& question);
 /// "status", "results", "wires", or what live_view() takes.
 Json request_view(const RunningLab& lab, const std::string& view);
 Entrance request_entrance(const RunningLab& lab, const std::string& host);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <fstream>
@@ -62,15 +63,34 @@ OutputFolder::OutputFolder(const std::string& path, const std::vector<std::strin
   }
 }
 
-void OutputFolder::write(const std::string& name, const std::string& text) const {
-  const std::string draft = path_of(".weft-draft");
+void write_whole_file(const std::string& path, const std::string& text) {
+  const std::string draft = fs::path(path).replace_filename(fmt::format(".weft-draft-{}", getpid()));
   std::ofstream file(draft, std::ios::binary);
   file << text;
   file.close();
-  if (file && std::rename(draft.c_str(), path_of(name).c_str()) == 0) return;
+  if (file && std::rename(draft.c_str(), path.c_str()) == 0) return;
   const std::string cause = std::strerror(errno);
   std::remove(draft.c_str());
-  throw MachineError(fmt::format("cannot write {}: {}", path_of(name), cause));
+  throw MachineError(fmt::format("cannot write {}: {}", path, cause));
+}
+
+void make_folder(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw InputError(fmt::format("cannot use {} for the results: {}", path, error.message()));
+}
+
+void check_junit_file(const std::string& path) {
+  if (path.empty()) return;
+  const std::string folder = fs::absolute(path).parent_path();
+  make_folder(folder);
+  if (access(folder.c_str(), W_OK) != 0)
+    throw InputError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+  if (!is_there(path)) return;
+  std::string start(200, '\0');
+  if (fs::is_regular_file(path)) std::ifstream(path).read(start.data(), std::ssize(start));
+  if (start.find("<testsuite") == std::string::npos && !(fs::is_regular_file(path) && fs::is_empty(path)))
+    throw InputError(path + " is no JUnit file, and would be overwritten; choose another name");
 }
 
 }  // namespace weft

@@ -44,8 +44,8 @@ void DeadlockWatch::note_cleared() {
     for (const Deadlock::Step& step : deadlock.cycle) {
       const Port& port = fabric_.port(step.lane.port);
       const PriorityCounters& counters = port.counters().priorities[step.lane.priority];
-      const bool moved =
-          port.link().infiniband && (counters.tx_packets != step.sent || counters.drops != step.dropped);
+      const bool moved = port.has_credits(step.lane.priority) &&
+                         (counters.tx_packets != step.sent || counters.drops != step.dropped);
       if (!moved && is_firmly_paused(fabric_.topology(), fabric_.nodes(), step.lane)) continue;
       explained_.clear();
       if (moved && counters.drops != step.dropped) deadlock.cleared_by = "lifetime";

@@ -38,14 +38,33 @@ Emulation::Emulation(const Lab& lab, BufferSource& buffers)
   std::uint32_t queue_pairs = 0;
   for (const FlowSpec& spec : lab.flows) {
     const Flow& flow = flows_.emplace_back(spec, queue_pairs, fabric_.nic(spec.from), fabric_.nic(spec.to));
-    queue_pairs += spec.qps;
-    for (const auto& [data, acknowledgements] : flow.keys()) {
-      fabric_.pin(data, spec.path);
-      fabric_.pin(acknowledgements, spec.ack_path);
+    for (const auto& stream : flow.streams()) {
+      fabric_.pin(stream->keys().first, spec.path);
+      fabric_.pin(stream->keys().second, spec.ack_path);
     }
-    has_datagrams_ = has_datagrams_ || spec.datagrams;
+    has_datagrams_ = has_datagrams_ || spec.transport == Transport::ud;
     last_start_ = std::max(last_start_, spec.start);
   }
+  for (const CollectiveSpec& spec : lab.collectives) {
+    std::vector<Nic*> nics;
+    nics.reserve(spec.ranks.size());
+    for (const NodeId host : spec.ranks) nics.push_back(&fabric_.nic(host));
+    collectives_.emplace_back(spec, queue_pairs, nics);
+    last_start_ = std::max(last_start_, spec.common.start);
+  }
+}
+
+bool Emulation::can_begin() const {
+  const Subnet* subnet = fabric_.subnet();
+  return subnet == nullptr || (flows_.empty() && collectives_.empty()) ||
+         (subnet->hosts_active() && (subnet->managers().empty() || subnet->settled()));
+}
+
+bool Emulation::has_finished(const Collective& collective) const {
+  for (std::size_t rank = 0; rank < collective.spec().ranks.size(); ++rank) {
+    if (!collective.has_finished(rank)) return false;
+  }
+  return true;
 }
 
 void Emulation::start_managers(std::optional<NodeId> only_on) {
@@ -80,16 +99,25 @@ void Emulation::begin() {
   if (const Time lifetime = lifetime_of(last_settings.subnet.lifetime_code);
       lab_.infiniband && lifetime != never)
     patience_ = 4 * lifetime;
-  for (Flow& flow : flows_) {
-    flow.schedule(now());
-    const FlowSpec& spec = flow.spec();
-    const NicConfig& nic = lab_.nic_config(spec.from);
+  const auto allow_for = [&](const FlowSpec& spec, NodeId source) {
+    const NicConfig& nic = lab_.nic_config(source);
     last_change = std::max(last_change, spec.stop.value_or(spec.start));
     // A slow flow finds out about a loss only when it next asks for an acknowledgement.
     const Time between_acks =
         spec.rate ? spec.rate->time_for(nic.mtu * std::min(nic.ack_every, 256U)) : Time{};
-    patience_ = std::max(
-        patience_, timeouts_before_giving_up * std::max({nic.ack_timeout, slowest_packet, between_acks}));
+    const Time timeout = spec.transport == Transport::tcp ? nic.tcp.min_timeout : nic.ack_timeout;
+    patience_ =
+        std::max(patience_, timeouts_before_giving_up * std::max({timeout, slowest_packet, between_acks}));
+  };
+  for (Flow& flow : flows_) {
+    flow.schedule(now());
+    allow_for(flow.spec(), flow.spec().from);
+  }
+  for (Collective& collective : collectives_) {
+    collective.schedule(now());
+    allow_for(collective.spec().common, collective.spec().ranks.front());
+    for (const PhaseSpec& phase : collective.spec().phases)
+      patience_ = std::max(patience_, 4 * (phase.compute + phase.stage_time));
   }
   if (!lab_.duration) next_stall_check_ = now() + last_change + patience_;
   apply_due_events();
@@ -117,6 +145,10 @@ bool Emulation::stalled() {
   next_stall_check_ = now() + patience_;
   Bytes delivered = 0;
   for (const Flow& flow : flows_) delivered += flow.bytes_delivered();
+  for (const Collective& collective : collectives_) {
+    for (std::size_t rank = 0; rank < collective.spec().ranks.size(); ++rank)
+      delivered += collective.progress(rank).received;
+  }
   return std::exchange(delivered_at_check_, delivered) == delivered;
 }
 
@@ -147,14 +179,20 @@ void Emulation::end_epoch() {
   const auto is_over = [this](const Flow& flow) {
     return flow.completed_at() || deadlock_watch_.has_caught(flow.spec().name);
   };
+  const auto finished = [this](const Collective& collective) { return has_finished(collective); };
+  const auto finished_or_caught = [this](const Collective& collective) {
+    return has_finished(collective) || deadlock_watch_.has_caught(collective.spec().common.name);
+  };
   // Datagrams count as sent before they have arrived.
-  if (flows_completed_ == flows_.size() && (!has_datagrams_ || world_.packets.in_use() == 0)) {
+  if (flows_completed_ == flows_.size() && std::ranges::all_of(collectives_, finished) &&
+      (!has_datagrams_ || world_.packets.in_use() == 0)) {
     traffic_ending_ = Ending::finished;
-  } else if (locked_for_good() && std::all_of(flows_.begin() + static_cast<std::ptrdiff_t>(flows_completed_),
-                                              flows_.end(), is_over)) {
+  } else if (locked_for_good() && std::ranges::all_of(collectives_, finished_or_caught) &&
+             std::all_of(flows_.begin() + static_cast<std::ptrdiff_t>(flows_completed_), flows_.end(),
+                         is_over)) {
     traffic_ending_ = Ending::deadlock;
   } else if (stalled()) {
-    traffic_ending_ = Ending::stalled;
+    traffic_ending_ = deadlock_watch_.active() ? Ending::deadlock : Ending::stalled;
   }
 }
 

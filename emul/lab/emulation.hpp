@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "emul/lab/deadlocks.hpp"
+#include "emul/traffic/collective.hpp"
 #include "emul/traffic/flow.hpp"
 
 namespace weft {
@@ -31,9 +32,7 @@ class Emulation : Pinned {
   /// Starts them, and runs until they have settled. It is for a fabric that is all inside the engine.
   void boot();
   /// Whether built-in traffic could start: the subnet is up, or there is none.
-  bool can_begin() const {
-    return fabric_.subnet() == nullptr || flows_.empty() || fabric_.subnet()->hosts_active();
-  }
+  bool can_begin() const;
 
   /// Starts the lab's traffic, events and duration, counting their times from now.
   void begin();
@@ -63,6 +62,7 @@ class Emulation : Pinned {
   const Fabric& fabric() const { return fabric_; }
   const std::deque<Flow>& flows() const { return flows_; }
 
+  const std::deque<Collective>& collectives() const { return collectives_; }
   const DeadlockWatch& deadlock_watch() const { return deadlock_watch_; }
   /// Brings what is known of deadlocks' victims up to the present, for results.
   void survey_deadlocks() { deadlock_watch_.survey(); }
@@ -71,11 +71,13 @@ class Emulation : Pinned {
   void apply_due_events();
   void end_epoch();
   bool stalled();
+  bool has_finished(const Collective& collective) const;
 
   const Lab& lab_;
   World world_;
   Fabric fabric_;
   std::deque<Flow> flows_;
+  std::deque<Collective> collectives_;
   std::optional<Time> origin_;
   Ending traffic_ending_ = Ending::running;
 

@@ -18,12 +18,26 @@ Fabric::Fabric(const Lab& lab, World& world)
   }
   for (const LinkSpec& link : graph.links()) Port::connect(port(link.ends[0]), port(link.ends[1]));
   for (NodeId host = 0; host < graph.host_count(); ++host) configure_nic(host);
+  for (NodeId id = graph.host_count(); id < graph.node_count(); ++id)
+    switch_at(id).set_balancing(lab.routing);
+  for (const CollectiveSpec& collective : lab.collectives) {
+    for (const PhaseSpec& phase : collective.phases) {
+      if (!phase.tree) continue;
+      for (const auto& [id, entry] : phase.tree->entries)
+        switch_at(id).reducer().install(phase.tree->number, entry);
+    }
+  }
   if (lab.infiniband) {
     subnet_ = std::make_unique<Subnet>(*this);
     return;
   }
   write_tables();
   introduce_hosts();
+  for (const LinkSpec& link : graph.links()) {
+    for (const PortId end : link.ends) {
+      if (link.config.cbfc != 0) port(end).credits().advertise();
+    }
+  }
 }
 
 void Fabric::configure(const Lab& settings) {
@@ -45,6 +59,7 @@ void Fabric::configure_switch(NodeId id) {
     if (port.node == id) fit_to_wire(ports[port.port], wire, config.buffer.cell);
   }
   switch_at(id).configure(config, std::move(ports));
+  switch_at(id).set_balancing(lab_->routing);
 }
 
 void Fabric::configure_nic(NodeId host) {
@@ -85,7 +100,7 @@ void Fabric::write_tables() {
     write_bridges();
   }
   usable_ = routable_links(topology(), bridged, routed_up_, forest_);
-  RoutingTables tables = compute_routes(topology(), usable_, lab_->static_routes);
+  RoutingTables tables = compute_routes(topology(), usable_, lab_->static_routes, lab_->routing.weighted);
   for (NodeId id = topology().host_count(); id < topology().node_count(); ++id) {
     if (RouteTable& table = switch_at(id).routes(); table.routes() != tables[id])
       table.replace(std::move(tables[id]));

@@ -192,7 +192,7 @@ void Nic::send(PacketPtr packet) {
 
 void Nic::send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port) {
   constexpr std::uint16_t reserved_bytes = 16;
-  const std::uint8_t dscp = config_.dcqcn.cnp_dscp;
+
   ++counters_.np_cnp_sent;
   PacketPtr packet = make_packet(path);
   packet->source_port = source_port;
@@ -201,7 +201,12 @@ void Nic::send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port
                        .destination_qp = qp};
   packet->body_bytes = reserved_bytes;
   packet->set_frame_size();
+  send_notice(std::move(packet));
+}
+
+void Nic::send_notice(PacketPtr packet) {
   if (infiniband()) return send(std::move(packet));
+  const std::uint8_t dscp = config_.dcqcn.cnp_dscp;
   packet->ip.tos = static_cast<std::uint8_t>(dscp << 2);
   packet->priority = classifier_.by_dscp[dscp];
   packet->vlan_tag = static_cast<std::uint16_t>(packet->priority << 13);
@@ -283,6 +288,8 @@ void Nic::receive_from_subnet(Port& port, PacketPtr packet) {
 }
 
 void Nic::receive(Port& port, PacketPtr packet) {
+  if (packet->probe) return world().on_probe(port, std::move(packet), std::nullopt);
+  if (packet->transport.opcode == reduce_opcode) return deliver(std::move(packet));
   if (packet->infiniband) return receive_from_subnet(port, std::move(packet));
   if (packet->destination_mac != mac() && !is_group(packet->destination_mac))
     return port.drop(std::move(packet), DropReason::wrong_mac);
@@ -290,6 +297,16 @@ void Nic::receive(Port& port, PacketPtr packet) {
 }
 
 void Nic::deliver(PacketPtr packet) {
+  if (!claims_.empty() && (packet->kind == PacketKind::ip || packet->transport.opcode == reduce_opcode)) {
+    const auto claim =
+        claims_.find(packet->kind == PacketKind::ip
+                         ? claim_key(packet->ip.source, packet->source_port, packet->destination_port)
+                         : packet->transport.destination_qp);
+    if (claim != claims_.end()) {
+      claim->second(*packet);
+      return consume(std::move(packet));
+    }
+  }
   packet->kind == PacketKind::rdma ? receive_rdma(port(0), std::move(packet))
                                    : give_to_host(std::move(packet));
 }
@@ -319,7 +336,7 @@ void Nic::receive_rdma(Port& port, PacketPtr packet) {
     return port.drop(std::move(packet), DropReason::no_route);
   const auto found = queue_pairs_.find(packet->transport.destination_qp);
   if (found == queue_pairs_.end() && kernel_flows_) {
-    if (!kernel_flows_->receive(*packet)) return consume(std::move(packet));
+    if (packet->is_trimmed() || !kernel_flows_->receive(*packet)) return consume(std::move(packet));
     if (packet->tagged) packet->frame = nullptr;
     packet->tagged = false;
     packet->set_frame_size();

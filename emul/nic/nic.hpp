@@ -47,6 +47,11 @@ class Nic final : public Node {
   void set_next_hops(Mac gateway, Neighbours neighbours);
 
   void set_host_stack(HostStack stack) { host_stack_ = std::move(stack); }
+  /// Built-in traffic that is not RDMA asks for its packets: TCP by claim_key(), a reduction by its tree.
+  void claim(std::uint64_t key, std::function<void(const Packet&)> take) { claims_[key] = std::move(take); }
+  static std::uint64_t claim_key(Ipv4 source, std::uint16_t source_port, std::uint16_t destination_port) {
+    return std::uint64_t{weft::number(source)} << 32 | std::uint64_t{source_port} << 16 | destination_port;
+  }
   /// Takes a frame from the host's kernel.
   void send_for_host(PacketPtr packet);
 
@@ -87,6 +92,8 @@ class Nic final : public Node {
   PacketPtr make_packet(const Path& path);
   void send(PacketPtr packet);
   void send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port);
+  /// Sends it in the class of CNPs.
+  void send_notice(PacketPtr packet);
   void report_failure(const QueuePair& qp, Status cause);
 
  private:
@@ -135,6 +142,7 @@ class Nic final : public Node {
   std::uint16_t next_ip_id_ = 0;
   std::array<std::unique_ptr<Lane>, loop_lane + 1> lanes_;  // made when first used
   std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
+  std::unordered_map<std::uint64_t, std::function<void(const Packet&)>> claims_;
   Groups groups_;
   std::unique_ptr<KernelFlows> kernel_flows_;
   std::vector<Closed> closed_;  // the latest few

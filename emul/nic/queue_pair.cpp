@@ -38,6 +38,8 @@ void QueuePair::set_state(QpState state) {
     requester_.reset();
     responder_.reset();
     established_ = false;
+    arrived_ = reported_ = 0;
+    last_asking_.reset();
     forget_congestion();
   } else if (state == QpState::draining && requester_.idle()) {
     user_.on_event(QpEvent::drained);
@@ -98,13 +100,39 @@ void QueuePair::receive(const Packet& packet) {
     established_ = true;
     user_.on_event(QpEvent::established);
   }
-  if (packet.transport.info().family == Family::cnp) return on_cnp();
+  if (packet.transport.info().family == Family::cnp)
+    return packet.transport.opcode == report_opcode ? requester_.receive_report(packet.transport) : on_cnp();
+  if (packet.is_trimmed()) return report(packet);
+  if (nic().config().congestion_control == CongestionControl::nscc && service_ == Service::rc &&
+      packet.transport.info().is_request())
+    report(packet);
   if (packet.is_marked() && on_mark(packet) && packet.transport.destination_qp != group_qp) {
     nic().send_cnp(reply_path(packet),
                    service_ == Service::ud ? packet.transport.source_qp : attributes_.remote_qp,
                    source_port_);
   }
   packet.transport.info().is_request() ? responder_.receive(packet) : requester_.receive(packet);
+}
+
+void QueuePair::report(const Packet& packet) {
+  const TransportHeader& header = packet.transport;
+  if (header.ack_flags != 0 && (!last_asking_ || header.psn - *last_asking_ > 0)) last_asking_ = header.psn;
+  if (!packet.is_trimmed()) {
+    arrived_ += window_cost(packet);
+    // One that an asking packet has passed is owed a report too.
+    const bool asked = last_asking_ && header.psn - *last_asking_ <= 0;
+    if (arrived_ - reported_ < nic().config().nscc.report_bytes && !packet.is_marked() && !asked) return;
+  }
+  reported_ = arrived_;
+  PacketPtr notice = make_packet(Op::acknowledge);
+  notice->transport.opcode = report_opcode;
+  notice->transport.psn = header.psn;
+  notice->transport.message_number = arrived_ % Psn::modulus;
+  notice->transport.congestion = packet.is_trimmed()  ? TransportHeader::trimmed_flag
+                                 : packet.is_marked() ? TransportHeader::becn_flag
+                                                      : 0;
+  notice->set_frame_size();
+  nic().send_notice(std::move(notice));
 }
 
 Priority QueuePair::priority() const { return nic().lane_for(attributes_.path); }

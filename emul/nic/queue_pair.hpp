@@ -83,6 +83,8 @@ class QueuePair final : public Sender {
  private:
   std::uint16_t source_port_for(const Path& path, std::uint32_t remote_qp) const;
   std::uint16_t partition_key() const;
+  /// Tells the sender's window what has arrived, and the sender what was trimmed.
+  void report(const Packet& packet);
   PacketPtr next_packet() override;
   Priority priority() const override;
   QpUser& user_;
@@ -93,6 +95,9 @@ class QueuePair final : public Sender {
   bool responder_turn_ = false;
   bool established_ = false;
   std::uint16_t source_port_ = 0;
+  std::uint32_t arrived_ = 0;  // in bytes of window
+  std::uint32_t reported_ = 0;
+  std::optional<Psn> last_asking_;
 
   QpAttributes attributes_;
 

@@ -16,8 +16,8 @@ void ReceiveBuffer::push(PacketPtr packet) {
   const Priority priority = packet->priority;
   const bool lossless = contains(port_.pause().config().lossless(), priority);
   const Bytes room = config_.receive_buffer + (lossless ? automatic_headroom({port_.link()}, 1) : 0);
-  if (packet->infiniband) {
-    if (!port_.subnet().credits.admit(priority, packet->frame_bytes))
+  if (port_.has_credits(priority)) {
+    if (!port_.credits().admit(priority, packet->frame_bytes))
       return port_.drop(std::move(packet), DropReason::headroom);
   } else if (held_[priority] + packet->frame_bytes > room) {
     return port_.drop(std::move(packet), !lossless ? DropReason::buffer_full
@@ -33,7 +33,7 @@ void ReceiveBuffer::drain_one() {
   if (stalled()) return;
   PacketPtr packet = queue_.pop();
   held_[packet->priority] -= packet->frame_bytes;
-  if (packet->infiniband) port_.subnet().credits.release(packet->priority, packet->frame_bytes);
+  if (port_.has_credits(packet->priority)) port_.credits().release(packet->priority, packet->frame_bytes);
   review();
   deliver_(std::move(packet));
 }

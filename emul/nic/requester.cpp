@@ -114,8 +114,20 @@ PacketPtr Requester::next_repeat() {
   return nullptr;
 }
 
+WindowControl* Requester::window() {
+  const NicConfig& config = qp_.nic().config();
+  if (config.congestion_control != CongestionControl::nscc || qp_.service() != Service::rc) return nullptr;
+  if (!window_)
+    window_ =
+        std::make_unique<WindowControl>(config.nscc, qp_.nic().port(0).link().rate, qp_.attributes().mtu);
+  return window_.get();
+}
+
 PacketPtr Requester::next_packet() {
-  if (PacketPtr repeat = next_repeat()) return repeat;
+  // A window that has shrunk lets one more packet by, to ask for the report that will open it.
+  const bool closed = window() != nullptr && !window_->is_open();
+  if (closed && asked_ >= next_) return nullptr;
+  if (PacketPtr repeat = closed ? nullptr : next_repeat()) return repeat;
   for (;; execute_locally()) {
     if (rnr_wait_.armed() || (cursor_ == work_.size() && !fetch())) return nullptr;
     if (!work_[cursor_].request.is_local()) break;
@@ -151,16 +163,18 @@ PacketPtr Requester::build(const Work& work, Sequence sequence) {
   header.operand = request.operand;
   header.compare = request.compare;
   if (last && request.solicited) header.flags |= TransportHeader::solicited_flag;
-  if (qp_.service() == Service::rc &&
-      (last || sequence < std::max(asked_, next_) || ++since_ack_request_ >= qp_.nic().config().ack_every)) {
-    header.ack_flags = TransportHeader::ack_request_flag;
-    since_ack_request_ = 0;
-  }
-
   const std::uint32_t size = request.operation == Operation::read || request.is_atomic()
                                  ? 0
                                  : std::min(mtu, request.length - offset);
   std::uint8_t* body = qp_.add_payload(*packet, size);
+  WindowControl* limit = window();
+  if (limit != nullptr) limit->on_sent(sequence, window_cost(*packet), qp_.nic().now());
+  if (qp_.service() == Service::rc &&
+      (last || sequence < std::max(asked_, next_) || (limit != nullptr && !limit->is_open()) ||
+       ++since_ack_request_ >= qp_.nic().config().ack_every)) {
+    header.ack_flags = TransportHeader::ack_request_flag;
+    since_ack_request_ = 0;
+  }
   if (body == nullptr) return packet;
   if (!request.inline_data.empty()) {
     std::copy_n(request.inline_data.begin() + offset, size, body);
@@ -211,6 +225,34 @@ void Requester::receive(const Packet& packet) {
   }
 }
 
+void Requester::receive_report(const TransportHeader& report) {
+  const Sequence sequence = unacknowledged_ + distance_to(report.psn);
+  if ((report.congestion & TransportHeader::trimmed_flag) == 0) {
+    if (WindowControl* limit = window())
+      limit->on_report(sequence, report.message_number, report.congestion != 0, qp_.nic().now());
+    qp_.wake();
+  } else if (sequence - unacknowledged_ < highest_ - unacknowledged_) {
+    restart_timeout();
+    if (window_) window_->take_total(report.message_number);
+    note_missing(sequence);
+  } else if (window_) {
+    // It was a needless repeat, but it has left the fabric too.
+    window_->take_total(report.message_number);
+    window_->on_lost(sequence, qp_.nic().now());
+    qp_.wake();
+  }
+}
+
+// A receiver that keeps nothing out of order needs all that followed the packet too.
+void Requester::note_missing(Sequence sequence) {
+  if (qp_.nic().config().recovery != Recovery::selective) {
+    if (sequence == unacknowledged_) go_back();
+    return;
+  }
+  if (missing_.insert(sequence).second && window_) window_->on_lost(sequence, qp_.nic().now());
+  qp_.wake();
+}
+
 bool Requester::receive_in_turn(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   const std::int32_t ahead = distance_to(header.psn);
@@ -219,7 +261,8 @@ bool Requester::receive_in_turn(const Packet& packet) {
   if (header.info().family != Family::ack) return receive_data(sequence, packet);
   if (header.syndrome == syndrome::missing) {
     ++qp_.nic().counters().packet_seq_err;
-    missing_.insert(sequence);
+    if (qp_.nic().config().recovery != Recovery::selective) missing_.insert(sequence);
+    note_missing(sequence);
     qp_.wake();
     return true;
   }
@@ -288,6 +331,10 @@ void Requester::advance(Sequence end) {
   retries_ = rnr_retries_ = 0;
   recovering_ = false;
   restart_timeout();
+  if (window_) {
+    window_->forget_before(end);
+    if (end == highest_) window_->drain();
+  }
   if (end == work_.front().end) retire(Status::success);
   qp_.wake();
 }
@@ -309,6 +356,7 @@ void Requester::fail(Status status) {
 }
 
 void Requester::go_back() {
+  if (window_) window_->drain();
   next_ = unacknowledged_;
   cursor_ = 0;
   awaiting_data_ = 0;
@@ -347,6 +395,7 @@ void Requester::flush() {
 void Requester::reset() {
   work_.clear();
   missing_.clear();
+  window_.reset();
   if (early_) early_->clear();
   cursor_ = unacknowledged_ = next_ = highest_ = asked_ = assigned_ = 0;
   awaiting_data_ = since_ack_request_ = retries_ = rnr_retries_ = 0;

@@ -5,6 +5,7 @@
 
 #include "dataplane/core/clock.hpp"
 #include "emul/nic/early_packets.hpp"
+#include "emul/nic/window_control.hpp"
 #include "emul/nic/work.hpp"
 
 namespace weft {
@@ -23,6 +24,7 @@ class Requester : Pinned {
   /// Null if there is nothing that may be sent now.
   PacketPtr next_packet();
   void receive(const Packet& packet);
+  void receive_report(const TransportHeader& report);
 
   /// Fails all that is outstanding, and all that the user has queued, as flushed.
   void flush();
@@ -45,6 +47,9 @@ class Requester : Pinned {
   bool may_send(const Work& work) const;
   PacketPtr build(const Work& work, Sequence sequence);
   PacketPtr next_repeat();
+  /// Null unless the NIC's congestion control is by window.
+  WindowControl* window();
+  void note_missing(Sequence sequence);
   void note_sent(const Work& work);
 
   /// These return false if the packet has passed a response that is still to come.
@@ -77,6 +82,7 @@ class Requester : Pinned {
   bool recovering_ = false;
   std::set<Sequence> missing_;
   std::unique_ptr<EarlyPackets> early_;
+  std::unique_ptr<WindowControl> window_;
   /// Real timers are coarse. Without this, senders that lost packets together would retry in step for ever.
   Time lateness_{};
   Timer timeout_;

@@ -43,14 +43,13 @@ bool Sender::on_mark(const Packet& packet) {
   const NicConfig& config = nic_.config();
   ++nic_.counters().np_ecn_marked_roce_packets;
   // Slowing the sender of acknowledgements would not make fewer of them.
-  if (config.congestion_control == CongestionControl::none || !packet.is_data() || nic_.now() < next_cnp_)
-    return false;
+  if (!config.uses_cnps() || !packet.is_data() || nic_.now() < next_cnp_) return false;
   if (!packet.infiniband) next_cnp_ = nic_.now() + config.dcqcn.cnp_interval;
   return true;
 }
 
 void Sender::on_cnp() {
-  if (nic_.config().congestion_control == CongestionControl::none) {
+  if (!nic_.config().uses_cnps()) {
     ++nic_.counters().rp_cnp_ignored;
     return;
   }
@@ -71,8 +70,7 @@ void Sender::on_cnp() {
 }
 
 std::optional<Rate> Sender::allowed_rate() const {
-  const bool cut =
-      control_ && !control_->at_line_rate() && nic_.config().congestion_control != CongestionControl::none;
+  const bool cut = control_ && !control_->at_line_rate() && nic_.config().uses_cnps();
   return cut ? std::optional(control_->rate()) : std::nullopt;
 }
 

@@ -6,6 +6,7 @@
 #include "emul/report/evaluate.hpp"
 #include "emul/report/live_views.hpp"
 #include "emul/report/perftest.hpp"
+#include "emul/report/traffic_results.hpp"
 
 namespace weft {
 namespace {
@@ -17,6 +18,8 @@ struct Totals {
   Count lossless_drops = 0;
   Count pauses = 0;
   Count ecn_marks = 0;
+  Count trims = 0;
+  Count timeouts = 0;
   Count cnps = 0;
   Count retransmits = 0;
   Count data_packet_hops = 0;
@@ -39,6 +42,7 @@ Json priorities_of(const Port& port, Totals& totals) {
     const PriorityCounters& counters = port.counters().priorities[priority];
     totals.pauses += counters.pauses;
     totals.ecn_marks += counters.ecn_marks;
+    totals.trims += counters.trims;
     const bool used = std::any_of(priority_counter_fields.begin(), priority_counter_fields.end(),
                                   [&counters](const auto& field) { return counters.*field.member != 0; });
     if (!used &&
@@ -52,7 +56,7 @@ Json priorities_of(const Port& port, Totals& totals) {
   return priorities;
 }
 
-Json port_results(const Fabric& fabric, PortId id, Totals& totals) {
+Json port_results(const Fabric& fabric, PortId id, Time span, Totals& totals) {
   const Topology& topology = fabric.topology();
   const Port& port = fabric.port(id);
   const PortCounters& counters = port.counters();
@@ -63,6 +67,12 @@ Json port_results(const Fabric& fabric, PortId id, Totals& totals) {
              {"peer_port", topology.port(peer).name},
              {"up", port.up()},
              {"rate_gbps", port.link().rate.gbps()}};
+  const Count wire_bytes =
+      counters.tx_bytes + counters.tx_packets * (port.link().infiniband ? delimiter_bytes : frame_gap_bytes);
+  entry["utilisation"] =
+      span > Time{}
+          ? std::min(1.0, to_us(port.link().rate.time_for(static_cast<Bytes>(wire_bytes))) / to_us(span))
+          : 0.0;
   add_counters(entry, counters, port_counter_fields);
   entry["drops"] = Json::object();
   for (std::size_t reason = 0; reason < drop_reasons.size(); ++reason) {
@@ -92,21 +102,27 @@ Json host_results(const Emulation& emulation, NodeId host, Totals& totals) {
   }
   totals.cnps += nic.counters().np_cnp_sent;
   totals.retransmits += nic.counters().retransmits;
+  totals.timeouts += nic.counters().local_ack_timeout_err;
   return entry;
 }
 
-Json flow_results(const Emulation& emulation, const Flow& flow, Time end) {
-  const Topology& topology = emulation.lab().topology;
-  const Time span = flow.completed_at().value_or(end) - flow.started_at().value_or(end);
-  return {{"name", flow.spec().name},
-          {"from", topology.name(flow.spec().from)},
-          {"to", topology.name(flow.spec().to)},
-          {"bytes_delivered", flow.bytes_delivered()},
-          {"completed", flow.completed_at().has_value()},
-          {"fct_us", flow.completed_at() ? Json(to_us(span)) : Json()},
-          {"goodput_gbps", span > Time{} ? static_cast<double>(flow.bytes_delivered()) * 8e3 /
-                                               static_cast<double>(span.count())
-                                         : 0.0}};
+/// Over both directions of the links between switches, or of all links if there are no such.
+Json link_use(const Topology& topology, const Json& ports) {
+  const bool has_trunks = topology.links().size() > topology.host_count();
+  double sum = 0;
+  double most = 0;
+  double count = 0;
+  std::size_t index = 0;
+  for (NodeId node = 0; node < topology.node_count(); ++node) {
+    for (const PortSpec& port : topology.nodes()[node].ports) {
+      const double use = ports[index++]["utilisation"];
+      if (has_trunks && (topology.is_host(node) || topology.is_host(port.peer.node))) continue;
+      sum += use;
+      most = std::max(most, use);
+      ++count;
+    }
+  }
+  return {{"mean", sum / std::max(count, 1.0)}, {"max", most}};
 }
 
 Json program_results(const Lab& lab, const ProgramSpec& spec, const ProgramResult& result) {
@@ -157,8 +173,14 @@ Json find_failures(const Emulation& emulation, Ending ending, const std::vector<
   judge(Fault::lossless_drops, results["totals"]["lossless_drops"], "lossless_drops");
   judge(Fault::unfinished_flows,
         std::count_if(emulation.flows().begin(), emulation.flows().end(),
-                      [&](const Flow& flow) { return is_unfinished(flow, emulation); }),
+                      [&](const Flow& flow) { return is_unfinished(flow, emulation); }) +
+            std::ranges::count_if(results["collectives"],
+                                  [](const Json& each) { return each["completed"] == false; }),
         "unfinished_flows");
+  for (const Json& collective : results["collectives"]) {
+    if (collective["wrong_sums"] > 0)
+      failures.push_back(collective["name"].get<std::string>() + " got wrong sums");
+  }
   judge_programs(lab, ending, programs, failures);
   for (const Json& verdict : results["expectations"]) {
     if (!verdict["passed"].get<bool>())
@@ -175,24 +197,24 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
   const Lab& lab = emulation.lab();
   const Topology& topology = lab.topology;
   Totals totals;
-  Json flows = Json::array();
+
   Json program_list = Json::array();
   Json hosts = Json::array();
   Json ports = Json::array();
-  for (const Flow& flow : emulation.flows()) flows.push_back(flow_results(emulation, flow, emulation.now()));
+
   for (std::size_t i = 0; i < programs.size(); ++i)
     program_list.push_back(program_results(lab, lab.programs[i], programs[i]));
   for (NodeId host = 0; host < topology.host_count(); ++host)
     hosts.push_back(host_results(emulation, host, totals));
   for (NodeId node = 0; node < topology.node_count(); ++node) {
     for (const PortId port : topology.ports(node))
-      ports.push_back(port_results(emulation.fabric(), port, totals));
+      ports.push_back(port_results(emulation.fabric(), port, emulation.now() - emulation.origin(), totals));
   }
   const PacketLedger ledger = emulation.fabric().ledger();
 
   Json results{{"format", format_version},
                {"name", lab.name},
-               {"fabric", lab.infiniband ? "infiniband" : "roce"},
+               {"fabric", lab.fabric},
                {"seed", lab.seed},
                {"passed", false},
                {"failures", Json::array()},
@@ -208,7 +230,9 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
                  {"pauses", totals.pauses},
                  {"ecn_marks", totals.ecn_marks},
                  {"cnps", totals.cnps},
+                 {"trims", totals.trims},
                  {"retransmits", totals.retransmits},
+                 {"timeouts", totals.timeouts},
                  {"deadlocks", emulation.deadlock_watch().deadlocks().size()},
                  {"data_packet_hops", totals.data_packet_hops}}},
                {"packets",
@@ -219,8 +243,8 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
   if (lab.infiniband)
     results["subnet"] = {{"hosts_active", emulation.fabric().subnet()->hosts_active()},
                          {"managers", live_view(emulation, "managers")}};
-  results["flows"] = std::move(flows);
-  results["collectives"] = Json::array();
+  results["link_use"] = link_use(topology, ports);
+  add_traffic_results(emulation, results);
   results["programs"] = std::move(program_list);
   results["hosts"] = std::move(hosts);
   results["ports"] = std::move(ports);

@@ -115,6 +115,44 @@ std::string flows_section(const Json& flows) {
   return section.text();
 }
 
+Json time_or_null(const Json& microseconds) {
+  return microseconds.is_null() ? Json() : Json(time_text(microseconds));
+}
+
+std::string groups_section(const Json& groups) {
+  Section section("Completion times");
+  for (const Json& group : groups) {
+    section.add(0, {{"name", group["name"]},
+                    {"flows", group["flows"]},
+                    {"mean", time_or_null(group["mean_us"])},
+                    {"p50", time_or_null(group["p50_us"])},
+                    {"p99", time_or_null(group["p99_us"])},
+                    {"p99.9", time_or_null(group["p999_us"])},
+                    {"slowdown", group["mean_slowdown"]},
+                    {"fairness", group["fairness"]}});
+  }
+  return section.text();
+}
+
+std::string collectives_section(const Json& collectives) {
+  Section section("Collectives");
+  std::string notes;
+  for (const Json& each : collectives) {
+    section.add(0, {{"name", each["name"]},
+                    {"collective", each["collective"]},
+                    {"algorithm", each["algorithm"]},
+                    {"ranks", each["ranks"]},
+                    {"steps", each["steps"]},
+                    {"step", time_or_null(each["step_us"])},
+                    {"without compute", time_or_null(each["time_us"])},
+                    {"algbw Gb/s", each["algbw_gbps"]},
+                    {"busbw Gb/s", each["busbw_gbps"]}});
+    if (each.contains("note"))
+      notes += fmt::format("  {}: {}\n", text_of(each["name"]), text_of(each["note"]));
+  }
+  return section.text() + notes;
+}
+
 std::string ports_section(const Json& results) {
   Section section("Switch ports");
   std::size_t index = 0;
@@ -227,7 +265,8 @@ std::string totals_line(const Json& results) {
                                 : counted(totals["pauses"], "pause", "pauses") + ", " +
                                       counted(totals["ecn_marks"], "ECN mark", "ECN marks");
   return fmt::format("\n{}, {}, {}, {}\n", counted(totals["drops"], "drop", "drops"), marks,
-                     counted(totals["cnps"], "CNP", "CNPs"),
+                     counted(totals["cnps"], "CNP", "CNPs") +
+                         (totals["trims"] > 0 ? ", " + counted(totals["trims"], "trim", "trims") : ""),
                      counted(totals["retransmits"], "retransmission", "retransmissions"));
 }
 
@@ -270,9 +309,11 @@ std::string summarise(const Json& results, const std::string& remark) {
                      counted(topology["hosts"], "host", "hosts"),
                      counted(topology["switches"], "switch", "switches"),
                      counted(topology["links"], "link", "links"), time_text(results["fabric_time_us"])) +
-         programs_section(results["programs"]) + flows_section(results["flows"]) + ports_section(results) +
-         drops_section(results["ports"]) + faults_section(results) + pauses_section(results) +
-         subnet_section(results) + tell_deadlocks(results["deadlocks"], is_infiniband(results)) +
+         programs_section(results["programs"]) + flows_section(results["flows"]) +
+         groups_section(results["groups"]) + collectives_section(results["collectives"]) +
+         ports_section(results) + drops_section(results["ports"]) + faults_section(results) +
+         pauses_section(results) + subnet_section(results) +
+         tell_deadlocks(results["deadlocks"], is_infiniband(results)) +
          expectations_section(results["expectations"]) + totals_line(results) + remark + verdict(results);
 }
 

@@ -5,7 +5,7 @@ namespace weft {
 Policy::Policy(const Lab& lab)
     : subnet(lab.subnet),
       engine(lab.routing.engine),
-      adaptive(lab.routing.balance == Balance::adaptive),
+      adaptive(lab.routing.balance != Balance::ecmp),
       controls_congestion(lab.nic_defaults.congestion_control == CongestionControl::fecn),
       reaction(lab.routing.reconverge) {
   const std::vector<SubnetIdentity> identities = std::exchange(subnet.identities, {});

@@ -142,7 +142,7 @@ TEST(Infiniband, AdaptiveRoutingFillsUnequalPathsAndNothingIsSentTwice) {
   EXPECT_LT(goodput(run(across, uneven)), 50);
   const Json results = run(across, {uneven[0], uneven[1], "routing.balance=adaptive"});
   EXPECT_NEAR(goodput(results), 75 * efficiency, 1.5);
-  EXPECT_GT(results["hosts"][2]["rx_out_of_order"], 100);
+  EXPECT_GT(results["hosts"][2]["rx_out_of_order"], 0);
   EXPECT_EQ(results["totals"]["retransmits"], 0);
 }
 

@@ -1,0 +1,120 @@
+// weft compare, sweep and accept.
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "control/api/registry.hpp"
+#include "control/lab/document.hpp"
+#include "emul/cli/lab_argument.hpp"
+#include "emul/engine/output_folder.hpp"
+#include "emul/engine/recorder.hpp"
+#include "emul/report/escape.hpp"
+#include "emul/report/junit.hpp"
+#include "emul/report/table.hpp"
+#include "emul/study/acceptance.hpp"
+#include "emul/study/runs.hpp"
+#include "emul/study/study.hpp"
+
+namespace weft {
+namespace {
+
+Json flat_rows(Json rows) {
+  for (Json& row : rows) {
+    row.update(Json(row["metrics"]));
+    row.erase("metrics");
+    row["failures"] = row["failures"].empty() ? "" : cell_text(row["failures"]);
+  }
+  return rows;
+}
+
+std::string spread_text(const Json& spread) {
+  if (spread.is_null()) return "-";
+  const auto figure = [](double value) {
+    return value >= 1000 || value == std::trunc(value) ? fmt::format("{:.0f}", value)
+                                                       : fmt::format("{:.3g}", value);
+  };
+  return figure(spread["mean"]) +
+         (figure(spread["min"]) == figure(spread["max"])
+              ? ""
+              : fmt::format(" ({} to {})", figure(spread["min"]), figure(spread["max"])));
+}
+
+/// A table for each lab, with a column for each variant. Labs without variants share one.
+std::string side_by_side(const Json& summary) {
+  Json tables;
+  for (const Json& entry : summary) {
+    const std::string title = entry["variant"] == "" ? "metric" : entry["lab"];
+    const auto put = [&](const std::string& metric, const std::string& text) {
+      tables[title][metric][title] = metric;
+      tables[title][metric][entry[entry["variant"] == "" ? "lab" : "variant"].get<std::string>() + " "] =
+          text;
+    };
+    put("runs passed", cell_text(entry["passed"]) + " of " + cell_text(entry["runs"]));
+    for (const auto& [metric, spread] : entry["metrics"].items()) put(metric, spread_text(spread));
+  }
+  std::string text;
+  for (const Json& table : tables) text += format_table(Json::array_t(table.begin(), table.end())) + "\n";
+  return text + "Each figure is the mean over the seeds, with the least and the greatest.\n";
+}
+
+int study(const Arguments& arguments, const std::string& kind, unsigned usual_seeds) {
+  start_logging();
+  StudyPlan plan{arguments.inputs,
+                 arguments.overrides,
+                 arguments.axes,
+                 arguments.metrics,
+                 arguments.seeds > 0 ? arguments.seeds : usual_seeds,
+                 arguments.jobs > 0 ? arguments.jobs : usable_processors(),
+                 arguments.timeout};
+  if (!arguments.seed.empty()) plan.overrides.push_back("seed=" + arguments.seed);
+  if (!arguments.out.empty()) make_folder(plan.cache = arguments.out + "/runs");
+  const Json rows = run_study(plan);
+  const Json all{{"format", 1}, {"summary", summarise_study(rows)}, {"runs", rows}};
+  fmt::print("{}", arguments.json      ? to_text(all)
+                   : kind == "compare" ? side_by_side(all["summary"])
+                                       : to_csv(flat_rows(rows)));
+  if (!arguments.out.empty()) {
+    const OutputFolder folder(arguments.out, {kind + ".json", kind + ".csv"});
+    folder.write(kind + ".json", to_text(all));
+    folder.write(kind + ".csv", to_csv(flat_rows(rows)));
+  }
+  return std::ranges::all_of(rows, [](const Json& row) { return row["passed"] == true; }) ? exit_code::passed
+                                                                                          : exit_code::failed;
+}
+
+}  // namespace
+
+int compare(const Arguments& arguments) { return study(arguments, "compare", 3); }
+
+int sweep(const Arguments& arguments) { return study(arguments, "sweep", 1); }
+
+int accept_fabric(const Arguments& arguments) {
+  const Lab lab = load_lab_argument(arguments);
+  start_logging();
+  check_junit_file(arguments.junit);
+  std::optional<Registration> scratch;
+  if (arguments.out.empty()) scratch.emplace("acceptance", Registration::IfTaken::add_number);
+  const std::string path = scratch ? scratch->folder() + "/runs" : arguments.out;
+  const OutputFolder folder(path, {"lab.yaml", "acceptance.json", "junit.xml"});
+  folder.write("lab.yaml", to_yaml(lab.document));
+
+  const Json checks = run_acceptance(lab, path, arguments.keep_going, [&](const Json& check) {
+    if (arguments.json) return;
+    fmt::print("{:<17} {:<24} {:<7}  {}\n", cell_text(check["group"]), cell_text(check["name"]),
+               check["outcome"] == "failed" ? "FAILED" : cell_text(check["outcome"]),
+               cell_text(check["detail"]));
+    std::fflush(stdout);
+  });
+  const bool passed =
+      std::ranges::none_of(checks, [](const Json& check) { return check["outcome"] == "failed"; });
+  const std::string verdict =
+      to_text({{"format", 1}, {"name", lab.name}, {"passed", passed}, {"checks", checks}});
+  fmt::print("{}", arguments.json ? verdict : passed ? "PASSED\n" : "FAILED\n");
+  folder.write("acceptance.json", verdict);
+  folder.write("junit.xml", to_junit(lab.name, checks));
+  if (!arguments.junit.empty()) write_whole_file(arguments.junit, to_junit(lab.name, checks));
+  return passed ? exit_code::passed : exit_code::failed;
+}
+
+}  // namespace weft

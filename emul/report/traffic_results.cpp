@@ -1,0 +1,145 @@
+#include "emul/report/traffic_results.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "control/routing/distances.hpp"
+#include "emul/report/table.hpp"
+
+namespace weft {
+namespace {
+
+double gbps(double bytes, Time span) {
+  return span > Time{} ? bytes * 8e3 / static_cast<double>(span.count()) : 0.0;
+}
+
+Json flow_results(const Emulation& emulation, const Flow& flow, Distances& distances) {
+  const Lab& lab = emulation.lab();
+  const FlowSpec& spec = flow.spec();
+  const Time end = emulation.now();
+  const Time span = flow.completed_at().value_or(end) - flow.started_at().value_or(end);
+  Json slowdown;
+  if (flow.completed_at() && spec.transport != Transport::ud) {
+    const Time ideal = distances.transfer_time(spec.from, spec.to, flow.bytes_delivered(),
+                                               lab.nic_config(spec.from).mtu, lab.infiniband ? 28 : 82);
+    slowdown = to_us(span) / to_us(ideal);
+  }
+  return {{"name", spec.name},
+          {"from", lab.topology.name(spec.from)},
+          {"to", lab.topology.name(spec.to)},
+          {"bytes_delivered", flow.bytes_delivered()},
+          {"completed", flow.completed_at().has_value()},
+          {"fct_us", flow.completed_at() ? Json(to_us(span)) : Json()},
+          {"goodput_gbps", gbps(static_cast<double>(flow.bytes_delivered()), span)},
+          {"slowdown", slowdown}};
+}
+
+/// By nearest rank, of sorted values.
+Json percentile(const std::vector<double>& values, double share) {
+  if (values.empty()) return {};
+  return values[static_cast<std::size_t>(std::ceil(share * static_cast<double>(values.size()) - 1e-9)) - 1];
+}
+
+Json mean(const std::vector<double>& values) {
+  return values.empty()
+             ? Json()
+             : Json(std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size()));
+}
+
+Json statistics_of(const std::vector<const Json*>& flows, Json named = Json::object()) {
+  const auto sorted = [&flows](const char* key) {
+    std::vector<double> values;
+    for (const Json* flow : flows) {
+      if (!(*flow)[key].is_null()) values.push_back((*flow)[key]);
+    }
+    std::ranges::sort(values);
+    return values;
+  };
+  const std::vector<double> times = sorted("fct_us");
+  const std::vector<double> slowdowns = sorted("slowdown");
+  const std::vector<double> rates = sorted("goodput_gbps");
+  const double sum = std::accumulate(rates.begin(), rates.end(), 0.0);
+  const double squares = std::inner_product(rates.begin(), rates.end(), rates.begin(), 0.0);
+  named.update(
+      {{"flows", flows.size()},
+       {"completed", times.size()},
+       {"mean_us", mean(times)},
+       {"p50_us", percentile(times, 0.5)},
+       {"p99_us", percentile(times, 0.99)},
+       {"p999_us", percentile(times, 0.999)},
+       {"max_us", percentile(times, 1)},
+       {"mean_slowdown", mean(slowdowns)},
+       {"p99_slowdown", percentile(slowdowns, 0.99)},
+       {"mean_goodput_gbps", mean(rates)},
+       {"fairness", squares > 0 ? Json(sum * sum / squares / static_cast<double>(rates.size())) : Json()}});
+  return named;
+}
+
+Json collective_results(const Emulation& emulation, const Collective& collective) {
+  const CollectiveSpec& spec = collective.spec();
+  Collective::Progress all{.steps = spec.steps};
+  for (std::size_t rank = 0; rank < spec.ranks.size(); ++rank) {
+    const Collective::Progress one = collective.progress(rank);
+    all = {std::min(all.steps, one.steps), std::max(all.step_ended, one.step_ended),
+           all.received + one.received, all.right_sums + one.right_sums, all.wrong_sums + one.wrong_sums};
+  }
+  Time compute{};
+  double bytes = 0;
+  double on_bus = 0;
+  Json kinds;
+  Json algorithms;
+  for (const PhaseSpec& phase : spec.phases) {
+    compute += phase.compute;
+    bytes += algorithm_bytes(phase);
+    on_bus += bus_bytes(phase, spec.ranks.size());
+    kinds.push_back(collective_names[static_cast<std::size_t>(phase.kind)]);
+    algorithms.push_back(algorithm_names[static_cast<std::size_t>(phase.algorithm)]);
+  }
+  const bool completed = all.steps == spec.steps;
+  const Time step = (all.step_ended - emulation.origin() - spec.common.start) / spec.steps;
+  const auto if_completed = [completed](double value) { return completed ? Json(value) : Json(); };
+  Json entry{{"name", spec.common.name},
+             {"collective", cell_text(kinds)},
+             {"algorithm", cell_text(algorithms)},
+             {"ranks", spec.ranks.size()},
+             {"completed", completed},
+             {"steps", all.steps},
+             {"step_us", if_completed(to_us(step))},
+             {"time_us", if_completed(to_us(step - compute))},
+             {"algbw_gbps", if_completed(gbps(bytes, step - compute))},
+             {"busbw_gbps", if_completed(gbps(on_bus, step - compute))},
+             {"bytes_delivered", all.received},
+             {"sums_checked", all.right_sums + all.wrong_sums},
+             {"wrong_sums", all.wrong_sums}};
+  if (!spec.note.empty()) entry["note"] = spec.note;
+  return entry;
+}
+
+}  // namespace
+
+void add_traffic_results(const Emulation& emulation, Json& results) {
+  Distances distances(emulation.lab().topology, emulation.lab().switch_defaults.latency);
+  Json flows = Json::array();
+  for (const Flow& flow : emulation.flows()) flows.push_back(flow_results(emulation, flow, distances));
+
+  Json groups = Json::array();
+  std::vector<const Json*> all;
+  std::vector<const Json*> group;
+  for (std::size_t i = 0; i < flows.size(); ++i) {
+    const std::string& name = emulation.flows()[i].spec().group;
+    all.push_back(&flows[i]);
+    if (name.empty()) continue;
+    group.push_back(&flows[i]);
+    if (i + 1 == flows.size() || emulation.flows()[i + 1].spec().group != name)
+      groups.push_back(statistics_of(std::exchange(group, {}), {{"name", name}}));
+  }
+  results["statistics"] = statistics_of(all);
+  results["groups"] = std::move(groups);
+  results["flows"] = std::move(flows);
+  Json collectives = Json::array();
+  for (const Collective& collective : emulation.collectives())
+    collectives.push_back(collective_results(emulation, collective));
+  results["collectives"] = std::move(collectives);
+}
+
+}  // namespace weft

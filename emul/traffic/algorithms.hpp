@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "control/lab/traffic.hpp"
+
+namespace weft {
+
+/// One thing that a rank does. A send returns at once, and a receive waits.
+struct Action {
+  enum class Kind : std::uint8_t { send, receive, compute };
+
+  Kind kind;
+  /// Tells apart two connections between the same ranks.
+  std::uint8_t channel;
+  std::uint32_t peer;
+  std::int64_t amount;  // bytes, or picoseconds
+};
+
+/// Actions in order. A rank's scripts run side by side, and no two use one connection.
+using Script = std::vector<Action>;
+
+/// What one of `ranks` does in a phase.
+std::vector<Script> scripts_for(const PhaseSpec& phase, std::uint32_t rank, std::uint32_t ranks);
+
+/// The bytes that nccl-tests divides by the time, for algbw and for busbw.
+double algorithm_bytes(const PhaseSpec& phase);
+double bus_bytes(const PhaseSpec& phase, std::size_t ranks);
+
+}  // namespace weft
