@@ -16,3 +16,33 @@ function(weft_library name)
   target_include_directories(${name} PUBLIC ${WEFT_LAYER_INCLUDE})
   target_link_libraries(${name} PUBLIC ${arg_USES})
 endfunction()
+
+# Reading these headers would otherwise be half of the build's time.
+function(weft_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <deque> <filesystem> <functional> <map> <memory>
+                            <optional> <set> <sstream> <string> <unordered_map> <vector> <fmt/format.h> ${ARGN})
+endfunction()
+
+# Folders that no packet passes through compile faster with less optimisation.
+function(weft_cold_folders)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB sources ${ARGN})
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+endfunction()
+
+# Joins the report page's files into one C++ string.
+function(weft_embed_page target folder)
+  set(sources page.html page.css charts.js topology.js page.js)
+  list(TRANSFORM sources PREPEND ${folder}/)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+  list(POP_FRONT sources frame style)
+  file(READ ${frame} page)
+  file(READ ${style} STYLE)
+  foreach(source ${sources})
+    file(READ ${source} text)
+    string(APPEND SCRIPT "${text}")
+  endforeach()
+  string(CONFIGURE "${page}" page @ONLY)
+  file(CONFIGURE OUTPUT generated/report_page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()

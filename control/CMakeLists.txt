@@ -1,2 +1,4 @@
-weft_library(weft_control FOLDERS lab topology routing analysis api import USES weft_dataplane)
+weft_library(weft_control FOLDERS lab topology routing analysis api import shell USES weft_dataplane)
 target_link_libraries(weft_control PRIVATE yaml-cpp Boost::headers)
+weft_precompile(weft_control)
+weft_cold_folders(api import lab shell)

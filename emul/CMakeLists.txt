@@ -1,5 +1,6 @@
 # What needs no operating system: NICs, built-in traffic, a lab's fabric, and its results.
 weft_library(weft_model FOLDERS nic cm traffic lab report USES weft_sm nlohmann_json::nlohmann_json)
+weft_embed_page(weft_model ${CMAKE_CURRENT_SOURCE_DIR}/report/page)
 
 weft_library(weft_engine FOLDERS verbs host engine study USES weft_model weft_ports spdlog::spdlog)
 target_link_libraries(weft_engine PRIVATE PkgConfig::netlink)
@@ -27,9 +28,13 @@ endforeach()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(weft ${cli_sources})
-target_link_libraries(weft PRIVATE weft_engine CLI11::CLI11)
+target_link_libraries(weft PRIVATE weft_engine CLI11::CLI11 PkgConfig::edit)
 add_dependencies(weft weft-preload weft-guest)
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+weft_precompile(weft_model <nlohmann/json.hpp>)
+weft_precompile(weft_engine <nlohmann/json.hpp> <spdlog/spdlog.h>)
+weft_precompile(weft <nlohmann/json.hpp>)
+weft_cold_folders(cli engine host report study)
 
 install(TARGETS weft RUNTIME DESTINATION bin)
 install(TARGETS weft-preload weft-guest DESTINATION ${WEFT_LIBRARY_FOLDER})

@@ -8,6 +8,7 @@
 #include <sstream>
 #include <utility>
 
+#include "control/import/formats.hpp"
 #include "control/import/import.hpp"
 #include "control/topology/names.hpp"
 

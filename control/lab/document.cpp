@@ -9,6 +9,8 @@
 #include <fstream>
 #include <set>
 
+#include "control/lab/text.hpp"
+
 namespace weft {
 namespace {
 
@@ -72,20 +74,10 @@ class Converter {
   std::size_t values_left_;
 };
 
-/// yaml-cpp does not take a lone carriage return for a line end. It does decode UTF-16, whose
-/// bytes must be left alone.
-std::string with_plain_line_ends(std::string text) {
-  if (text.find('\0') != std::string::npos) return text;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
-  }
-  return text;
-}
-
 Value parse(const std::string& text, const std::string& source, bool with_lines) {
   Converter converter(source, with_lines, text.size());
   try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(with_plain_line_ends(text));
+    std::vector<YAML::Node> documents = YAML::LoadAll(text);
     while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
     if (documents.size() > 1)
       throw YAML::Exception(documents[1].Mark(), "a second document starts here, and a lab is one");
@@ -108,6 +100,7 @@ void emit(YAML::Emitter& out, const Value& value) {
   if (value.kind == Value::Kind::nothing) {
     out << YAML::Null;
   } else if (value.kind == Value::Kind::scalar) {
+    if (value.text.ends_with('\n')) out << YAML::DoubleQuoted;
     out << value.text;
   } else {
     const bool map = value.kind == Value::Kind::map;
@@ -134,10 +127,12 @@ std::string read_text_file(const std::string& path) {
       throw InputError(fmt::format("{} is larger than {} MiB", path, max_file_bytes >> 20));
   }
   if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  return text;
+  return Value::scalar({}, path).here([&text] { return plain_text(text); });
 }
 
-Value parse_document(const std::string& text, const std::string& source) { return parse(text, source, true); }
+Value parse_document(const std::string& text, const std::string& source) {
+  return parse(plain_text(text), source, true);
+}
 
 void set_at_path(Value& root, std::string_view path, Value value) {
   Value* target = &root;

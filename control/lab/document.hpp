@@ -6,7 +6,7 @@
 
 namespace weft {
 
-/// The whole of a file of at most 64 MiB.
+/// The whole of a file of at most 64 MiB, as plain text.
 std::string read_text_file(const std::string& path);
 
 /// Parses YAML. Errors and places name `source`.

@@ -99,13 +99,23 @@ Lab read_changed(Value document, const Lab& before, const Value& action) {
 
 }  // namespace
 
-Lab change_settings(const Lab& settings, const std::vector<std::string>& overrides) {
+Lab change_settings(const Lab& settings, const Edit& edit) {
+  Value document = settings.document;
+  edit(document);
+  return read_changed(document, settings, {.place = "set"});
+}
+
+Edit settings_edit(const std::vector<std::string>& overrides) {
   Value action{.kind = Value::Kind::map, .place = "set"};
   for (const std::string& assignment : overrides)
     action.items.push_back(parse_assignment(assignment, assignment));
-  Value document = settings.document;
-  edit_settings(document, action);
-  return read_changed(document, settings, action);
+  return [action](Value& document) { edit_settings(document, action); };
+}
+
+Edit commands_edit(const std::string& node, const std::string& commands) {
+  return [node, text = Value::scalar(commands, "the configuration")](Value& document) {
+    set_at_path(member(member(document, "nodes", text), node, text), "commands", text);
+  };
 }
 
 std::vector<EventSpec> read_events(const Value& section, const Lab& lab) {

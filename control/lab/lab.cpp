@@ -51,6 +51,21 @@ Classifier Lab::classifier_at(PortId port) const {
           settings_at(topology.port(port).peer).classifier.by_dscp};
 }
 
+bool Lab::has_lldp(PortId port) const {
+  return topology.is_host(port.node) ? nic_config(port.node).lldp : settings_at(port).lldp;
+}
+
+std::string Lab::dcbx_obstacle(PortId port) const {
+  const PortId peer = topology.port(port).peer;
+  if (!has_lldp(port) || !has_lldp(peer)) return has_lldp(port) ? "the peer has no LLDP" : "LLDP is off";
+  const bool host = topology.is_host(peer.node);
+  const PauseConfig& offer = host ? nic_config(peer.node).pause : settings_at(peer).pause;
+  if (!offer.enabled && (host || !settings_at(peer).refused)) return "the peer has PFC off";
+  const bool willing = host && nic_config(peer.node).follows_switch;
+  return willing || offer.priorities == settings_at(port).pause.priorities ? ""
+                                                                           : "the peer has other priorities";
+}
+
 FixedPorts Lab::fixed_ports() const {
   FixedPorts fixed;
   for (const StaticRoute& route : static_routes) {

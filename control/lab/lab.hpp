@@ -11,6 +11,7 @@
 #include "control/lab/value.hpp"
 #include "control/routing/bridges.hpp"
 #include "control/routing/subnet_routes.hpp"
+#include "control/shell/config_tree.hpp"
 #include "dataplane/switch/balancer.hpp"
 #include "dataplane/switch/config.hpp"
 
@@ -57,6 +58,12 @@ struct EventSpec {
   NodeId manager = 0;
 };
 
+/// A switch's configuration in the shell: as the lab's settings give it, and after its commands.
+struct DeviceConfig {
+  shell::Line start;
+  shell::Line running;
+};
+
 /// What fails a run unless the lab allows it.
 enum class Fault : std::uint8_t { deadlock, lossless_drops, unfinished_flows };
 
@@ -76,6 +83,11 @@ struct Lab {
   NicConfig nic_defaults;
   std::map<NodeId, NicConfig> nic_exceptions;
 
+  /// Only the switches that have commands.
+  std::map<NodeId, DeviceConfig> devices;
+  std::map<std::string, std::string> startup_files;
+  /// What those commands left out.
+  std::vector<std::string> notes;
   RoutingConfig routing;
   std::vector<StaticRoute> static_routes;
   SubnetConfig subnet;
@@ -106,6 +118,9 @@ struct Lab {
   /// These are for a port of either kind. A NIC takes what it does not set from its switch.
   PauseConfig pause_at(PortId port) const;
   Classifier classifier_at(PortId port) const;
+  bool has_lldp(PortId port) const;
+  /// Why DCBX does not agree on PFC at a switch's port, or nothing.
+  std::string dcbx_obstacle(PortId port) const;
   BridgedLinks bridged_links() const;
   /// The static routes as InfiniBand port numbers, by switch and host.
   FixedPorts fixed_ports() const;

@@ -10,6 +10,7 @@
 #include "control/lab/sections.hpp"
 #include "control/lab/settings.hpp"
 #include "control/routing/distances.hpp"
+#include "control/shell/meaning.hpp"
 #include "control/topology/names.hpp"
 
 namespace weft {
@@ -42,11 +43,44 @@ void read_node_exceptions(const Value& section, Lab& lab) {
     if (lab.topology.is_host(node)) {
       lab.nic_exceptions[node] = nic_schema().read(&entry, lab.nic_defaults);
     } else {
-      lab.switch_exceptions[node] = switch_schema().read(&entry, lab.switch_defaults);
+      Value settings = entry;
+      std::erase_if(settings.items, [](const Value& item) { return item.key == "commands"; });
+      lab.switch_exceptions[node] = switch_schema().read(&settings, lab.switch_defaults);
     }
   }
   for (const Value& entry : section.items) {
     if (is_port(entry)) read_port_exception(entry, lab);
+  }
+  for (const Value& entry : section.items) {
+    if (const Value* commands = entry.find("commands"))
+      shell::configure_switch(lab, lab.topology.find(entry.key), *commands);
+  }
+}
+
+/// A file's text takes its name's place, so that the resolved lab stands alone.
+void read_startup_files(Value& nodes, Lab& lab, const std::filesystem::path& folder) {
+  for (Value& entry : nodes.items) {
+    const Value* name = entry.find("startup_config");
+    if (name == nullptr) continue;
+    if (entry.find("commands") != nullptr) name->fail("give a startup_config or commands, not both");
+    const std::string path = folder / name->as_text();
+    const Value text = Value::scalar(name->here([&] { return read_text_file(path); }), path);
+    lab.startup_files[entry.key] = std::filesystem::absolute(path);
+    std::erase_if(entry.items, [](const Value& item) { return item.key == "startup_config"; });
+    set_at_path(entry, "commands", text);
+  }
+}
+
+void negotiate_pfc(Lab& lab) {
+  for (const LinkSpec& link : lab.topology.links()) {
+    for (const PortId port : link.ends) {
+      if (lab.topology.is_host(port.node)) continue;
+      const SwitchConfig& asked = lab.settings_at(port);
+      if (!asked.negotiates || !asked.pause.enabled || lab.dcbx_obstacle(port).empty()) continue;
+      SwitchConfig& settled = lab.port_exceptions.try_emplace(port, asked).first->second;
+      settled.pause.enabled = false;
+      settled.refused = true;
+    }
   }
 }
 
@@ -218,6 +252,7 @@ void read_fabric(Value& root, Lab& lab) {
   lab.switch_defaults = switch_schema().read(root.find("switch"));
   lab.nic_defaults = nic_schema().read(root.find("nic"));
   if (const Value* nodes = root.find("nodes")) read_node_exceptions(*nodes, lab);
+  negotiate_pfc(lab);
   lab.routing = routing_schema().read(root.find("routing"));
   read_static_routes(lab);
   read_subnet(root, lab);
@@ -246,6 +281,8 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
   if (const Value* slowdown = root.find("slowdown")) lab.slowdown = slowdown->as_fraction(1, 1e6);
   if (const Value* together = root.find("start_together")) lab.start_together = together->as_flag();
 
+  if (Value* nodes = root.find("nodes"))
+    read_startup_files(*nodes, lab, std::filesystem::path(source).parent_path());
   read_fabric(root, lab);
   if (Value* traffic = root.find("traffic"))
     read_traffic(*traffic, lab, std::filesystem::path(source).parent_path());

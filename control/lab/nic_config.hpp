@@ -58,6 +58,7 @@ struct NicConfig {
   PauseConfig pause;
   /// Take the priorities from the switch, as a willing DCBX peer does.
   bool follows_switch = true;
+  bool lldp = true;
   /// Without it, as fast as the link. At zero the NIC has stalled.
   std::optional<Rate> receive_rate;
   Bytes receive_buffer = 0;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "control/lab/text.hpp"
 #include "dataplane/core/error.hpp"
 
 namespace weft {
@@ -22,12 +23,6 @@ struct Number {
   double value;
   std::string unit;
 };
-
-std::string lower(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return result;
-}
 
 /// A number that is not negative, and what follows it without spaces.
 std::optional<Number> split(std::string_view text) {
@@ -49,13 +44,13 @@ std::optional<double> factor_of(std::string_view spelling, const std::vector<Uni
 }
 
 std::optional<double> scaled(const std::optional<Number>& number, const std::vector<Unit>& units) {
-  const std::optional<double> factor = number ? factor_of(lower(number->unit), units) : std::nullopt;
+  const std::optional<double> factor = number ? factor_of(lower_case(number->unit), units) : std::nullopt;
   return factor ? std::optional(number->value * *factor) : std::nullopt;
 }
 
 /// Moves a leading k, M, G or T, or Ki and so on, from the unit into the value.
 bool take_prefix(Number& number) {
-  const std::string unit = lower(number.unit);
+  const std::string unit = lower_case(number.unit);
   const std::size_t power = unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit[0]);
   if (power == std::string::npos) return false;
   const bool binary = unit.size() > 1 && unit[1] == 'i';
@@ -92,7 +87,7 @@ Rate parse_rate(std::string_view text) {
   static const std::vector<Unit> units{
       {{"bps", "b/s", "bit/s", "bits/s", "bit", "bits", "bit/sec", "bits/sec", "b/sec", "be", "b"}, 1},
       {{"byte/s", "bytes/s"}, 8}};
-  if (const std::optional<double> named = factor_of(lower(text), generations)) return {*named};
+  if (const std::optional<double> named = factor_of(lower_case(text), generations)) return {*named};
   if (std::optional<Number> number = split(text)) {
     if (take_prefix(*number) && number->unit.empty()) return {number->value};
     if (number->unit == "B/s" || number->unit == "Bps") return {8 * number->value};

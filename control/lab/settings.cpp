@@ -41,6 +41,17 @@ void apply_buffer_profile(SwitchConfig& config, V name) {
   config.virtual_output_queues = name.is("deep");
 }
 
+void read_ramps(RedProfile& profile, V queues) {
+  profile.exceptions.clear();
+  for (V queue : queues.as_map()) {
+    queue.allow_keys({"min", "max", "probability"});
+    const RedRamp ramp{queue.at("min").as_size(), queue.at("max").as_size(),
+                       queue.at("probability").as_fraction()};
+    if (ramp.min > ramp.max) queue.fail("min must not be above max");
+    profile.exceptions[priority_of(key_of(queue))] = ramp;
+  }
+}
+
 void apply_dcqcn_preset(NicConfig& config, V name) {
   const DcqcnConfig connectx{.cnp_interval = 4us,
                              .alpha_period = 1us,
@@ -73,7 +84,9 @@ template <typename C>
 std::vector<typename Schema<C>::Row> with_pause_rows(std::vector<typename Schema<C>::Row> rows) {
   rows.insert(
       rows.end(),
-      {{"pfc.send", "on", "Whether to pause the peer. If not, what is received is lossy.",
+      {{"lldp", "on", "Whether it takes part in LLDP, and so in DCBX.",
+        [](C& c, V v) { c.lldp = v.as_flag(); }},
+       {"pfc.send", "on", "Whether to pause the peer. If not, what is received is lossy.",
         [](C& c, V v) { c.pause.send = v.as_flag(); }},
        {"pfc.obey", "on", "Whether to stop when paused.", [](C& c, V v) { c.pause.obey = v.as_flag(); }},
        {"pfc.watchdog", "off", "`off`, `on`, or the keys below.",
@@ -161,6 +174,7 @@ const Schema<SwitchConfig>& switch_schema() {
             [](C& c, V v) {
               c.bridged = v.as_choice({"routed", "bridged"}) == 1;
             }},
+           {"shutdown", "off", "Keeps the link down.", [](C& c, V v) { c.shutdown = v.as_flag(); }},
            {"mac_ageing", "300s", "How long a MAC entry lasts without a frame from its station.",
             [](C& c, V v) { c.mac_ageing = v.as_time(); }},
            {"flooding", "bridged",
@@ -199,9 +213,16 @@ const Schema<SwitchConfig>& switch_schema() {
            {"buffer.headroom_pool", "auto",
             "Headroom that all ports share. `auto` sets each port's aside in full.",
             [](C& c, V v) { c.buffer.headroom_pool = size_or_auto(v); }},
-           {"trust", "dscp", "What gives a frame its priority: `dscp`, `pcp` or `none`.",
+           {"trust", "dscp",
+            "What gives a frame its priority: `dscp`, `pcp`, `none`, or `both`, which is the PCP where the "
+            "DSCP gives 0.",
             [](C& c, V v) {
-              c.classifier.trust = v.as_enum<Trust>({"dscp", "pcp", "none"});
+              c.classifier.trust = v.as_enum<Trust>({"dscp", "pcp", "none", "both"});
+            }},
+           {"pcp_map", "{}", "Exceptions to priority = PCP.",
+            [](C& c, V v) {
+              c.classifier.by_pcp = Classifier{}.by_pcp;
+              for (V item : v.as_map()) c.classifier.by_pcp[priority_of(key_of(item))] = priority_of(item);
             }},
            {"dscp_map", "{}", "Exceptions to priority = DSCP / 8, like `{26: 4}`.",
             [](C& c, V v) {
@@ -230,6 +251,9 @@ const Schema<SwitchConfig>& switch_schema() {
             [](C& c, V v) { c.ecn.max = v.as_size(); }},
            {"ecn.probability", "0.2", "The chance of a mark at `ecn.max`.",
             [](C& c, V v) { c.ecn.probability = v.as_fraction(); }},
+           {"ecn.queues", "{}",
+            "Priorities with thresholds of their own, like `{4: {min: 1MB, max: 2MB, probability: 1}}`.",
+            [](C& c, V v) { read_ramps(c.ecn, v); }},
            {"wred", "off",
             "`off`, `on`, or the keys below. Drops arriving lossy packets that ECN cannot mark.",
             [](C& c, V v) { c.wred.enabled = v.as_flag(); }},
@@ -241,6 +265,7 @@ const Schema<SwitchConfig>& switch_schema() {
             [](C& c, V v) { c.wred.max = v.as_size(); }},
            {"wred.probability", "0.2", "The chance of a drop at `wred.max`.",
             [](C& c, V v) { c.wred.probability = v.as_fraction(); }},
+           {"wred.queues", "{}", "As `ecn.queues`.", [](C& c, V v) { read_ramps(c.wred, v); }},
            {"trim", "off",
             "`off`, `on`, or the keys below. Cuts a lossy RC packet down to its headers, so that its "
             "receiver asks for it at once.",
@@ -261,6 +286,9 @@ const Schema<SwitchConfig>& switch_schema() {
            {"pfc.priorities", "[3]", "The lossless priorities.",
             [](C& c, V v) { c.pause.priorities = priorities_of(v); }},
 
+           {"pfc.negotiate", "off",
+            "PFC is on only where DCBX finds a peer with the same priorities, or a willing NIC.",
+            [](C& c, V v) { c.negotiates = v.as_flag(); }},
            {"pfc.quanta", "65535", "The time that a pause frame asks for, in units of 512 bit times.",
             [](C& c, V v) { c.pause.quanta = v.as_integer(16, 65535); }},
            {"pfc.headroom", "auto",

@@ -26,9 +26,9 @@ SizeDistribution::SizeDistribution(const Value& points) {
   if (mean() < 1) points.fail("the mean size must be at least a byte");
 }
 
-Value SizeDistribution::read_file(const std::string& path) {
-  std::string text = read_text_file(path);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+Value SizeDistribution::read_text(std::string text, const std::string& path) {
+  std::replace(text.begin(), text.end(), ';', ' ');
+
   std::replace(text.begin(), text.end(), ',', ' ');
   Value points{.kind = Value::Kind::list, .place = path};
   std::istringstream lines(text);
@@ -37,7 +37,9 @@ Value SizeDistribution::read_file(const std::string& path) {
     Value pair{.kind = Value::Kind::list, .place = fmt::format("{}:{}", path, ++number)};
     std::istringstream words(line.substr(0, line.find('#')));
     for (std::string word; words >> word;) pair.items.push_back(Value::scalar(word, pair.place));
-    if (!pair.items.empty()) points.items.push_back(std::move(pair));
+    const bool heading = points.items.empty() && !pair.items.empty() &&
+                         std::isalpha(static_cast<unsigned char>(pair.items[0].text[0])) != 0;
+    if (!pair.items.empty() && !heading) points.items.push_back(std::move(pair));
   }
   return points;
 }

@@ -12,7 +12,7 @@ class SizeDistribution {
   explicit SizeDistribution(const Value& points);
 
   /// Turns a file with a size and a share on each line into such a list.
-  static Value read_file(const std::string& path);
+  static Value read_text(std::string text, const std::string& path);
 
   double mean() const;
   Bytes draw(Random& random) const;

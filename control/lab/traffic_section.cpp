@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "control/lab/document.hpp"
 #include "control/lab/sections.hpp"
 #include "control/lab/size_distribution.hpp"
 #include "control/topology/names.hpp"
@@ -279,7 +280,9 @@ void read_traffic(Value& section, Lab& lab, const std::filesystem::path& folder)
     }
     // The points take the file's place, so that the resolved lab stands alone.
     if (const Value* cdf = entry.find("cdf"); cdf != nullptr && cdf->kind == Value::Kind::scalar) {
-      set_at_path(entry, "cdf", cdf->here([&] { return SizeDistribution::read_file(folder / cdf->text); }));
+      set_at_path(entry, "cdf", cdf->here([&] {
+        return SizeDistribution::read_text(read_text_file(folder / cdf->text), folder / cdf->text);
+      }));
     }
     EntryReader(entry, lab, index, flows, queue_pairs).read();
     for (std::size_t i = names.size(); i < flows.size(); ++i) {

@@ -8,17 +8,20 @@
 namespace weft {
 
 /// Which field of a frame decides its priority.
-enum class Trust : std::uint8_t { dscp, pcp, none };
+enum class Trust : std::uint8_t { dscp, pcp, none, both };
 
 /// Gives a frame its priority. A frame without the trusted field gets priority 0, except that
-/// under DSCP trust a tagged frame that is not IP goes by its PCP.
+/// under DSCP trust a tagged frame that is not IP goes by its PCP. With `both`, so does one whose DSCP gives
+/// 0.
 struct Classifier {
   Trust trust = Trust::dscp;
   std::array<Priority, 64> by_dscp{};
+  std::array<Priority, priority_count> by_pcp{0, 1, 2, 3, 4, 5, 6, 7};
 
   Priority of(std::optional<std::uint8_t> dscp, std::optional<Priority> pcp) const {
-    if (trust == Trust::dscp && dscp) return by_dscp[*dscp];
-    return trust != Trust::none ? pcp.value_or(0) : 0;
+    if (dscp && (trust == Trust::dscp || (trust == Trust::both && by_dscp[*dscp] != 0)))
+      return by_dscp[*dscp];
+    return trust != Trust::none && pcp ? by_pcp[*pcp] : 0;
   }
   Priority operator()(const Packet& packet) const {
     return of(packet.is_ip() ? std::optional(packet.ip.dscp()) : std::nullopt,

@@ -77,6 +77,9 @@ class Port final : public EventTarget {
   }
   /// What is left of the frame on the wire.
   Bytes bytes_in_progress() const;
+  Count wire_bytes_sent() const {
+    return counters_.tx_bytes + counters_.tx_packets * (link_.infiniband ? delimiter_bytes : frame_gap_bytes);
+  }
   /// When that frame ends.
   Time free_at() const { return free_at_; }
   /// Whether credits make this priority lossless.

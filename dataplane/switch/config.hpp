@@ -47,6 +47,10 @@ struct ReductionConfig {
 struct SwitchConfig {
   Time latency{};
   bool bridged = false;
+  bool shutdown = false;
+  bool lldp = true;
+  bool negotiates = false;  // PFC is on only if DCBX agrees,
+  bool refused = false;     // and here it did not
   Time mac_ageing{};
   Flooding flooding = Flooding::bridged;
   std::map<std::uint8_t, std::uint8_t> retag;

@@ -52,6 +52,11 @@ class SharedBuffer {
   const Account& account(std::size_t ingress, Priority priority) const {
     return ports_[ingress].lossless[priority];
   }
+  /// The most that one of a port's accounts may hold now, without a pause.
+  Bytes xoff(std::size_t ingress) const {
+    return ports_[ingress].config.xoff.value_or(ports_[ingress].share.reserve +
+                                                dynamic_limit(ports_[ingress], shared_used_));
+  }
   const BufferPlan& plan() const { return plan_; }
   Bytes charge_for(Bytes frame) const { return in_cells(frame, cell_); }
   Bytes shared_in_use() const { return shared_used_; }

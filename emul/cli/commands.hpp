@@ -32,6 +32,9 @@ struct Arguments {
   unsigned jobs = 0;
   bool keep_going = false;
   unsigned qp = 0;
+  bool paused = false;
+  bool once = false;
+  std::string listen = "9797";
 
   std::string lab;  // a running one
   std::string what;
@@ -51,6 +54,13 @@ int compare(const Arguments& arguments);
 int sweep(const Arguments& arguments);
 int accept_fabric(const Arguments& arguments);
 int trace(const Arguments& arguments);
+int vendor_shell(const Arguments& arguments);
+int step(const Arguments& arguments);
+int traffic(const Arguments& arguments);
+int verify(const Arguments& arguments);
+int top(const Arguments& arguments);
+int serve(const Arguments& arguments);
+int report(const Arguments& arguments);
 int import_lab(const Arguments& arguments);
 int bring_up(const Arguments& arguments);
 int change_running(const Arguments& arguments);

@@ -38,6 +38,7 @@ int run_in_background(const Arguments& arguments) {
   const Lab lab = load_lab_argument(arguments);
   EngineOptions options = engine_options(arguments);
   options.stay_up = true;
+  options.paused = arguments.paused;
   start_logging();
   Engine engine(lab, options);
   engine.start();
@@ -60,7 +61,9 @@ Lab load_lab_argument(const Arguments& arguments) {
   if (!arguments.seed.empty())
     overrides.push_back(
         fmt::format("seed={}", Value::scalar(arguments.seed, "--seed").as_integer(0, INT64_MAX)));
-  return load_lab(arguments.file, overrides);
+  Lab lab = load_lab(arguments.file, overrides);
+  for (const std::string& note : lab.notes) fmt::print(stderr, "weft: {}\n", note);
+  return lab;
 }
 
 bool report_run(Engine& engine, const Arguments& arguments) {

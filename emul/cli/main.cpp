@@ -52,6 +52,8 @@ class CommandLine {
     CLI::App& up = add("up", "Start a lab in the background", bring_up);
     lab_file_options(up);
     output_options(up);
+    up.add_flag("--paused", arguments_.paused, "Hold its time until 'weft step'");
+    add_classroom_commands();
 
     CLI::App& down = add("down", "Stop a running lab", take_down);
     down.add_option("NAME,--lab", arguments_.lab, "The lab, if several are running")->type_name("");
@@ -77,8 +79,7 @@ class CommandLine {
 
     switch_options(add("switch", "Run one switch on real interfaces, until it is stopped", run_switch));
 
-    CLI::App& importer =
-        add("import", "Make a lab of ibnetdiscover's output or an ibsim net file", import_lab);
+    CLI::App& importer = add("import", "Make a lab of other tools' files", import_lab);
     importer.add_option("FILE", arguments_.inputs, "Recognised by its content")->required()->type_name("");
     importer.add_option("-o,--out", arguments_.out, "The lab file to make; by default it is printed")
         ->type_name("LAB");
@@ -140,6 +141,52 @@ class CommandLine {
         ->type_name("TIME");
     command.add_option("--eal", arguments_.eal, "DPDK's arguments, like --eal='-l 2 -a 0000:3b:00.0'")
         ->type_name("ARGS");
+  }
+
+  void add_classroom_commands() {
+    const auto on_lab = [this](const char* name, const char* description,
+                               int (*command)(const Arguments&)) -> CLI::App& {
+      CLI::App& added = add(name, description, command);
+      running_lab_option(added);
+      return added;
+    };
+    CLI::App& shell = on_lab("cli", "Open an NX-OS-style shell on a switch of a running lab", vendor_shell);
+    shell.add_option("NODE", arguments_.node, "The switch")->required()->type_name("");
+    shell.add_option("-c", arguments_.command, "Run this and leave; ';' separates commands")
+        ->type_name("COMMAND")
+        ->allow_extra_args(false);
+
+    on_lab("step", "Advance a running lab, and hold it there", step)
+        .add_option("TIME", arguments_.what, "Like 100us, or 'on' to let it run")
+        ->required()
+        ->type_name("");
+
+    CLI::App& flows = on_lab("traffic", "Start or stop built-in traffic in a running lab", traffic);
+    flows.add_option("ACTION", arguments_.what)
+        ->required()
+        ->check(CLI::IsMember({"start", "stop"}))
+        ->type_name("");
+    flows
+        .add_option("WORDS", arguments_.command,
+                    "To start: an entry's keys, like from=h1 to=h3. To stop: names, or none for all")
+        ->type_name("");
+
+    CLI::App& verifier =
+        on_lab("verify", "Run a lab's traffic afresh under its present configuration, and judge it", verify);
+    verifier.add_option("--out", arguments_.out, "Write the results into this folder")->type_name("DIR");
+    verifier.add_flag("--json", arguments_.json, "Print the results as JSON");
+    junit_option(verifier);
+
+    on_lab("top", "Watch a running lab's ports", top)
+        .add_flag("--once", arguments_.once, "Print one screen, and leave");
+    on_lab("serve", "Show a running lab in a browser, and to Prometheus", serve)
+        .add_option("--listen", arguments_.listen, "Without an address, on loopback")
+        ->capture_default_str()
+        ->type_name("[ADDRESS:]PORT");
+    add("report", "Write report.html again, in a folder of results", report)
+        .add_option("DIR", arguments_.out)
+        ->required()
+        ->type_name("");
   }
 
   void study_options(CLI::App& command) {

@@ -123,7 +123,7 @@ int show(const Arguments& arguments) {
         // It is just starting, or just ending.
       }
     }
-    print_rows(rows, {}, arguments.json);
+    print_rows(rows, {"name", "pid", "hosts", "fabric_time_us"}, arguments.json);
     return exit_code::passed;
   }
   const RunningLab lab = find_running_lab(arguments.lab);

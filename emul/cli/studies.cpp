@@ -11,6 +11,7 @@
 #include "emul/engine/recorder.hpp"
 #include "emul/report/escape.hpp"
 #include "emul/report/junit.hpp"
+#include "emul/report/page.hpp"
 #include "emul/report/table.hpp"
 #include "emul/study/acceptance.hpp"
 #include "emul/study/runs.hpp"
@@ -75,7 +76,8 @@ int study(const Arguments& arguments, const std::string& kind, unsigned usual_se
                    : kind == "compare" ? side_by_side(all["summary"])
                                        : to_csv(flat_rows(rows)));
   if (!arguments.out.empty()) {
-    const OutputFolder folder(arguments.out, {kind + ".json", kind + ".csv"});
+    const OutputFolder folder(arguments.out, {kind + ".json", kind + ".csv", "report.html"});
+    folder.write("report.html", report_page(all));
     folder.write(kind + ".json", to_text(all));
     folder.write(kind + ".csv", to_csv(flat_rows(rows)));
   }

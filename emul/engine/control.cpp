@@ -4,7 +4,11 @@
 
 #include <filesystem>
 
+#include "control/lab/document.hpp"
 #include "control/lab/loader.hpp"
+#include "control/lab/sections.hpp"
+#include "control/lab/text.hpp"
+#include "control/topology/names.hpp"
 #include "emul/engine/engine.hpp"
 #include "emul/report/live_views.hpp"
 #include "emul/report/trace.hpp"
@@ -50,32 +54,102 @@ std::string Engine::answer(const std::string& line) {
   }
 }
 
+Json Engine::view(const std::string& name) {
+  if (name == "status") {
+    return {{"name", this->name()},
+            {"pid", getpid()},
+            {"hosts", lab_.topology.host_count()},
+            {"fabric_time_us", to_us(emulation_->now())},
+            {"begun", emulation_->begun()},
+            {"lab_time_us", to_us(emulation_->now() - emulation_->origin())},
+            {"stepping", held_at() != never && emulation_->now() < held_at()}};
+  }
+  if (name == "wires") return wires_ ? wires_->list() : Json::array();
+  if (name == "results") return results();
+  if (name == "picture") return picture();
+  if (name == "lab") return to_yaml(as_configured_.items.empty() ? lab_.document : as_configured_);
+  Json rows = live_view(*emulation_, name);
+  if (options_.standalone) {
+    std::erase_if(rows.get_ref<Json::array_t&>(), [this](const Json& row) {
+      return row["node"] != lab_.topology.name(options_.standalone->node);
+    });
+  }
+  return rows;
+}
+
+void Engine::change(const Edit& edit) {
+  Fabric& fabric = emulation_->fabric();
+  fabric.configure(changed_settings_.emplace_back(change_settings(fabric.settings(), edit)));
+  if (changed_settings_.size() > 1) changed_settings_.pop_front();
+  if (as_configured_.items.empty()) as_configured_ = lab_.document;
+  edit(as_configured_);
+}
+
+Json Engine::start_traffic(const std::vector<std::string>& words) {
+  if (!options_.stay_up || options_.standalone)
+    throw InputError("traffic can be added only to a lab that 'weft up' started");
+  Value entry{.kind = Value::Kind::map, .place = "traffic start"};
+  set_at_path(entry, "name", Value::scalar(fmt::format("added{}", added_traffic_.size() + 1)));
+  for (const std::string& word : words) {
+    const Value given = parse_assignment(word, word);
+    set_at_path(entry, given.key, given);
+  }
+  const std::string name = entry.at("name").as_text();
+  if (std::ranges::any_of(emulation_->flows(), [&name](const Flow& flow) {
+        return flow.spec().name == name || flow.spec().group == name;
+      }))
+    throw InputError(fmt::format("there is traffic named '{}' already", name));
+  Lab traffic = emulation_->fabric().settings();
+  traffic.flows.clear();
+  traffic.collectives.clear();
+  traffic.seed = lab_.seed + added_traffic_.size();
+  // A flow may go on until it is stopped, but arrivals are all drawn now.
+  traffic.duration = entry.find("load") == nullptr ? std::optional(never) : std::nullopt;
+  Value list{.kind = Value::Kind::list, .items = {entry}};
+  read_traffic(list, traffic, {});
+  for (const CollectiveSpec& collective : traffic.collectives) {
+    if (std::ranges::any_of(collective.phases, [](const PhaseSpec& phase) { return phase.tree.has_value(); }))
+      throw InputError("aggregation trees are set up when a lab starts, so in_network belongs in its file");
+  }
+  Lab& kept = added_traffic_.emplace_back();
+  kept.flows = std::move(traffic.flows);
+  kept.collectives = std::move(traffic.collectives);
+  emulation_->add_traffic(kept);
+  return name;
+}
+
+Json Engine::stop_traffic(const std::vector<std::string>& names) {
+  std::vector<std::string> stopped;
+  for (const std::string& name : names.empty() ? std::vector<std::string>(1) : names) {
+    const std::vector<std::string> some = emulation_->stop_flows(name);
+    if (some.empty() && !name.empty())
+      throw InputError(fmt::format("no flow named '{}' is running; see 'weft show flows'", name));
+    stopped.insert(stopped.end(), some.begin(), some.end());
+  }
+  return listing(stopped);
+}
+
 Json Engine::serve(const Json& request) {
   const std::string command = request.at("command");
-  if (command == "show") {
-    const std::string view = request.at("view");
-    if (view == "status") {
-      return {{"name", name()},
-              {"pid", getpid()},
-              {"hosts", lab_.topology.host_count()},
-              {"fabric_time_us", to_us(emulation_->now())}};
-    }
-    if (view == "wires") return wires_ ? wires_->list() : Json::array();
-    if (view == "results") return results();
-    Json rows = live_view(*emulation_, view);
-    if (options_.standalone) {
-      std::erase_if(rows.get_ref<Json::array_t&>(), [this](const Json& row) {
-        return row["node"] != lab_.topology.name(options_.standalone->node);
-      });
-    }
-    return rows;
-  }
+  if (command == "show") return view(request.at("view"));
   if (command == "set") {
-    Fabric& fabric = emulation_->fabric();
-    fabric.configure(
-        changed_settings_.emplace_back(change_settings(fabric.settings(), request.at("settings"))));
-    if (changed_settings_.size() > 1) changed_settings_.pop_front();
+    change(settings_edit(request.at("settings")));
     spdlog::info("set {}", to_line(request.at("settings")));
+    return true;
+  }
+  if (command == "cli") {
+    return console_.serve(*emulation_, request, [&](const std::string& node, const std::string& commands) {
+      change(commands_edit(node, commands));
+      spdlog::info("{}: {}", node, to_line(request["line"]));
+    });
+  }
+  if (command == "start_traffic") return start_traffic(request.at("words"));
+  if (command == "stop_traffic") return stop_traffic(request.at("words"));
+  if (command == "step" || command == "resume") {
+    if (!options_.stay_up || pace_report()["pace"] != "elastic")
+      throw InputError("only a lab that 'weft up' started, with built-in endpoints, can be held");
+    const Time so_far = emulation_->begun() ? emulation_->now() - emulation_->origin() : Time{};
+    hold_ = command == "step" ? so_far + Value::scalar(request.at("time"), "step").as_time() : never;
     return true;
   }
   if (command == "trace")

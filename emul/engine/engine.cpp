@@ -11,6 +11,7 @@
 #include "emul/engine/real_pace.hpp"
 #include "emul/host/kernel_rxe.hpp"
 #include "emul/host/processor.hpp"
+#include "emul/report/picture.hpp"
 #include "emul/report/results.hpp"
 
 namespace weft {
@@ -94,6 +95,7 @@ void Engine::start_emulation() {
   const Ending signalled = options_.standalone ? Ending::stopped : Ending::interrupted;
   signals_ = reactor_.on_signals({SIGINT, SIGTERM, SIGHUP}, [this, signalled](int) { ending_ = signalled; });
   emulation_.emplace(lab_, dpdk_ ? *dpdk_ : heap_buffers());
+  if (!recorders_.empty() || dpdk_) emulation_->keep_timeline();
   if (!recorders_.empty()) recorders_.front()->start_captures(emulation_->fabric());
   if (dpdk_) wires_.emplace(emulation_->fabric(), drivers_.emplace(*dpdk_), reactor_);
 }
@@ -193,8 +195,10 @@ void Engine::step_with_hosts() {
   } else if (!options_.stay_up && programs_->clients_ended() &&
              emulation_->traffic_ending() != Ending::running && programs_->wind_up(now)) {
     ending_ = emulation_->traffic_ending();
+  } else if (emulation_->now() >= held_at()) {
+    reactor_.wait(20ms);
   } else {
-    pace_->step(deadline, programs_->needs_polling() ? 2ms : 100ms);
+    pace_->step(std::min(deadline, held_at()), programs_->needs_polling() ? 2ms : 100ms);
   }
 }
 
@@ -225,6 +229,13 @@ Json Engine::results() {
   return made;
 }
 
+Json Engine::picture() {
+  emulation_->survey_deadlocks();
+  return make_picture(
+      *emulation_,
+      make_results(*emulation_, ending_, programs_ ? programs_->results() : std::vector<ProgramResult>{}));
+}
+
 void Engine::save(const Json& results) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -238,7 +249,8 @@ void Engine::save(const Json& results) {
            {"events", emulation_->world().scheduler.events_run()}};
   run.update(pace_report());
   for (const std::unique_ptr<Recorder>& recorder : recorders_) {
-    recorder->finish(results, run, programs_ ? programs_->results() : std::vector<ProgramResult>{});
+    recorder->finish(results, run, options_.standalone ? picture() : make_picture(*emulation_, results),
+                     programs_ ? programs_->results() : std::vector<ProgramResult>{});
   }
 }
 

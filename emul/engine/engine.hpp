@@ -1,5 +1,7 @@
 #pragma once
 
+#include "control/lab/loader.hpp"
+#include "emul/engine/console.hpp"
 #include "emul/engine/pace.hpp"
 #include "emul/engine/programs.hpp"
 #include "emul/engine/recorder.hpp"
@@ -9,6 +11,8 @@ namespace weft {
 struct EngineOptions {
   /// Keep running when the lab's work is done, with every host ready for commands.
   bool stay_up = false;
+  /// Hold fabric time where the lab begins.
+  bool paused = false;
   std::string out;
   std::vector<std::string> captures;
   std::optional<WallClock::duration> timeout;
@@ -42,16 +46,30 @@ class Engine : Pinned {
   void step_freely();
   void show_progress(WallClock::time_point now);
   Json results();
+  Json picture();
+  /// When fabric time is to stand still, or `never`.
+  Time held_at() const {
+    return hold_ != never && emulation_->begun() ? emulation_->origin() + hold_ : never;
+  }
 
   // control.cpp
   std::string answer(const std::string& line);
   Json serve(const Json& request);
+  Json view(const std::string& name);
+  void change(const Edit& edit);
+  Json start_traffic(const std::vector<std::string>& words);
+  Json stop_traffic(const std::vector<std::string>& names);
 
   const Lab& lab_;
   EngineOptions options_;
   WallClock::time_point started_ = WallClock::now();
   WallClock::time_point next_progress_;
   Ending ending_ = Ending::running;
+  Time hold_ = options_.paused ? Time{} : never;  // from the lab's beginning
+  /// The lab with its user's changes, and without its events'.
+  Value as_configured_;
+  Console console_;
+  std::deque<Lab> added_traffic_;
 
   // In the order in which they must be made.
   std::vector<std::unique_ptr<Recorder>> recorders_;

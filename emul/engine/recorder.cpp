@@ -6,6 +6,7 @@
 
 #include "control/lab/document.hpp"
 #include "control/topology/names.hpp"
+#include "emul/report/page.hpp"
 
 namespace weft {
 namespace {
@@ -52,7 +53,8 @@ Recorder::Recorder(const std::string& folder, const Lab& lab, const std::vector<
 }
 
 std::vector<std::string> Recorder::file_names() const {
-  std::vector<std::string> names{"results.json", "run.json", "lab.yaml", "weft.log"};
+  std::vector<std::string> names{"results.json", "run.json",     "lab.yaml",
+                                 "weft.log",     "picture.json", "report.html"};
   for (const auto& [port, name] : capture_names_) names.push_back(name);
   for (const ProgramSpec& program : lab_.programs)
     names.insert(names.end(), {program.name + ".stdout", program.name + ".stderr"});
@@ -66,9 +68,12 @@ void Recorder::start_captures(Fabric& fabric) {
   }
 }
 
-void Recorder::finish(const Json& results, const Json& run, const std::vector<ProgramResult>& programs) {
+void Recorder::finish(const Json& results, const Json& run, const Json& picture,
+                      const std::vector<ProgramResult>& programs) {
   folder_.write("results.json", to_text(results));
   folder_.write("run.json", to_text(run));
+  folder_.write("picture.json", to_line(picture));
+  folder_.write("report.html", report_page(picture));
   for (std::size_t i = 0; i < programs.size(); ++i) {
     folder_.write(lab_.programs[i].name + ".stdout", programs[i].output);
     folder_.write(lab_.programs[i].name + ".stderr", programs[i].errors);

@@ -17,7 +17,8 @@ class Recorder {
   Recorder(const std::string& folder, const Lab& lab, const std::vector<std::string>& captures);
 
   void start_captures(Fabric& fabric);
-  void finish(const Json& results, const Json& run, const std::vector<ProgramResult>& programs);
+  void finish(const Json& results, const Json& run, const Json& picture,
+              const std::vector<ProgramResult>& programs);
 
  private:
   std::vector<std::string> file_names() const;

@@ -35,9 +35,24 @@ Emulation::Emulation(const Lab& lab, BufferSource& buffers)
       reroute_timer_(clock_, [this] { fabric_.reroute(); }),
       deadlock_watch_(fabric_),
       look_timer_(clock_, [] {}) {
-  std::uint32_t queue_pairs = 0;
-  for (const FlowSpec& spec : lab.flows) {
-    const Flow& flow = flows_.emplace_back(spec, queue_pairs, fabric_.nic(spec.from), fabric_.nic(spec.to));
+  add_traffic(lab);
+}
+
+std::vector<std::string> Emulation::stop_flows(const std::string& name) {
+  std::vector<std::string> stopped;
+  for (Flow& flow : flows_) {
+    if (flow.completed_at() || (!name.empty() && flow.spec().name != name && flow.spec().group != name))
+      continue;
+    flow.stop();
+    stopped.push_back(flow.spec().name);
+  }
+  return stopped;
+}
+
+void Emulation::add_traffic(const Lab& traffic) {
+  for (const FlowSpec& spec : traffic.flows) {
+    Flow& flow = flows_.emplace_back(spec, streams_, fabric_.nic(spec.from), fabric_.nic(spec.to));
+    if (begun()) flow.schedule(now());
     for (const auto& stream : flow.streams()) {
       fabric_.pin(stream->keys().first, spec.path);
       fabric_.pin(stream->keys().second, spec.ack_path);
@@ -45,11 +60,12 @@ Emulation::Emulation(const Lab& lab, BufferSource& buffers)
     has_datagrams_ = has_datagrams_ || spec.transport == Transport::ud;
     last_start_ = std::max(last_start_, spec.start);
   }
-  for (const CollectiveSpec& spec : lab.collectives) {
+  for (const CollectiveSpec& spec : traffic.collectives) {
     std::vector<Nic*> nics;
     nics.reserve(spec.ranks.size());
     for (const NodeId host : spec.ranks) nics.push_back(&fabric_.nic(host));
-    collectives_.emplace_back(spec, queue_pairs, nics);
+    Collective& collective = collectives_.emplace_back(spec, streams_, nics);
+    if (begun()) collective.schedule(now());
     last_start_ = std::max(last_start_, spec.common.start);
   }
 }
@@ -174,6 +190,7 @@ void Emulation::end_epoch() {
   look_timer_.arm(deadlock_watch_.next_look() == never
                       ? never
                       : std::max(deadlock_watch_.next_look(), epoch_end_ + epoch));
+  if (begun() && keeps_timeline_) timeline_.on_epoch(fabric_, flows_);
   if (!begun() || traffic_ending_ != Ending::running) return;
   while (flows_completed_ < flows_.size() && flows_[flows_completed_].completed_at()) ++flows_completed_;
   const auto is_over = [this](const Flow& flow) {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "emul/lab/deadlocks.hpp"
+#include "emul/lab/timeline.hpp"
 #include "emul/traffic/collective.hpp"
 #include "emul/traffic/flow.hpp"
 
@@ -36,6 +37,13 @@ class Emulation : Pinned {
 
   /// Starts the lab's traffic, events and duration, counting their times from now.
   void begin();
+  /// Adds a lab's built-in traffic, which must outlive this. After begin(), its times count from now.
+  void add_traffic(const Lab& traffic);
+  /// Stops the flows with this name, or of this pattern, or all if it is empty. Returns their names.
+  std::vector<std::string> stop_flows(const std::string& name);
+  /// To be called before begin().
+  void keep_timeline() { keeps_timeline_ = true; }
+  const Timeline& timeline() const { return timeline_; }
   bool begun() const { return origin_.has_value(); }
 
   /// Runs events up to `limit`, at most about `budget` of them, and stops early when the scheduler
@@ -78,6 +86,9 @@ class Emulation : Pinned {
   Fabric fabric_;
   std::deque<Flow> flows_;
   std::deque<Collective> collectives_;
+  std::uint32_t streams_ = 0;
+  Timeline timeline_;
+  bool keeps_timeline_ = false;
   std::optional<Time> origin_;
   Ending traffic_ending_ = Ending::running;
 

@@ -27,6 +27,7 @@ Fabric::Fabric(const Lab& lab, World& world)
         switch_at(id).reducer().install(phase.tree->number, entry);
     }
   }
+  apply_shutdowns();
   if (lab.infiniband) {
     subnet_ = std::make_unique<Subnet>(*this);
     return;
@@ -44,7 +45,19 @@ void Fabric::configure(const Lab& settings) {
   lab_ = &settings;
   for (NodeId host = 0; host < topology().host_count(); ++host) configure_nic(host);
   for (NodeId id = topology().host_count(); id < topology().node_count(); ++id) configure_switch(id);
+  apply_shutdowns();
   subnet_ ? subnet_->update_policy() : write_tables();
+}
+
+void Fabric::apply_shutdowns() {
+  for (std::uint32_t link = 0; link < topology().links().size(); ++link) {
+    const bool shut = std::ranges::any_of(topology().links()[link].ends, [this](PortId end) {
+      return !topology().is_host(end.node) && lab_->settings_at(end).shutdown;
+    });
+    if (shut ? !shut_.insert(link).second : shut_.erase(link) == 0) continue;
+    set_link(link, !shut);
+    routed_up_[link] = !shut;
+  }
 }
 
 void Fabric::make_real(PortId port, const RealWire& wire) {
@@ -69,6 +82,7 @@ void Fabric::configure_nic(NodeId host) {
 }
 
 void Fabric::set_link(std::uint32_t link, bool up) {
+  up = up && !shut_.contains(link);
   up_[link] = up;
   for (const PortId end : topology().links()[link].ends) {
     port(end).set_up(up);

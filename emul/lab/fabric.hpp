@@ -53,6 +53,8 @@ class Fabric : Pinned {
  private:
   void configure_nic(NodeId host);
   void configure_switch(NodeId id);
+  /// Takes down the links that a setting shuts, and brings up those that it no longer does.
+  void apply_shutdowns();
   void write_tables();
   void write_bridges();
   void write_pin(const FlowKey& flow, const std::vector<PortId>& path);
@@ -64,6 +66,7 @@ class Fabric : Pinned {
   LinkStates up_;
   LinkStates routed_up_;  // as the control plane knows it
   LinkStates usable_;
+  std::set<std::uint32_t> shut_;
   SpanningForest forest_;
   std::map<PortId, RealWire> real_wires_;
   std::vector<std::pair<FlowKey, std::vector<PortId>>> pins_;

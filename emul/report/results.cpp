@@ -67,11 +67,11 @@ Json port_results(const Fabric& fabric, PortId id, Time span, Totals& totals) {
              {"peer_port", topology.port(peer).name},
              {"up", port.up()},
              {"rate_gbps", port.link().rate.gbps()}};
-  const Count wire_bytes =
-      counters.tx_bytes + counters.tx_packets * (port.link().infiniband ? delimiter_bytes : frame_gap_bytes);
+
   entry["utilisation"] =
       span > Time{}
-          ? std::min(1.0, to_us(port.link().rate.time_for(static_cast<Bytes>(wire_bytes))) / to_us(span))
+          ? std::min(1.0, to_us(port.link().rate.time_for(static_cast<Bytes>(port.wire_bytes_sent()))) /
+                              to_us(span))
           : 0.0;
   add_counters(entry, counters, port_counter_fields);
   entry["drops"] = Json::object();

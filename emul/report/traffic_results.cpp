@@ -75,7 +75,7 @@ Json statistics_of(const std::vector<const Json*>& flows, Json named = Json::obj
   return named;
 }
 
-Json collective_results(const Emulation& emulation, const Collective& collective) {
+Json collective_results(const Collective& collective) {
   const CollectiveSpec& spec = collective.spec();
   Collective::Progress all{.steps = spec.steps};
   for (std::size_t rank = 0; rank < spec.ranks.size(); ++rank) {
@@ -96,7 +96,7 @@ Json collective_results(const Emulation& emulation, const Collective& collective
     algorithms.push_back(algorithm_names[static_cast<std::size_t>(phase.algorithm)]);
   }
   const bool completed = all.steps == spec.steps;
-  const Time step = (all.step_ended - emulation.origin() - spec.common.start) / spec.steps;
+  const Time step = (all.step_ended - collective.started_at()) / spec.steps;
   const auto if_completed = [completed](double value) { return completed ? Json(value) : Json(); };
   Json entry{{"name", spec.common.name},
              {"collective", cell_text(kinds)},
@@ -138,7 +138,7 @@ void add_traffic_results(const Emulation& emulation, Json& results) {
   results["flows"] = std::move(flows);
   Json collectives = Json::array();
   for (const Collective& collective : emulation.collectives())
-    collectives.push_back(collective_results(emulation, collective));
+    collectives.push_back(collective_results(collective));
   results["collectives"] = std::move(collectives);
 }
 

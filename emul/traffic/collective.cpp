@@ -150,7 +150,8 @@ void Collective::schedule(Time origin) {
   for (const auto& [ends, connection] : connections_) {
     for (const auto& stream : connection.streams) stream->connect();
   }
-  for (const auto& rank : ranks_) rank->begin_phase(origin + spec_.common.start);
+  started_at_ = origin + spec_.common.start;
+  for (const auto& rank : ranks_) rank->begin_phase(started_at_);
 }
 
 bool Collective::has_finished(std::size_t rank) const { return ranks_[rank]->progress.steps == spec_.steps; }

@@ -28,6 +28,7 @@ class Collective : Pinned {
   void schedule(Time origin);
 
   const CollectiveSpec& spec() const { return spec_; }
+  Time started_at() const { return started_at_; }
   Progress progress(std::size_t rank) const;
   bool has_finished(std::size_t rank) const;
 
@@ -41,6 +42,7 @@ class Collective : Pinned {
   class Rank;
 
   const CollectiveSpec& spec_;
+  Time started_at_{};
   /// By phase, sender, receiver and channel.
   std::map<std::array<std::uint32_t, 4>, Connection> connections_;
   std::vector<std::unique_ptr<Rank>> ranks_;

@@ -6,10 +6,7 @@ Flow::Flow(const FlowSpec& spec, std::uint32_t& numbers, Nic& source, Nic& desti
     : spec_(spec),
       source_(source),
       start_(source.clock(), [this] { start(); }),
-      stop_(source.clock(), [this] {
-        for (const auto& stream : streams_) stream->stop();
-        finish_if_done();
-      }) {
+      stop_(source.clock(), [this] { stop(); }) {
   for (std::uint32_t i = 0; i < spec.qps; ++i)
     streams_.emplace_back(make_stream(spec, numbers++, source, destination))->on_idle = [this] {
       finish_if_done();
@@ -20,6 +17,13 @@ void Flow::schedule(Time origin) {
   for (const auto& stream : streams_) stream->connect();
   start_.arm(origin + spec_.start);
   if (spec_.stop) stop_.arm(origin + *spec_.stop);
+}
+
+void Flow::stop() {
+  start_.cancel();
+  started_at_ = started_at_.value_or(source_.now());
+  for (const auto& stream : streams_) stream->stop();
+  finish_if_done();
 }
 
 void Flow::start() {

@@ -13,6 +13,9 @@ class Flow : Pinned {
   /// Sets it to start and stop at its times, counted from `origin`.
   void schedule(Time origin);
 
+  /// It finishes its present messages.
+  void stop();
+
   const FlowSpec& spec() const { return spec_; }
   const std::vector<std::unique_ptr<Stream>>& streams() const { return streams_; }
   Bytes bytes_delivered() const;

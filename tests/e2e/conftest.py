@@ -82,6 +82,11 @@ class Weft:
         assert code is None or process.returncode == code, process.out[-5000:] + process.err
         return process
 
+    def shell(self, command):
+        identity = {} if self.user is None else {"user": self.user, "group": self.user, "extra_groups": []}
+        return subprocess.run(["bash", "-c", command], cwd=self.folder, env=self.env, text=True, capture_output=True,
+                              stdin=subprocess.DEVNULL, timeout=300, **identity)
+
     def write(self, name="lab", **lab):
         """JSON is YAML."""
         path = self.folder / f"{name}.yaml"

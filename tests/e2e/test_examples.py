@@ -3,7 +3,8 @@
 import pytest
 from conftest import SOURCE
 
-EXAMPLES = sorted(str(path.relative_to(SOURCE / "topologies")) for path in SOURCE.glob("topologies/**/*.yaml"))
+EXAMPLES = sorted(str(path.relative_to(SOURCE / "topologies")) for path in SOURCE.glob("topologies/**/*.yaml")
+                  if path.parent.parent.name != "labs")
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -180,7 +180,7 @@ def test_a_real_ndr_fabric_imports_and_is_discovered_as_the_same_graph(weft):
     (NET.replace('"S-a1"[9]', '"S-a1"[8]'), 'net:4: net:9 says that port 30 of "S-a2" leads elsewhere'),
     (NET[:NET.index("caguid=0xb2")], 'net:8: "H-b2" has no record'),
     (NET.replace("[7] ", "[x] "), "net:3: a port's line"),
-    ("topology: {}", "neither"),
+    ("topology: {}", "none of the files"),
 ])
 def test_a_broken_net_file_is_refused_with_its_line(weft, text, complaint):
     (weft.folder / "net").write_text(text)

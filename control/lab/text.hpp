@@ -1,0 +1,24 @@
+#pragma once
+
+// Text files as people save them.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft {
+
+/// UTF-8 with line feeds, from UTF-8 or UTF-16 with any line ends. A byte-order mark, a terminal's colours
+/// and its paging prompts are taken out, and no-break spaces become spaces.
+std::string plain_text(std::string_view bytes);
+
+std::vector<std::string> lines_of(std::string_view text);
+std::vector<std::string> words_of(std::string_view line);
+std::string lower_case(std::string_view text);
+/// With a space between each two.
+std::string joined(const std::vector<std::string>& words);
+
+/// Takes a leading prompt such as "leaf1(config)# " off a line, and returns the name in it, if there was one.
+std::string take_prompt(std::string& line);
+
+}  // namespace weft

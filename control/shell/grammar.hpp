@@ -1,0 +1,50 @@
+#pragma once
+
+// What the vendor-style shell accepts. The commands themselves are in commands.cpp.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weft::shell {
+
+using Words = std::vector<std::string>;
+
+/// A pattern is words, with `{a|b}` for choices and `{a|}` for what may be left out. What comes before a `;`
+/// is the line's identity: a later line with the same replaces it, and `no` needs only that much.
+///
+/// Arguments are `<1-9>`, `<list:0-7>`, `<decimal>`, `<size>`, `<name>`, `<ports>` and `<text>`.
+struct CommandSpec {
+  const char* modes;
+  const char* pattern;
+  const char* help;
+  /// The mode that it enters, if any. "!" marks a command that is understood and not modelled; its help says
+  /// why.
+  const char* enters = "";
+};
+
+const std::vector<CommandSpec>& command_table();
+
+struct Match {
+  const CommandSpec* command = nullptr;
+  Words words;  // in full
+  std::size_t key_size = 0;
+};
+
+struct Mistake {
+  std::size_t word = 0;
+  std::string what;
+};
+
+/// With `negated`, the part after the identity may be missing. Leaves the furthest mistake in `mistake`.
+std::optional<Match> match_command(const std::string& mode, const Words& typed, bool negated,
+                                   Mistake& mistake);
+
+/// What can follow these words and starts with `partial`, each with its help. "<CR>" stands for the end.
+std::vector<std::pair<std::string, std::string>> continuations(const std::string& mode, const Words& typed,
+                                                               const std::string& partial);
+
+/// The numbers of a list in its written form, like "3,24-26".
+std::vector<int> numbers_in(const std::string& list);
+
+}  // namespace weft::shell

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "emul/lab/emulation.hpp"
+#include "emul/report/json.hpp"
+
+namespace weft {
+
+/// All that the report's page draws of a run. Its size is bounded, whatever the fabric's.
+Json make_picture(const Emulation& emulation, const Json& results);
+
+}  // namespace weft

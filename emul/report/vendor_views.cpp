@@ -1,0 +1,228 @@
+#include "emul/report/vendor_views.hpp"
+
+#include <fmt/format.h>
+
+#include "control/lab/quantity.hpp"
+#include "control/shell/meaning.hpp"
+#include "emul/report/live_views.hpp"
+#include "emul/report/table.hpp"
+
+namespace weft {
+namespace {
+
+std::string name_of(const Fabric& fabric, PortId port) {
+  return shell::interface_name(fabric.topology().port(port).name);
+}
+std::string peer_of(const Fabric& fabric, PortId port) {
+  return fabric.topology().name(fabric.topology().port(port).peer.node);
+}
+
+Count total(const PortCounters& counters, Count PriorityCounters::*member) {
+  Count sum = 0;
+  for (const PriorityCounters& each : counters.priorities) sum += each.*member;
+  return sum;
+}
+
+std::string table_or_none(const Json& rows) { return rows.empty() ? "None\n" : format_table(rows); }
+
+std::string rows_of(const Emulation& emulation, NodeId node, const char* view) {
+  Json rows = Json::array();
+  for (Json row : live_view(emulation, view)) {
+    if (row["node"] != emulation.lab().topology.name(node)) continue;
+    row.erase("node");
+    if (row.contains("port")) row["port"] = shell::interface_name(row["port"]);
+    rows.push_back(row);
+  }
+  return table_or_none(rows);
+}
+
+std::string neighbours(const Fabric& fabric, const std::vector<PortId>& ports, bool dcbx) {
+  const Lab& lab = fabric.settings();
+  Json rows = Json::array();
+  for (const PortId port : ports) {
+    const PortId peer = lab.topology.port(port).peer;
+    const bool host = lab.topology.is_host(peer.node);
+    if (dcbx) {
+      const std::string obstacle = lab.dcbx_obstacle(port);
+      rows.push_back({{"Port", name_of(fabric, port)},
+                      {"Peer", peer_of(fabric, port)},
+                      {"DCBX", obstacle.empty() ? "agreed" : obstacle}});
+    } else if (fabric.port(port).up() && lab.has_lldp(port) && lab.has_lldp(peer)) {
+      rows.push_back({{"Device ID", peer_of(fabric, port)},
+                      {"Local Intf", name_of(fabric, port)},
+                      {"Hold-time", 120},
+                      {"Capability", host ? "S" : "BR"},
+                      {"Port ID", host ? "eth0" : name_of(fabric, peer)}});
+    }
+  }
+  return table_or_none(rows);
+}
+
+}  // namespace
+
+VendorViews::Reading VendorViews::read(const Fabric& fabric, PortId port) const {
+  const auto found = cleared_.find(port);
+  const Reading base = found != cleared_.end() ? found->second : Reading{};
+  Reading now{fabric.port(port).counters()};
+  for (const auto& field : port_counter_fields) now.counters.*field.member -= base.counters.*field.member;
+  for (std::size_t reason = 0; reason < drop_reasons.size(); ++reason)
+    now.counters.drops[static_cast<DropReason>(reason)] -=
+        base.counters.drops[static_cast<DropReason>(reason)];
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    now.paused[priority] = fabric.port(port).stopped_time(priority) - base.paused[priority];
+    for (const auto& field : priority_counter_fields) {
+      if (!field.name.starts_with("peak"))
+        now.counters.priorities[priority].*field.member -= base.counters.priorities[priority].*field.member;
+    }
+  }
+  return now;
+}
+
+void VendorViews::clear(const Fabric& fabric, NodeId node) {
+  for (const PortId port : fabric.topology().ports(node)) {
+    cleared_.erase(port);
+    const Reading now = read(fabric, port);
+    cleared_[port] = now;
+  }
+}
+
+std::string VendorViews::interfaces(const Fabric& fabric, const std::vector<PortId>& ports,
+                                    const std::string& view) const {
+  Json rows = Json::array();
+  std::string text;
+  for (const PortId id : ports) {
+    const Port& port = fabric.port(id);
+    const PortCounters counters = read(fabric, id).counters;
+    const char* state = port.up()                                    ? "up"
+                        : fabric.settings().settings_at(id).shutdown ? "administratively down"
+                                                                     : "down";
+    if (view == "counters") {
+      rows.push_back({{"Port", name_of(fabric, id)},
+                      {"InOctets", counters.rx_bytes},
+                      {"InPkts", counters.rx_packets},
+                      {"OutOctets", counters.tx_bytes},
+                      {"OutPkts", counters.tx_packets},
+                      {"Discards", counters.drops.total()}});
+    } else {
+      rows.push_back({{"Port", name_of(fabric, id)},
+                      {"Status", state},
+                      {"Speed", format_rate(port.link().rate)},
+                      {"Peer", peer_of(fabric, id)}});
+    }
+    text += fmt::format(
+        "{} is {}\n  Link to {}, MTU {} bytes, {}, delay {}\n  RX\n    {} input packets  {} bytes  {} Rx "
+        "pause\n  TX\n    {} output packets  {} bytes  {} Tx pause\n  {} discards\n",
+        name_of(fabric, id), state, peer_of(fabric, id), port.link().mtu, format_rate(port.link().rate),
+        format_time(port.link().delay), counters.rx_packets, counters.rx_bytes,
+        total(counters, &PriorityCounters::pause_frames_received), counters.tx_packets, counters.tx_bytes,
+        total(counters, &PriorityCounters::pause_frames_sent), counters.drops.total());
+    for (std::size_t reason = 0; reason < drop_reasons.size(); ++reason) {
+      if (const Count count = counters.drops[static_cast<DropReason>(reason)]; count > 0)
+        text += fmt::format("    {} {}: {}\n", count, drop_reasons[reason].name, drop_reasons[reason].help);
+    }
+  }
+  return view == "counters" || view == "brief" || view == "status" ? table_or_none(rows) : text;
+}
+
+std::string VendorViews::flow_control(const Fabric& fabric, const std::vector<PortId>& ports) const {
+  Json rows = Json::array();
+  for (const PortId id : ports) {
+    const SwitchConfig& config = fabric.settings().settings_at(id);
+    const PrioritySet lossless = fabric.port(id).pause().config().lossless();
+    const PortCounters counters = read(fabric, id).counters;
+    rows.push_back({{"Port", name_of(fabric, id)},
+                    {"Mode", config.negotiates && (config.pause.enabled || config.refused) ? "Auto"
+                             : config.pause.enabled                                        ? "On"
+                                                                                           : "Off"},
+                    {"Oper(VL bmap)", lossless != 0 ? fmt::format("On  ({:x})", lossless) : "Off"},
+                    {"RxPPP", total(counters, &PriorityCounters::pause_frames_received)},
+                    {"TxPPP", total(counters, &PriorityCounters::pause_frames_sent)}});
+  }
+  return table_or_none(rows);
+}
+
+std::string VendorViews::queuing(const Fabric& fabric, const std::vector<PortId>& ports) const {
+  std::string text;
+  for (const PortId id : ports) {
+    const SwitchConfig& config = fabric.settings().settings_at(id);
+    const Reading reading = read(fabric, id);
+    Json rows = Json::array();
+    for (Priority group = 0; group < priority_count; ++group) {
+      const PriorityCounters& counters = reading.counters.priorities[group];
+      const bool lossless = contains(config.pause.lossless(), group);
+      if (!lossless && group != 0 && counters.tx_packets + counters.rx_packets + counters.drops == 0)
+        continue;
+      const RedRamp& ramp = config.ecn.ramp(group);
+      rows.push_back({{"QoS-Group", group},
+                      {"Share", contains(config.scheduling.strict, group)
+                                    ? "strict"
+                                    : std::to_string(config.scheduling.weights[group])},
+                      {"No-drop", lossless},
+                      {"ECN from", config.ecn.covers(group) ? format_size(ramp.min) : "off"},
+                      {"Tx Pkts", counters.tx_packets},
+                      {"Dropped", counters.drops},
+                      {"ECN Marked", counters.ecn_marks},
+                      {"Q Depth", fabric.switch_at(id.node).queue(id.port, group).bytes()},
+                      {"Peak", counters.peak_queue_bytes},
+                      {"TxPPP", counters.pause_frames_sent},
+                      {"RxPPP", counters.pause_frames_received},
+                      {"Paused", format_time(reading.paused[group])}});
+    }
+    text += fmt::format("Egress Queuing for {}\n{}\n", name_of(fabric, id), format_table(rows, "  "));
+  }
+  return text;
+}
+
+std::string VendorViews::watchdog(const Fabric& fabric, const std::vector<PortId>& ports) const {
+  constexpr std::array actions{"drop", "forward", "alert"};
+  Json rows = Json::array();
+  for (const PortId id : ports) {
+    const PauseControl& pause = fabric.port(id).pause();
+    const WatchdogConfig& config = pause.config().watchdog;
+    const bool on = config.enabled && pause.config().enabled;
+    const PortCounters counters = read(fabric, id).counters;
+    rows.push_back({{"Port", name_of(fabric, id)},
+                    {"Watchdog", on ? actions.at(static_cast<std::size_t>(config.action)) : "off"},
+                    {"Detect", on ? format_time(config.detect) : "-"},
+                    {"Restore", on ? format_time(config.restore) : "-"},
+                    {"In storm", pause.overruled() != 0},
+                    {"Storms", total(counters, &PriorityCounters::watchdog_storms)},
+                    {"Dropped", counters.drops[DropReason::watchdog]}});
+  }
+  return table_or_none(rows);
+}
+
+std::string VendorViews::show(const Emulation& emulation, NodeId node, const shell::Words& command) const {
+  const Fabric& fabric = emulation.fabric();
+  const std::string& topic = command.front();
+  const std::string& last = command.back();
+  std::vector<PortId> ports = fabric.topology().ports(node);
+  const bool per_port = topic.starts_with("interface");
+  // These may end in a list of ports, and after that in the view.
+  std::string view = last;
+  if ((per_port && command.size() == 2) ||
+      (topic == "queuing" && command.size() == 3 && command[1] == "interface")) {
+    std::string named = last;
+    for (const std::string known : {"priority-flow-control", "counters", "brief", "status"}) {
+      const std::size_t start = last.rfind(' ') + 1;
+      if (!known.starts_with(last.substr(start))) continue;
+      view = known;
+      named = last.substr(0, start);
+    }
+    const shell::Words names =
+        named.empty() ? shell::Words{}
+                      : shell::find_interfaces(named, shell::interfaces_of(fabric.topology(), node));
+    std::erase_if(ports, [&](PortId port) {
+      return !names.empty() && std::ranges::count(names, name_of(fabric, port)) == 0;
+    });
+  }
+  if (last == "watchdog" || (command.size() > 1 && command[1] == "pfc-queue")) return watchdog(fabric, ports);
+  if (topic == "priority-flow-control" || view == "priority-flow-control") return flow_control(fabric, ports);
+  if (per_port) return interfaces(fabric, ports, view);
+  if (topic == "queuing") return queuing(fabric, ports);
+  if (topic == "lldp") return neighbours(fabric, ports, last == "dcbx");
+  if (topic == "ip" || topic == "mac") return rows_of(emulation, node, topic == "ip" ? "routes" : "macs");
+  return rows_of(emulation, node, "buffers") + "\nQueues in use\n" + rows_of(emulation, node, "queues");
+}
+
+}  // namespace weft

@@ -1,0 +1,3 @@
+#!/bin/sh
+set -e
+weft set routing.balance=adaptive

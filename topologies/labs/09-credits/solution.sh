@@ -1,0 +1,3 @@
+#!/bin/sh
+set -e
+weft set link.credits=2048 routing.engine=updown
