@@ -49,7 +49,7 @@ weft_layer(control)
 weft_layer(sm)
 weft_layer(emul)
 
-install(DIRECTORY topologies DESTINATION ${CMAKE_INSTALL_DATADIR}/weft)
+install(DIRECTORY topologies DESTINATION ${CMAKE_INSTALL_DATADIR}/weft USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

@@ -27,7 +27,8 @@ void for_each_line(const ImportedFile& file, Visit visit) {
   int number = 0;
   for (std::string line : lines_of(file.text)) {
     const std::string place = fmt::format("{}:{}", file.name, ++number);
-    if (const std::string prompt = take_prompt(line); prompt.size() > 1) {
+    if (const std::string prompt = take_prompt(line);
+        prompt.size() > 1 || (!prompt.empty() && line.starts_with("sh"))) {
       device = device_name(prompt);
       visit(device, place, Words{});
     } else if (const Words words = words_of(line); !words.empty()) {

@@ -178,7 +178,10 @@ std::optional<Match> match_command(const std::string& mode, const Words& typed, 
       best_looseness = made.looseness;
       ambiguous = SIZE_MAX;
     } else if (made.looseness == best_looseness && made.words != best->words) {
-      ambiguous = std::ranges::mismatch(made.words, best->words).in1 - made.words.begin();
+      // "interface" and "interfaces" are one word.
+      const auto same = [](const std::string& a, const std::string& b) { return a == b || a == b + "s"; };
+      if (!std::ranges::equal(made.words, best->words, same))
+        ambiguous = std::ranges::mismatch(made.words, best->words).in1 - made.words.begin();
     }
   }
   if (ambiguous == SIZE_MAX) return best;

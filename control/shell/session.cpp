@@ -86,7 +86,11 @@ std::vector<Line*> Session::lines_at(std::size_t depth) {
   const Match header = header_at(depth);
   std::vector<Line*> lines;
   if (header.words[0] != "interface") {
-    for (Line* parent : lines_at(depth - 1)) lines.push_back(&parent->put(key_of(header), header.words));
+    // Entering a block by a shorter spelling changes nothing.
+    for (Line* parent : lines_at(depth - 1)) {
+      const Line* there = parent->find(key_of(header));
+      lines.push_back(&parent->put(key_of(header), there != nullptr ? Words(there->words) : header.words));
+    }
     return lines;
   }
   const Words names = find_interfaces(header.words[1], interfaces_);

@@ -3,7 +3,7 @@
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  for (const child of children.flat(2)) if (child !== null) element.append(child);
+  for (const child of children.flat(3)) if (child !== null) element.append(child);
   return element;
 }
 const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
