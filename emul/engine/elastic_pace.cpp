@@ -35,11 +35,6 @@ void ElasticPace::step(Time limit, WallClock::duration longest_sleep) {
   held_since_.reset();
 
   const bool lull = std::min(scheduler_.next_time(), limit) - scheduler_.now() > near;
-  // A frame from a host's kernel may be just what a parked program waits for.
-  if (lull && any_process([](Presence& process) { return process.parked(); }) && take_frames()) return;
-  // Time that the engine spent on events does not become part of a lull.
-  if (lull && !in_lull_) allowance_ = scheduler_.now();
-  in_lull_ = lull;
   bool postponed = false;
   if (lull) {
     postponed = !leap(limit, now);

@@ -19,7 +19,6 @@ class ElasticPace final : public Pace {
 
   /// How far the wall clock lets fabric time go.
   Time allowance_{};
-  bool in_lull_ = false;
   WallClock::time_point last_step_ = WallClock::now();
   std::optional<WallClock::time_point> held_since_;
 };

@@ -33,11 +33,6 @@ class Pace : Pinned {
   }
   /// Shows programs the time, and gives NICs their hosts' frames. Returns whether there were any.
   bool update_hosts();
-  /// The same for frames alone, looking afresh.
-  bool take_frames() {
-    reactor_.poll();
-    return hosts_->deliver_frames();
-  }
   /// No longer than programs' clocks may stand still.
   void sleep(WallClock::duration limit);
 
