@@ -17,17 +17,17 @@ function(weft_library name)
   target_link_libraries(${name} PUBLIC ${arg_USES})
 endfunction()
 
-# Reading these headers would otherwise be half of the build's time.
-function(weft_precompile target)
-  target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <deque> <filesystem> <functional> <map> <memory>
-                            <optional> <set> <sstream> <string> <unordered_map> <vector> <fmt/format.h> ${ARGN})
-endfunction()
-
-# Folders that no packet passes through compile faster with less optimisation.
-function(weft_cold_folders)
-  list(TRANSFORM ARGN APPEND /*.cpp)
-  file(GLOB sources ${ARGN})
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+# Compiles each of some folders' sources as one unit. Reading headers is most of the build's time, and the
+# compiler can then inline along a packet's whole path.
+function(weft_unite target optimisation)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${optimisation}>)
+  foreach(group ${ARGN})
+    string(REPLACE "+" "/*.cpp;" patterns "${group}+")
+    file(GLOB sources ${patterns})
+    string(MAKE_C_IDENTIFIER ${group} name)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+  endforeach()
 endfunction()
 
 # Joins the report page's files into one C++ string.

@@ -1,4 +1,3 @@
 weft_library(weft_control FOLDERS lab topology routing analysis api import shell USES weft_dataplane)
 target_link_libraries(weft_control PRIVATE yaml-cpp Boost::headers)
-weft_precompile(weft_control)
-weft_cold_folders(api import lab shell)
+weft_unite(weft_control -O2 lab topology+routing+analysis import shell)

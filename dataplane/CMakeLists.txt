@@ -1,5 +1,5 @@
 weft_library(weft_dataplane FOLDERS core wire link switch USES fmt::fmt PkgConfig::isal)
-weft_precompile(weft_dataplane)
+weft_unite(weft_dataplane -O3 core+wire+link+switch)
 
 # The only code that sees DPDK's and libpcap's headers.
 weft_library(weft_ports FOLDERS port USES weft_dataplane PkgConfig::pcap)

@@ -1,5 +1,5 @@
 # What needs no operating system: NICs, built-in traffic, a lab's fabric, and its results.
-weft_library(weft_model FOLDERS nic cm traffic lab report USES weft_sm nlohmann_json::nlohmann_json)
+weft_library(weft_model FOLDERS nic cm traffic lab report USES weft_sm Threads::Threads nlohmann_json::nlohmann_json)
 weft_embed_page(weft_model ${CMAKE_CURRENT_SOURCE_DIR}/report/page)
 
 weft_library(weft_engine FOLDERS verbs host engine study USES weft_model weft_ports spdlog::spdlog)
@@ -26,15 +26,23 @@ foreach(script guest-image guest-init)
   install(PROGRAMS ${PROJECT_SOURCE_DIR}/scripts/${script} DESTINATION ${WEFT_LIBRARY_FOLDER})
 endforeach()
 
+pkg_check_modules(mpi IMPORTED_TARGET ompi-c)
+if(mpi_FOUND)
+  add_library(weft-mpi MODULE mpi/open_mpi.cpp)
+  target_include_directories(weft-mpi PRIVATE ${WEFT_LAYER_INCLUDE})
+  target_compile_definitions(weft-mpi PRIVATE OMPI_SKIP_MPICXX)
+  target_link_libraries(weft-mpi PRIVATE weft_dataplane PkgConfig::mpi)
+  install(TARGETS weft-mpi DESTINATION ${WEFT_LIBRARY_FOLDER})
+endif()
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(weft ${cli_sources})
 target_link_libraries(weft PRIVATE weft_engine CLI11::CLI11 PkgConfig::edit)
 add_dependencies(weft weft-preload weft-guest)
 
-weft_precompile(weft_model <nlohmann/json.hpp>)
-weft_precompile(weft_engine <nlohmann/json.hpp> <spdlog/spdlog.h>)
-weft_precompile(weft <nlohmann/json.hpp>)
-weft_cold_folders(cli engine host report study)
+weft_unite(weft_model -O2 nic+traffic cm+lab report)
+weft_unite(weft_engine -O2 verbs host engine+study)
+weft_unite(weft -O1 cli)
 
 install(TARGETS weft RUNTIME DESTINATION bin)
 install(TARGETS weft-preload weft-guest DESTINATION ${WEFT_LIBRARY_FOLDER})

@@ -1,2 +1,2 @@
 weft_library(weft_sm FOLDERS mad agent manager USES weft_control)
-weft_precompile(weft_sm)
+weft_unite(weft_sm -O2 mad+agent manager)

@@ -76,11 +76,8 @@ void import_device_config(const ImportedFile& file, Imported& into) {
   }
   if (!into.has_topology()) make_single_switch(file, name.empty() ? "sw1" : name, interfaces, into);
   const Topology topology = lab_so_far(into).topology;
-  const std::optional<NodeId> named =
-      name.empty() ? std::nullopt : std::optional(Value::scalar(name, file.name + ": hostname").here([&] {
-        return topology.find_switch(name);
-      }));
-  if (!named && topology.node_count() - topology.host_count() > 1)
+  if (!name.empty()) Value::scalar(name, file.name + ": hostname").here([&] { topology.find_switch(name); });
+  if (name.empty() && topology.node_count() - topology.host_count() > 1)
     into.notes.push_back(file.name + ": it has no hostname, so every switch gets it");
   const std::string assumed = usual_interface_lines(config);
   if (interfaces.empty())
@@ -89,7 +86,7 @@ void import_device_config(const ImportedFile& file, Imported& into) {
 
   std::set<std::string> missing;
   for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
-    if (named.value_or(node) != node) continue;
+    if (!name.empty() && topology.name(node) != name) continue;
     const Words known = shell::interfaces_of(topology, node);
     Line own = config;
     for (Line& line : own.children) {

@@ -112,9 +112,9 @@ std::string rate_in(std::string_view comment) {
 
 Value list_of(std::vector<Value> items) { return {.kind = Value::Kind::list, .items = std::move(items)}; }
 
-Value map_of(std::vector<std::pair<std::string, Value>> members) {
+Value map_of(const std::vector<std::pair<std::string, Value>>& members) {
   Value map{.kind = Value::Kind::map};
-  for (auto& [key, value] : members) map.items.emplace_back(std::move(value)).key = key;
+  for (auto& [key, value] : members) map.items.emplace_back(value).key = key;
   return map;
 }
 

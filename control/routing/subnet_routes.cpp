@@ -11,9 +11,9 @@ using Index = std::uint32_t;
 using Ports = std::vector<std::uint8_t>;
 constexpr Index far = UINT32_MAX / 2;
 
-class Router {
+class SubnetRouter {
  public:
-  Router(const SubnetGraph& graph, RoutingEngine engine)
+  SubnetRouter(const SubnetGraph& graph, RoutingEngine engine)
       : nodes_(graph.nodes),
         engine_(engine),
         trunks_(nodes_.size()),
@@ -214,7 +214,7 @@ class Router {
 
 std::vector<SwitchRoutes> route_subnet(const SubnetGraph& graph, RoutingEngine engine, bool adaptive,
                                        const FixedPorts& fixed) {
-  std::vector<SwitchRoutes> routes = Router(graph, engine).run(adaptive);
+  std::vector<SwitchRoutes> routes = SubnetRouter(graph, engine).run(adaptive);
   for (const auto& [where, port] : fixed) {
     const auto [node, destination] = where;
     if (port >= graph.nodes[node].links.size() || !graph.nodes[node].links[port]) continue;

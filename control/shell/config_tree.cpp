@@ -11,11 +11,11 @@
 namespace weft::shell {
 namespace {
 
-constexpr const char* digits = "0123456789";
+constexpr const char* decimal_digits = "0123456789";
 
 /// "1/3" of "Eth1/3", or nothing if it is another kind of interface.
 std::string ethernet_number(const std::string& name) {
-  const std::size_t start = name.find_first_of(digits);
+  const std::size_t start = name.find_first_of(decimal_digits);
   const bool fits = start != std::string::npos && start > 0 &&
                     std::string_view("ethernet").starts_with(lower_case(name.substr(0, start))) &&
                     name.find_first_not_of("0123456789/-", start) == std::string::npos;
@@ -76,7 +76,7 @@ std::string config_text(const Line& config, const Line& start, bool whole, const
 }
 
 std::string interface_name(const std::string& port) {
-  return port.find_first_not_of(digits) == std::string::npos ? "Ethernet1/" + port : port;
+  return port.find_first_not_of(decimal_digits) == std::string::npos ? "Ethernet1/" + port : port;
 }
 
 Words find_interfaces(const std::string& text, const Words& known) {
@@ -88,7 +88,7 @@ Words find_interfaces(const std::string& text, const Words& known) {
   for (const std::string& item : words_of(list)) {
     const std::size_t dash = item.rfind('-');
     const std::size_t stem =
-        dash == std::string::npos || dash == 0 ? 0 : item.find_last_not_of(digits, dash - 1) + 1;
+        dash == std::string::npos || dash == 0 ? 0 : item.find_last_not_of(decimal_digits, dash - 1) + 1;
     const bool is_range =
         stem > 0 && stem < dash && item.size() - stem < 10 && std::ranges::find(known, item) == known.end();
     const std::vector<int> numbers = is_range ? numbers_in(item.substr(stem)) : std::vector<int>{};

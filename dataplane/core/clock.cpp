@@ -4,7 +4,7 @@
 
 namespace weft {
 
-void Clock::Alarm::queue() {
+[[gnu::noinline]] void Clock::Alarm::queue() {
   queued = std::max(deadline, clock.now());
   clock.schedule(queued, *this);
 }

@@ -17,12 +17,19 @@ class Clock : Pinned {
 
   Time now() const { return scheduler_.now(); }
   void schedule(Time at, EventTarget& target, void* data = nullptr) {
-    scheduler_.push({at, order_++, &target, data});
+    const std::uint64_t order = order_++;
+    scheduler_.push({at, order, &target, data}, static_cast<std::uint32_t>(order >> sequence_bits));
   }
+  /// For a target at the far end of a link.
+  void schedule_on(std::uint32_t node, Time at, EventTarget& target, void* data) {
+    scheduler_.post({at, order_++, &target, data}, node);
+  }
+  /// For an event that another scheduler will get.
+  std::uint64_t take_order() { return order_++; }
 
  private:
   friend class Timer;
-  static constexpr int sequence_bits = 44;
+  static constexpr int sequence_bits = 43;
 
   /// A timer's state. It outlives the timer, because scheduled events cannot be taken back.
   struct Alarm final : EventTarget {

@@ -4,15 +4,9 @@
 #include <bit>
 
 namespace weft {
-namespace {
-
-constexpr auto later = [](const Event& a, const Event& b) {
-  return a.at != b.at ? a.at > b.at : a.order > b.order;
-};
-
-}  // namespace
-
-void Scheduler::push(const Event& event) {
+[[gnu::noinline]] void Scheduler::put_in_order(Time at, std::uint64_t order, EventTarget* target,
+                                               void* data) {
+  const Event event{at, order, target, data};
   const std::int64_t slot = slot_of(event.at);
   if (slot <= cursor_) {
     current_.insert(std::upper_bound(current_.begin(), current_.end(), event, later), event);

@@ -2,28 +2,14 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "dataplane/core/pinned.hpp"
+#include "dataplane/core/sweeper.hpp"
 #include "dataplane/core/units.hpp"
 
 namespace weft {
-
-class EventTarget : Pinned {
- public:
-  virtual void on_event(void* data) = 0;
-
- protected:
-  ~EventTarget() = default;
-};
-
-struct Event {
-  Time at;
-  /// Breaks ties: the source's number, then the source's own sequence.
-  std::uint64_t order;
-  EventTarget* target;
-  void* data;
-};
 
 /// Runs events in the order (time, source, sequence).
 ///
@@ -32,7 +18,24 @@ struct Event {
 class Scheduler : Pinned {
  public:
   Time now() const { return now_; }
-  void push(const Event& event);
+  /// `node` is the one that the event's target belongs to.
+  void push(const Event& event, std::uint32_t node = 0) {
+    sweeps_ ? sweeper_.push(event, node) : put_in_order(event.at, event.order, event.target, event.data);
+  }
+  /// The same, for one that is at least a link's delay away.
+  void post(const Event& event, std::uint32_t node) {
+    sweeps_ ? sweeper_.post(event, node) : put_in_order(event.at, event.order, event.target, event.data);
+  }
+
+  /// Leaves all events to a Sweeper, which its owner then runs.
+  void sweep_by_node(std::size_t nodes) {
+    sweeper_.set_nodes(nodes);
+    sweeps_ = true;
+  }
+  Sweeper& sweeper() { return sweeper_; }
+  const Sweeper& sweeper() const { return sweeper_; }
+  /// No event may lie before it.
+  void set_time(Time now) { now_ = now; }
 
   /// The time of the earliest event, or `never`.
   Time next_time() const;
@@ -44,7 +47,7 @@ class Scheduler : Pinned {
   /// Runs every event up to `limit`, whatever interrupts, and moves time there.
   void run_until(Time limit);
 
-  std::uint64_t events_run() const { return events_run_; }
+  std::uint64_t events_run() const { return sweeper_.events_run() + events_run_; }
 
   /// Makes run_due() return after the present event.
   void interrupt() { interrupted_ = true; }
@@ -55,11 +58,14 @@ class Scheduler : Pinned {
   static constexpr std::int64_t no_slot = INT64_MAX;
 
   static std::int64_t slot_of(Time time) { return time.count() >> slot_shift; }
+  void put_in_order(Time at, std::uint64_t order, EventTarget* target, void* data);
   std::int64_t next_wheel_slot() const;
   bool load_next_slot(Time limit);
 
   Time now_{};
+  bool sweeps_ = false;
   bool interrupted_ = false;
+  Sweeper sweeper_{now_};
   std::uint64_t events_run_ = 0;
   std::int64_t cursor_ = 0;
   std::int64_t last_slot_ = 0;  // the wheel is empty beyond it

@@ -18,12 +18,20 @@ struct Classifier {
   std::array<Priority, 64> by_dscp{};
   std::array<Priority, priority_count> by_pcp{0, 1, 2, 3, 4, 5, 6, 7};
 
+  bool operator==(const Classifier&) const = default;
+
   Priority of(std::optional<std::uint8_t> dscp, std::optional<Priority> pcp) const {
     if (dscp && (trust == Trust::dscp || (trust == Trust::both && by_dscp[*dscp] != 0)))
       return by_dscp[*dscp];
     return trust != Trust::none && pcp ? by_pcp[*pcp] : 0;
   }
   Priority operator()(const Packet& packet) const {
+    if (trust == Trust::dscp && packet.is_ip()) return by_dscp[packet.ip.dscp()];
+    return of_any(packet);
+  }
+
+ private:
+  [[gnu::noinline]] Priority of_any(const Packet& packet) const {
     return of(packet.is_ip() ? std::optional(packet.ip.dscp()) : std::nullopt,
               packet.tagged ? std::optional<Priority>(packet.vlan_tag >> 13) : std::nullopt);
   }

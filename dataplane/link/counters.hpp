@@ -5,11 +5,12 @@
 
 namespace weft {
 
-struct PriorityCounters {
+struct alignas(64) PriorityCounters {
   Count tx_packets = 0;
   Count tx_bytes = 0;
   Count rx_packets = 0;
   Count rx_bytes = 0;
+  Count peak_queue_bytes = 0;
   Count drops = 0;
   Count pauses = 0;
   Count pause_frames_sent = 0;
@@ -17,7 +18,6 @@ struct PriorityCounters {
   Count watchdog_storms = 0;
   Count ecn_marks = 0;
   Count trims = 0;
-  Count peak_queue_bytes = 0;
   Count peak_headroom_bytes = 0;
 };
 

@@ -41,10 +41,11 @@ class Node : Pinned {
       : world_(world),
         clock_(world.scheduler, identity.number),
         random_(world.seed, identity.name),
+        mac_(identity.mac),
+        address_(identity.address),
         identity_(std::move(identity)) {}
   virtual ~Node() = default;
 
-  virtual Priority classify(const Port& port, const Packet& packet) const = 0;
   virtual void receive(Port& port, PacketPtr packet) = 0;
   /// Gives the port its next packet. A node with none returns null and withdraws the priority.
   virtual PacketPtr dequeue(Port& port, Priority priority) = 0;
@@ -54,6 +55,11 @@ class Node : Pinned {
   virtual void discard_queue(Port& /*port*/, Priority /*lane*/) {}
   /// Sends a packet of the node's management agent: out of a given port, or else by its LID.
   virtual void send_management(PacketPtr packet, Port* /*egress*/) { consume(std::move(packet)); }
+  virtual void list_hot_lines(CacheLines& lines) const {
+    lines.add_range(this, &identity_.name);
+    lines.add(ports_.data(), ports_.size() * sizeof ports_[0]);
+    for (const std::unique_ptr<Port>& each : ports_) each->list_hot_lines(lines);
+  }
   /// Counts the packets in the node's queues.
   virtual Count packets_held() const = 0;
 
@@ -63,8 +69,8 @@ class Node : Pinned {
 
   const std::string& name() const { return identity_.name; }
   std::uint32_t number() const { return identity_.number; }
-  Mac mac() const { return identity_.mac; }
-  Ipv4 address() const { return identity_.address; }
+  Mac mac() const { return mac_; }
+  Ipv4 address() const { return address_; }
 
   std::size_t port_count() const { return ports_.size(); }
   Port& port(std::size_t index) const { return *ports_[index]; }
@@ -92,6 +98,8 @@ class Node : Pinned {
   std::vector<std::unique_ptr<Port>> ports_;
   std::unique_ptr<SubnetNode> subnet_;
   Count consumed_ = 0;
+  Mac mac_;  // copies, nearer to the rest that every packet touches
+  Ipv4 address_;
   NodeIdentity identity_;
 };
 

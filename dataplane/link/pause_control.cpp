@@ -37,10 +37,11 @@ Time PauseControl::time_of(std::uint16_t quanta) const {
 
 void PauseControl::announce(PrioritySet priorities) {
   due_ |= priorities;
+  port_.note_pauses();
   port_.poke();
 }
 
-void PauseControl::hold(Priority priority) {
+[[gnu::noinline]] void PauseControl::hold(Priority priority) {
   if (!contains(holding_, priority)) {
     holding_ |= only(priority);
     held_since_[priority] = port_.node().now();
@@ -52,7 +53,7 @@ void PauseControl::hold(Priority priority) {
   }
 }
 
-void PauseControl::release(Priority priority) {
+[[gnu::noinline]] void PauseControl::release(Priority priority) {
   if (!contains(holding_, priority)) return;
   holding_ = without(holding_, only(priority));
   if (config_.per_priority || holding_ == 0) announce(only(priority));
@@ -72,6 +73,7 @@ void PauseControl::write_frame(Packet& packet) {
     if (contains(holding_, priority)) frame.quanta[frame.per_priority ? priority : 0] = config_.quanta;
   }
   due_ = 0;
+  port_.note_pauses();
   last_frame_ = port_.node().now();
   refresh_.arm(holding_ != 0 ? last_frame_ + time_of(config_.quanta) / 2 : never);
 }
@@ -101,6 +103,7 @@ void PauseControl::update_paused() {
   if (watchdog_) watchdog_->review();
   dropping_ = watchdog_ ? watchdog_->dropping() : 0;
   paused_ = without(asked_, overruled());
+  port_.note_pauses();
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (contains(without(paused_, before), priority)) paused_since_[priority] = now;
     if (contains(without(before, paused_), priority))

@@ -23,6 +23,7 @@ class PauseControl : Pinned {
   /// Asks the peer to stop sending a priority, until release().
   void hold(Priority priority);
   void release(Priority priority);
+
   PrioritySet holding() const { return holding_; }
   Time held_since(Priority priority) const { return held_since_[priority]; }
 

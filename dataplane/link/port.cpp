@@ -5,10 +5,36 @@
 namespace weft {
 
 Port::Port(Node& node, std::uint16_t index, const LinkConfig& link)
-    : node_(node), index_(index), pause_(*this) {
-  configure(link);
-  if (link.credited() != 0) credits_ = std::make_unique<CreditControl>(*this);
+    : node_(node), clock_(node.clock()), index_(index), credited_(link.credited()), pause_(*this) {
+  if (credited_ != 0) credits_ = std::make_unique<CreditControl>(*this);
   if (link.infiniband) subnet_ = std::make_unique<SubnetPort>(*credits_);
+  configure(link);
+}
+
+void Port::review_plainness() {
+  plain_ = up_ && !blocked_ && !faulty_ && !credits_ && !retry_ && !tap_ && wire_ == nullptr &&
+           pause_.dropping() == 0;
+}
+
+void Port::note_pauses() {
+  stopped_ = pause_.paused();
+  pause_due_ = pause_.frame_due();
+  if (!plain_ || pause_.dropping() != 0) review_plainness();
+}
+
+void Port::set_ingress_latency(Time latency) {
+  ingress_latency_ = latency;
+  if (peer_ != nullptr) peer_->peer_latency_ = latency;
+}
+
+void Port::set_tap(Tap tap) {
+  tap_ = std::move(tap);
+  review_plainness();
+}
+
+void Port::set_wire(Wire* wire) {
+  wire_ = wire;
+  review_plainness();
 }
 
 Bytes Port::bytes_in_progress() const {
@@ -16,8 +42,11 @@ Bytes Port::bytes_in_progress() const {
 }
 
 void Port::connect(Port& a, Port& b) {
-  a.peer_ = &b;
-  b.peer_ = &a;
+  for (const auto& [near, far] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    near->peer_ = far;
+    near->peer_node_ = far->node_.number();
+    near->peer_latency_ = far->ingress_latency_;
+  }
 }
 
 void Port::configure(const LinkConfig& link) {
@@ -26,11 +55,15 @@ void Port::configure(const LinkConfig& link) {
   faulty_ = link.loss + link.duplicate + link.reorder > 0 || link.drop_every > 0;
   // A sound link would never replay, so it need keep no copies.
   if (link.retry && faulty_ && !retry_) retry_ = std::make_unique<LinkRetry>(*this);
+  delay_ = link.delay;
+  largest_frame_ = static_cast<std::uint16_t>(std::min<Bytes>(UINT16_MAX, max_frame_bytes(link.mtu)));
+  review_plainness();
 }
 
 void Port::set_up(bool up) {
   if (up == up_) return;
   up_ = up;
+  review_plainness();
   counters_.link_downed += up ? 0 : 1;
   if (retry_) retry_->rewind();
   if (subnet_) {
@@ -46,6 +79,7 @@ void Port::set_up(bool up) {
 void Port::set_blocked(bool blocked) {
   if (blocked == blocked_) return;
   blocked_ = blocked;
+  review_plainness();
   poke();
 }
 
@@ -55,41 +89,63 @@ Time Port::reaction_time() const {
   return 2 * link_.delay + link_.rate.time_for(frames) + ingress_latency_;
 }
 
-void Port::poke() {
-  if (engaged_ || !has_work()) return;
+// The usual case is a plain port with one priority to send. Its path, like an arrival's, is compiled flat,
+// with all that is rare kept out of line.
+[[gnu::flatten, gnu::noinline]] void Port::poke() {
+  if (engaged_) return;
+  const PrioritySet ready = without(backlog_, stopped_);
+  if (!plain_ || pause_due_ || (ready & (ready - 1)) != 0) [[unlikely]]
+    return poke_with_care();
+  if (ready == 0) return;
   engaged_ = true;
-  if (node_.now() >= free_at_) {
-    if (replay_due()) {
+  if (clock_.now() >= free_at_) {
+    PacketPtr packet = node_.dequeue(*this, static_cast<Priority>(std::countr_zero(ready)));
+    if (!packet && has_work()) packet = take_next();
+    if (packet) launch(std::move(packet));
+    engaged_ = has_work();
+  }
+  if (engaged_) clock_.schedule(std::max(free_at_, clock_.now()), *this);
+}
+
+[[gnu::noinline]] void Port::poke_with_care() {
+  if (!has_work()) return;
+  engaged_ = true;
+  const Time now = clock_.now();
+  if (now >= free_at_) {
+    if (replay_due()) [[unlikely]] {
       PacketPtr packet = retry_->next_replay();
       occupy(*packet);
       transmit(std::move(packet));
     } else if (PacketPtr packet = take_next()) {
-      launch(std::move(packet));
+      launch_with_care(std::move(packet));
     }
     engaged_ = has_work();
   }
-  if (engaged_) node_.clock().schedule(std::max(free_at_, node_.now()), *this);
+  if (engaged_) clock_.schedule(std::max(free_at_, now), *this);
 }
 
-void Port::offer_soon(Priority priority) {
+[[gnu::flatten]] void Port::offer_soon(Priority priority) {
   backlog_ |= only(priority);
-  if (credits_) credits_->note_backlog();
+  if (credited_ != 0) credits_->note_backlog();
   if (engaged_ || !has_work()) return;
   engaged_ = true;
-  node_.clock().schedule(std::max(free_at_, node_.now()), *this);
+  clock_.schedule(std::max(free_at_, clock_.now()), *this);
 }
 
-PacketPtr Port::take_next() {
+[[gnu::noinline]] PacketPtr Port::take_next() {
   for (;;) {
-    if (control_due()) {
+    if (control_due()) [[unlikely]] {
       PacketPtr frame = node_.packets().make();
-      pause_.frame_due() ? pause_.write_frame(*frame) : credits_->write_packet(*frame);
+      pause_due_ ? pause_.write_frame(*frame) : credits_->write_packet(*frame);
       return frame;
     }
     const PrioritySet ready = sendable();
     if (ready == 0) return nullptr;
-    const Priority priority = subnet_ ? subnet_->arbiter.choose(ready) : arbiter_.choose(ready);
-    if (PacketPtr packet = node_.dequeue(*this, priority)) {
+    if ((ready & (ready - 1)) == 0) [[likely]] {
+      if (PacketPtr packet = node_.dequeue(*this, static_cast<Priority>(std::countr_zero(ready))))
+        return packet;
+    } else if (PacketPtr packet =
+                   node_.dequeue(*this, subnet_ ? subnet_->arbiter.choose(ready) : arbiter_.choose(ready))) {
       subnet_ ? subnet_->arbiter.charge(packet->frame_bytes) : arbiter_.charge(packet->wire_bytes());
       return packet;
     }
@@ -98,38 +154,61 @@ PacketPtr Port::take_next() {
 
 void Port::occupy(const Packet& packet) {
   free_at_ =
-      node_.now() + Time(static_cast<std::int64_t>(static_cast<double>(packet.wire_bytes()) * ps_per_byte_));
+      clock_.now() + Time(static_cast<std::int64_t>(static_cast<double>(packet.wire_bytes()) * ps_per_byte_));
+}
+
+// A dead link drains at its rate, so that a sender's work does not vanish in an instant.
+[[gnu::noinline]] PacketPtr Port::vet_departure(PacketPtr packet) {
+  if (!carries(*packet, PortState::active)) {
+    packet->kind == PacketKind::credit ? node_.consume(std::move(packet))
+                                       : drop(std::move(packet), DropReason::link_down);
+  } else if (!packet->is_flow_control() && contains(pause_.dropping(), packet->priority)) {
+    drop(std::move(packet), DropReason::watchdog);
+  } else if (packet->frame_bytes > largest_frame_) {
+    drop(std::move(packet), DropReason::oversized);
+  } else {
+    if (!packet->is_flow_control() && has_credits(packet->priority)) credits_->on_sent(*packet);
+    if (retry_ && link_.retry && wire_ == nullptr) retry_->remember(*packet);
+    return packet;
+  }
+  return nullptr;
+}
+
+void Port::count_departure(const Packet& packet) {
+  PriorityCounters& counters = counters_.priorities[packet.priority];
+  ++counters.tx_packets;
+  counters.tx_bytes += packet.frame_bytes;
+  counters_.tx_data_packets += packet.is_data() ? 1 : 0;
+}
+
+Time Port::note_transmission(const Packet& packet) {
+  ++counters_.tx_packets;
+  counters_.tx_bytes += packet.frame_bytes;
+  if (packet.kind == PacketKind::pause && !packet.numbered) [[unlikely]]
+    return free_at_ + delay_;
+  // Frames keep their order when a delay is shortened under them. A credit packet counts those before it.
+  return last_arrival_ = std::max(free_at_ + delay_ + peer_latency_, last_arrival_);
 }
 
 void Port::launch(PacketPtr packet) {
+  if (!plain_ || packet->frame_bytes > largest_frame_ || packet->is_flow_control()) [[unlikely]]
+    return launch_with_care(std::move(packet));
   occupy(*packet);
-  // A dead link drains at its rate, so that a sender's work does not vanish in an instant.
-  if (!carries(*packet, PortState::active)) {
-    return packet->kind == PacketKind::credit ? node_.consume(std::move(packet))
-                                              : drop(std::move(packet), DropReason::link_down);
-  }
-  if (!packet->is_flow_control() && contains(pause_.dropping(), packet->priority))
-    return drop(std::move(packet), DropReason::watchdog);
-  if (packet->frame_bytes > max_frame_bytes(link_.mtu)) return drop(std::move(packet), DropReason::oversized);
-  if (!packet->is_flow_control()) {
-    if (has_credits(packet->priority)) credits_->on_sent(*packet);
-    PriorityCounters& counters = counters_.priorities[packet->priority];
-    ++counters.tx_packets;
-    counters.tx_bytes += packet->frame_bytes;
-    counters_.tx_data_packets += packet->is_data() ? 1 : 0;
-  }
-  if (retry_ && link_.retry && wire_ == nullptr) retry_->remember(*packet);
+  count_departure(*packet);
+  const Time arrival = note_transmission(*packet);
+  deliver_at(arrival, std::move(packet));
+}
+
+[[gnu::noinline]] void Port::launch_with_care(PacketPtr packet) {
+  occupy(*packet);
+  if ((packet = vet_departure(std::move(packet))) == nullptr) return;
+  if (!packet->is_flow_control()) count_departure(*packet);
   transmit(std::move(packet));
 }
 
 void Port::transmit(PacketPtr packet) {
-  ++counters_.tx_packets;
-  counters_.tx_bytes += packet->frame_bytes;
-  Time arrival = free_at_ + link_.delay;
-  // Frames keep their order when a delay is shortened under them. A credit packet counts those before it.
-  if (packet->kind != PacketKind::pause || packet->numbered)
-    arrival = last_arrival_ = std::max(arrival + peer_->ingress_latency_, last_arrival_);
-  if (tap_) tap_(node_.now(), *packet);
+  Time arrival = note_transmission(*packet);
+  if (tap_) tap_(clock_.now(), *packet);
   if (wire_ != nullptr && (packet = wire_->carry(std::move(packet))) == nullptr) return;
   if (faulty_ && packet->kind == PacketKind::rdma && !packet->numbered) arrival += disturb(*packet, arrival);
   deliver_at(arrival, std::move(packet));
@@ -138,8 +217,11 @@ void Port::transmit(PacketPtr packet) {
 void Port::send_in_gap(PacketPtr packet) { deliver_at(node_.now() + link_.delay, std::move(packet)); }
 
 void Port::deliver_at(Time arrival, PacketPtr packet) {
-  ++launched_;
-  node_.clock().schedule(arrival, *peer_, packet.release());
+  ++out_less_in_;
+  if (mailbag_ != nullptr) [[unlikely]]
+    return mailbag_->put({arrival, clock_.take_order(), peer_node_, peer_->index_}, std::move(packet));
+  peer_ == this ? clock_.schedule(arrival, *this, packet.release())
+                : clock_.schedule_on(peer_node_, arrival, *peer_, packet.release());
 }
 
 Time Port::disturb(const Packet& packet, Time arrival) {
@@ -155,39 +237,52 @@ bool Port::is_lost(const Packet& packet) {
   return link_.loss > 0 && node_.random().chance(link_.loss);
 }
 
-void Port::accept_numbered(PacketPtr packet) {
-  // The sender still has whatever is not taken here.
-  if (!up_ || !retry_->accept(*packet, is_lost(*packet))) return node_.consume(std::move(packet));
+[[gnu::noinline]] PacketPtr Port::vet_arrival(PacketPtr packet) {
+  if (retry_ && packet->kind == PacketKind::link_answer) {
+    retry_->on_answer(*packet);
+    node_.consume(std::move(packet));
+  } else if (retry_ && packet->numbered) {
+    // The sender still has whatever is not taken here.
+    if (!up_ || !retry_->accept(*packet, is_lost(*packet))) node_.consume(std::move(packet));
+  } else if (!carries(*packet, PortState::armed)) {
+    drop(std::move(packet), DropReason::link_down);
+  } else if (packet->infiniband != node_.infiniband()) {
+    drop(std::move(packet), DropReason::unknown_protocol);
+  } else if (faulty_ && is_lost(*packet)) {
+    drop(std::move(packet), DropReason::link_loss);
+  }
+  if (!packet) return nullptr;
   packet->numbered = false;
-  take_in(std::move(packet));
+  if (tap_) tap_(clock_.now(), *packet);
+  return packet;
+}
+
+void Port::count_arrival(Packet& packet) {
+  if (!packet.infiniband) packet.priority = classify(packet);
+  PriorityCounters& counters = counters_.priorities[packet.priority];
+  ++counters.rx_packets;
+  counters.rx_bytes += packet.frame_bytes;
 }
 
 void Port::accept(PacketPtr packet) {
-  if (retry_ && packet->numbered) return accept_numbered(std::move(packet));
-  if (retry_ && packet->kind == PacketKind::link_answer) {
-    retry_->on_answer(*packet);
-    return node_.consume(std::move(packet));
-  }
-  if (!carries(*packet, PortState::armed)) return drop(std::move(packet), DropReason::link_down);
-  if (packet->infiniband != node_.infiniband()) return drop(std::move(packet), DropReason::unknown_protocol);
-  if (faulty_ && is_lost(*packet)) return drop(std::move(packet), DropReason::link_loss);
-  take_in(std::move(packet));
-}
-
-void Port::take_in(PacketPtr packet) {
+  if (!plain_ || packet->is_flow_control()) [[unlikely]]
+    return accept_with_care(std::move(packet));
   ++counters_.rx_packets;
   counters_.rx_bytes += packet->frame_bytes;
-  if (tap_) tap_(node_.now(), *packet);
-  if (packet->is_flow_control()) return accept_flow_control(std::move(packet));
-  if (!packet->infiniband) packet->priority = node_.classify(*this, *packet);
-  const Priority lane = packet->priority;
-  PriorityCounters& counters = counters_.priorities[lane];
-  ++counters.rx_packets;
-  counters.rx_bytes += packet->frame_bytes;
-  if (!has_credits(lane)) return node_.receive(*this, std::move(packet));
-  credits_->on_received(*packet);
+  count_arrival(*packet);
   node_.receive(*this, std::move(packet));
-  credits_->review(lane);
+}
+
+[[gnu::noinline]] void Port::accept_with_care(PacketPtr packet) {
+  if ((packet = vet_arrival(std::move(packet))) == nullptr) return;
+  ++counters_.rx_packets;
+  counters_.rx_bytes += packet->frame_bytes;
+  if (packet->is_flow_control()) return accept_flow_control(std::move(packet));
+  count_arrival(*packet);
+  const Priority lane = packet->priority;
+  if (has_credits(lane)) credits_->on_received(*packet);
+  node_.receive(*this, std::move(packet));
+  if (has_credits(lane)) credits_->review(lane);
 }
 
 void Port::accept_flow_control(PacketPtr packet) {
@@ -201,16 +296,33 @@ void Port::accept_flow_control(PacketPtr packet) {
   node_.consume(std::move(packet));
 }
 
-void Port::on_event(void* data) {
+[[gnu::flatten]] void Port::on_event(void* data) {
   if (data != nullptr) {
-    ++landed_;
+    --out_less_in_;
     return accept(PacketPtr(static_cast<Packet*>(data)));
   }
   engaged_ = false;
   poke();
 }
 
-void Port::drop(PacketPtr packet, DropReason reason) {
+PrioritySet Port::used() const {
+  PrioritySet set = 0;
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (counters_.priorities[priority].tx_packets + counters_.priorities[priority].rx_packets > 0)
+      set |= only(priority);
+  }
+  return set;
+}
+
+void Port::list_hot_lines(CacheLines& lines) const {
+  const PrioritySet busy = used();
+  if (busy != 0) lines.add_range(this, &counters_.rx_flooded);
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (contains(busy, priority)) lines.add(counters_.priorities[priority].tx_packets);
+  }
+}
+
+[[gnu::noinline]] void Port::drop(PacketPtr packet, DropReason reason) {
   if (packet->probe) return node_.world().on_probe(*this, std::move(packet), reason);
   ++counters_.drops[reason];
   if (!packet->is_flow_control()) ++counters_.priorities[packet->priority].drops;

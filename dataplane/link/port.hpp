@@ -3,8 +3,10 @@
 #include <functional>
 
 #include "dataplane/link/arbiter.hpp"
+#include "dataplane/link/classifier.hpp"
 #include "dataplane/link/counters.hpp"
 #include "dataplane/link/link_retry.hpp"
+#include "dataplane/link/mailbag.hpp"
 #include "dataplane/link/pause_control.hpp"
 #include "dataplane/link/subnet_port.hpp"
 
@@ -24,7 +26,7 @@ class Wire : Pinned {
 
 /// One end of a link, on a switch or a NIC. It pulls a packet from its node whenever the wire is
 /// free, and hands it to the far end after the serialisation time and the cable's delay.
-class Port final : public EventTarget {
+class alignas(64) Port final : public EventTarget {
  public:
   /// Sees each frame as it starts to leave or has fully arrived.
   using Tap = std::function<void(Time, const Packet&)>;
@@ -34,11 +36,16 @@ class Port final : public EventTarget {
   static void connect(Port& a, Port& b);
   void configure(const LinkConfig& link);
   void set_scheduling(const SchedulingConfig& config) { arbiter_.configure(config); }
+  /// It must outlive the port.
+  void set_classifier(const Classifier& classifier) { classifier_ = &classifier; }
+  Priority classify(const Packet& packet) const { return (*classifier_)(packet); }
   /// Delays every arriving frame but pause frames, as a switch's pipeline does.
-  void set_ingress_latency(Time latency) { ingress_latency_ = latency; }
-  void set_tap(Tap tap) { tap_ = std::move(tap); }
+  void set_ingress_latency(Time latency);
+  void set_tap(Tap tap);
+  /// Its peer is in another partition.
+  void set_mailbag(Mailbag* mailbag) { mailbag_ = mailbag; }
   void set_up(bool up);
-  void set_wire(Wire* wire) { wire_ = wire; }
+  void set_wire(Wire* wire);
   /// The wire has no room for more, or has again.
   void set_blocked(bool blocked);
   /// Takes a frame that has arrived.
@@ -50,9 +57,18 @@ class Port final : public EventTarget {
   /// The node has something to send on this priority.
   void offer(Priority priority) {
     backlog_ |= only(priority);
-    poke();
-    if (credits_) credits_->note_backlog();
+    if (!engaged_) poke();
+    if (credited_ != 0) [[unlikely]]
+      credits_->note_backlog();
   }
+  /// Whether an offer would be taken at once, with nothing else to choose from. send_now() then does the
+  /// same.
+  bool is_free_for(Priority priority, Time now) const {
+    return plain_ && !engaged_ && now >= free_at_ && !contains(stopped_, priority);
+  }
+  void send_now(PacketPtr packet) { launch(std::move(packet)); }
+  /// To be called when pauses, or pause frames that are due, have changed.
+  void note_pauses();
   /// The same, but the port asks for it only after the present event, so the caller is not re-entered.
   void offer_soon(Priority priority);
   /// The node has nothing more on this priority.
@@ -83,7 +99,7 @@ class Port final : public EventTarget {
   /// When that frame ends.
   Time free_at() const { return free_at_; }
   /// Whether credits make this priority lossless.
-  bool has_credits(Priority priority) const { return credits_ && contains(link_.credited(), priority); }
+  bool has_credits(Priority priority) const { return contains(credited_, priority); }
   CreditControl& credits() const { return *credits_; }
   /// Whether data can pass.
   bool active() const { return subnet_ ? subnet_->state() == PortState::active : up_; }
@@ -96,26 +112,40 @@ class Port final : public EventTarget {
 
   /// The longest that frames keep arriving after this port has begun to send a pause frame.
   Time reaction_time() const;
-  /// Frames that this port has sent and its peer has yet to see.
-  /// Those kept for a replay count too.
-  Count frames_on_wire() const { return launched_ - peer_->landed_ + (retry_ ? retry_->frames_kept() : 0); }
+  /// Summed over all ports, this is the number of frames on wires or kept for a replay.
+  Count frames_out_less_in() const { return out_less_in_ + (retry_ ? retry_->frames_kept() : 0); }
+
+  /// Those on which frames have come or gone.
+  PrioritySet used() const;
+  void list_hot_lines(CacheLines& lines) const;
 
  private:
   /// With a packet: it has arrived. Without: the wire has become free.
   void on_event(void* data) override;
   PrioritySet sendable() const {
-    return blocked_ ? 0 : without(backlog_, pause_.paused() | (credits_ ? credits_->starved() : 0));
+    return plain_     ? without(backlog_, stopped_)
+           : blocked_ ? 0
+                      : without(backlog_, stopped_ | (credits_ ? credits_->starved() : 0));
   }
-  bool control_due() const { return pause_.frame_due() || (credits_ && credits_->packet_due()); }
-  bool replay_due() const { return retry_ && up_ && retry_->replay_due(); }
+  bool control_due() const { return pause_due_ || (!plain_ && credits_ && credits_->packet_due()); }
+  bool replay_due() const { return !plain_ && retry_ && up_ && retry_->replay_due(); }
   bool has_work() const { return sendable() != 0 || control_due() || replay_due(); }
+  void review_plainness();
+  /// What only a port that is not plain can refuse, or must note. These return the packet if it goes on.
+  PacketPtr vet_departure(PacketPtr packet);
+  PacketPtr vet_arrival(PacketPtr packet);
+  void accept_with_care(PacketPtr packet);
+  void count_arrival(Packet& packet);
+  void poke_with_care();
+  void launch_with_care(PacketPtr packet);
+  void count_departure(const Packet& packet);
+  Time note_transmission(const Packet& packet);
   /// Whether the link, in its present state, carries such a packet.
   bool carries(const Packet& packet, PortState least) const {
     return up_ && (!subnet_ || subnet_->state() >= least || packet.is_flow_control() ||
                    packet.priority == management_lane);
   }
-  void accept_numbered(PacketPtr packet);
-  void take_in(PacketPtr packet);
+
   void accept_flow_control(PacketPtr packet);
   PacketPtr take_next();
   void occupy(const Packet& packet);
@@ -128,30 +158,43 @@ class Port final : public EventTarget {
   /// May send a copy too. Returns how much later than its turn the packet arrives.
   Time disturb(const Packet& packet, Time arrival);
 
+  // What every packet touches comes first.
   Node& node_;
+  Clock& clock_;
   Port* peer_ = nullptr;
+  Mailbag* mailbag_ = nullptr;
+  Time free_at_{};
+  std::uint32_t peer_node_ = 0;
   std::uint16_t index_;
+  std::uint16_t largest_frame_ = 0;
   PrioritySet backlog_ = 0;
+  PrioritySet stopped_ = 0;  // by pauses
+  PrioritySet credited_ = 0;
+  bool pause_due_ = false;
+  /// It is up, on a sound Ethernet link inside the engine, with no credits, retry, tap or watchdog at work.
+  bool plain_ = false;
+  bool engaged_ = false;  // choosing a packet, or due to be woken when the wire is free
+  bool up_ = true;
+  bool blocked_ = false;
+  double ps_per_byte_ = 0;
+  Time delay_{};
+  Time peer_latency_{};
+  Time last_arrival_{};
+  Count out_less_in_ = 0;
+  const Classifier* classifier_ = nullptr;
+  PortCounters counters_;
+
   Wire* wire_ = nullptr;
   std::unique_ptr<CreditControl> credits_;
   std::unique_ptr<SubnetPort> subnet_;
   std::unique_ptr<LinkRetry> retry_;
   bool faulty_ = false;
-  bool up_ = true;
-  bool blocked_ = false;
-  bool engaged_ = false;  // choosing a packet, or due to be woken when the wire is free
-  Time free_at_{};
   Time ingress_latency_{};
-  double ps_per_byte_ = 0;
   LinkConfig link_;
-  Count launched_ = 0;
-  Count landed_ = 0;
   Count data_landed_ = 0;
-  Time last_arrival_{};
   Tap tap_;
   Arbiter arbiter_;
   PauseControl pause_;
-  PortCounters counters_;
 };
 
 }  // namespace weft

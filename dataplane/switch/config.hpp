@@ -22,10 +22,10 @@ struct BufferConfig {
 /// What a port may take of the buffer, per priority.
 struct AdmissionConfig {
   double alpha = 0;
-  Bytes reserve = 0;
-  std::optional<Bytes> headroom;
   std::optional<Bytes> xoff;
   std::optional<Bytes> xon;
+  Bytes reserve = 0;
+  std::optional<Bytes> headroom;
 };
 
 /// Where a frame goes whose destination is not in the MAC table.

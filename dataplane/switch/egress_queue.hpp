@@ -16,11 +16,7 @@ class EgressQueue {
 
   void push(PacketPtr packet, bool by_ingress) {
     bytes_ += packet->frame_bytes;
-    if (!by_ingress) return common_.push(std::move(packet));
-    if (!separate_) separate_ = std::make_unique<Separate>();
-    PacketQueue& queue = separate_->queues[packet->ingress];
-    if (queue.empty()) separate_->turns.push_back(&queue);
-    queue.push(std::move(packet));
+    by_ingress ? push_separate(std::move(packet)) : common_.push(std::move(packet));
   }
 
   PacketPtr pop() {
@@ -48,7 +44,14 @@ class EgressQueue {
     std::deque<PacketQueue*> turns;
   };
 
-  PacketPtr pop_separate() {
+  [[gnu::noinline]] void push_separate(PacketPtr packet) {
+    if (!separate_) separate_ = std::make_unique<Separate>();
+    PacketQueue& queue = separate_->queues[packet->ingress];
+    if (queue.empty()) separate_->turns.push_back(&queue);
+    queue.push(std::move(packet));
+  }
+
+  [[gnu::noinline]] PacketPtr pop_separate() {
     PacketQueue* queue = separate_->turns.front();
     separate_->turns.pop_front();
     PacketPtr packet = queue->pop();

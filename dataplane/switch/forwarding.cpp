@@ -5,16 +5,28 @@
 
 namespace weft {
 
-void Switch::receive(Port& ingress, PacketPtr packet) {
+// A routed packet's path is compiled flat, with all that is rare kept out of line.
+[[gnu::flatten]] void Switch::receive(Port& ingress, PacketPtr packet) {
   packet->ingress = ingress.index();
   packet->ingress_priority = packet->priority;
+  if (packet->destination_mac != mac() || !packet->is_ip() || packet->transport.opcode == reduce_opcode ||
+      ports_[ingress.index()].bridged) [[unlikely]]
+    return receive_with_care(ingress, std::move(packet));
+  route(ingress, std::move(packet));
+}
+
+[[gnu::noinline]] void Switch::receive_with_care(Port& ingress, PacketPtr packet) {
   if (packet->transport.opcode == reduce_opcode) return reduce(ingress, std::move(packet));
   if (packet->infiniband) return forward_by_lid(&ingress, std::move(packet));
-  const bool bridged = settings(ingress.index()).bridged && !ports_[ingress.index()].blocked;
-  if (bridged) macs_.learn(packet->source_mac, ingress.index(), now());
-  const bool for_us = packet->destination_mac == mac();
-  if (for_us && packet->is_ip()) return route(ingress, std::move(packet));
+  if (ports_[ingress.index()].bridged && !ports_[ingress.index()].blocked)
+    macs_.learn(packet->source_mac, ingress.index(), now());
+  packet->destination_mac == mac() && packet->is_ip() ? route(ingress, std::move(packet))
+                                                      : receive_unrouted(ingress, std::move(packet));
+}
 
+[[gnu::noinline]] void Switch::receive_unrouted(Port& ingress, PacketPtr packet) {
+  const bool bridged = ports_[ingress.index()].bridged && !ports_[ingress.index()].blocked;
+  const bool for_us = packet->destination_mac == mac();
   const bool to_group = packet->kind == PacketKind::rdma && is_group(packet->ip.destination);
   if (to_group && (!bridged || groups_.contains(weft::number(packet->ip.destination)))) {
     const std::uint32_t group = weft::number(packet->ip.destination);
@@ -39,7 +51,7 @@ void Switch::bridge(Port& ingress, PacketPtr packet) {
   deliver_by_mac(ingress, std::move(packet));
 }
 
-void Switch::deliver_by_mac(Port& ingress, PacketPtr packet) {
+[[gnu::noinline]] void Switch::deliver_by_mac(Port& ingress, PacketPtr packet) {
   if (const std::optional<std::uint16_t> known = macs_.find(packet->destination_mac, now()))
     return enqueue(port(*known), std::move(packet));
   flood(ingress, std::move(packet));
@@ -98,7 +110,7 @@ Candidate Switch::look_at(std::uint16_t egress, const Packet& packet, std::uint1
   return {egress, way.active() ? weight : std::uint16_t{0}, wait};
 }
 
-const NextHop* Switch::choose_hop(const Packet& packet) {
+[[gnu::noinline]] const NextHop* Switch::balance(const Packet& packet) {
   const Route* route = balancer_.applies_to(packet) && routes_.pinned(packet) == nullptr
                            ? routes_.find(packet.ip.destination)
                            : nullptr;
@@ -110,19 +122,25 @@ const NextHop* Switch::choose_hop(const Packet& packet) {
   })];
 }
 
+[[gnu::noinline]] void Switch::retag(const Port& ingress, const NextHop& hop, Packet& packet) {
+  const std::optional<std::uint8_t> dscp =
+      retagged(settings(ingress.index()), settings(hop.port), packet.ip.dscp());
+  if (!dscp) return;
+  packet.ip.tos = static_cast<std::uint8_t>(*dscp << 2 | static_cast<int>(packet.ip.ecn()));
+  packet.priority = settings(hop.port).classifier(packet);
+}
+
 void Switch::route(Port& ingress, PacketPtr packet) {
   if (packet->ip.destination == address()) return answer_ip(ingress, std::move(packet));
-  const NextHop* hop = choose_hop(*packet);
+  const NextHop* hop = balancer_.config().balance == Balance::ecmp
+                           ? routes_.choose(*packet, balancer_.config().hash)
+                           : balance(*packet);
   if (hop == nullptr)
     return refuse(ingress, std::move(packet), DropReason::no_route, IcmpError::net_unreachable);
   if (packet->ip.ttl <= 1)
     return refuse(ingress, std::move(packet), DropReason::ttl_expired, IcmpError::time_exceeded);
   --packet->ip.ttl;
-  if (const std::optional<std::uint8_t> dscp =
-          retagged(settings(ingress.index()), settings(hop->port), packet->ip.dscp())) {
-    packet->ip.tos = static_cast<std::uint8_t>(*dscp << 2 | static_cast<int>(packet->ip.ecn()));
-    packet->priority = settings(hop->port).classifier(*packet);
-  }
+  if (ports_[ingress.index()].retags) retag(ingress, *hop, *packet);
   forward(ingress, *hop, std::move(packet));
 }
 
@@ -130,9 +148,8 @@ void Switch::forward(Port& ingress, const NextHop& hop, PacketPtr packet) {
   packet->source_mac = mac();
   packet->destination_mac = hop.mac;
   // On a bridged port the route gives a host's MAC address, and the MAC table says where that is.
-  if (settings(hop.port).bridged && !configs_[hop.port].trunk)
-    return deliver_by_mac(ingress, std::move(packet));
-  enqueue(port(hop.port), std::move(packet));
+  if (ports_[hop.port].bridged && !ports_[hop.port].trunk) return deliver_by_mac(ingress, std::move(packet));
+  enqueue(*ports_[hop.port].port, std::move(packet));
 }
 
 // Hosts see the whole fabric as one subnet. So their own switch answers for all that it has a route
@@ -145,7 +162,7 @@ void Switch::answer_arp(Port& ingress, const Packet& packet) {
   if (proxy || *wanted == address()) enqueue(ingress, arp_reply(*this, packet));
 }
 
-void Switch::answer_ip(Port& ingress, PacketPtr packet) {
+[[gnu::noinline]] void Switch::answer_ip(Port& ingress, PacketPtr packet) {
   PacketPtr reply = echo_reply(*this, *packet);
   if (!reply)
     return refuse(ingress, std::move(packet), DropReason::unknown_protocol, IcmpError::port_unreachable);
@@ -153,7 +170,7 @@ void Switch::answer_ip(Port& ingress, PacketPtr packet) {
   originate(ingress, std::move(reply));
 }
 
-void Switch::refuse(Port& ingress, PacketPtr packet, DropReason reason, IcmpError error) {
+[[gnu::noinline]] void Switch::refuse(Port& ingress, PacketPtr packet, DropReason reason, IcmpError error) {
   if (PacketPtr notice = icmp_error(*this, *packet, error)) originate(ingress, std::move(notice));
   ingress.drop(std::move(packet), reason);
 }

@@ -1,6 +1,7 @@
 #include "dataplane/switch/route_table.hpp"
 
 #include <algorithm>
+#include <span>
 #include <stdexcept>
 
 #include "dataplane/core/random.hpp"
@@ -15,6 +16,34 @@ void RouteTable::replace(std::vector<Route> routes) {
     }
   }
   routes_ = std::move(routes);
+  std::size_t before_gap = routes_.size();
+  std::uint32_t widest = 1;
+  for (std::size_t i = 1; i < routes_.size(); ++i) {
+    if (number(routes_[i].first) - number(routes_[i - 1].last) <= widest) continue;
+    widest = number(routes_[i].first) - number(routes_[i - 1].last);
+    before_gap = i;
+  }
+  lasts_.clear();
+  packed_.clear();
+  hops_.clear();
+  std::map<std::vector<NextHop>, std::uint32_t> places;
+  for (const Route& route : std::span(routes_).first(before_gap)) {
+    const auto [place, added] = places.try_emplace(route.hops, hops_.size());
+    if (added) hops_.insert(hops_.end(), route.hops.begin(), route.hops.end());
+    lasts_.push_back(route.last);
+    packed_.push_back({route.first, place->second,
+                       route.total_weight == 0 ? static_cast<std::uint32_t>(route.hops.size()) : 0});
+  }
+  packed_serves_ = !packed_.empty() && pins_.empty();
+}
+
+const Route* RouteTable::find(Ipv4 destination) const { return find_route(routes_, destination); }
+
+void RouteTable::list_hot_lines(CacheLines& lines) const {
+  lines.add_range(this, &routes_);
+  lines.add(lasts_.data(), lasts_.size() * sizeof(Ipv4));
+  lines.add(packed_.data(), packed_.size() * sizeof(Packed));
+  lines.add(hops_.data(), hops_.size() * sizeof(NextHop));
 }
 
 const Route* find_route(const std::vector<Route>& routes, Ipv4 destination) {
@@ -27,6 +56,7 @@ const Route* find_route(const std::vector<Route>& routes, Ipv4 destination) {
 void RouteTable::pin(const FlowKey& flow, std::optional<NextHop> hop) {
   pins_.erase(flow);
   if (hop) pins_.emplace(flow, *hop);
+  packed_serves_ = !packed_.empty() && pins_.empty();
 }
 
 const NextHop* RouteTable::pinned(const Packet& packet) const {
@@ -35,11 +65,7 @@ const NextHop* RouteTable::pinned(const Packet& packet) const {
   return pin != pins_.end() ? &pin->second : nullptr;
 }
 
-const NextHop* RouteTable::choose(const Packet& packet, HashFields fields) const {
-  if (const NextHop* pin = pinned(packet)) return pin;
-  const Route* route = find(packet.ip.destination);
-  if (route == nullptr) return nullptr;
-  if (route->hops.size() == 1) return route->hops.data();
+std::uint64_t RouteTable::hash_of(const Packet& packet, HashFields fields) const {
   const auto part = [fields](HashField field, std::uint64_t value) {
     return (fields >> static_cast<int>(field) & 1) != 0 ? value : 0;
   };
@@ -50,7 +76,28 @@ const NextHop* RouteTable::choose(const Packet& packet, HashFields fields) const
       part(HashField::protocol, static_cast<std::uint64_t>(packet.ip.protocol)) << 32 |
       part(HashField::source_port, packet.source_port) << 16 |
       part(HashField::destination_port, packet.destination_port);
-  const std::uint64_t hash = mix(mix(addresses ^ salt_) ^ ports) >> 32;
+  return mix(mix(addresses ^ salt_) ^ ports) >> 32;
+}
+
+// It has no branch that depends on the address, since none could be predicted.
+const NextHop* RouteTable::choose(const Packet& packet, HashFields fields) const {
+  const Ipv4 destination = packet.ip.destination;
+  if (!packed_serves_ || fields != five_tuple) [[unlikely]]
+    return choose_in_full(packet, fields);
+  const Ipv4* last = lasts_.data();
+  for (std::size_t left = lasts_.size(); left > 1; left -= left / 2)
+    last += left / 2 * static_cast<std::size_t>(last[left / 2 - 1] < destination);
+  const Packed& route = packed_[last - lasts_.data()];
+  if (destination > *last || destination < route.first || route.hop_count == 0) [[unlikely]]
+    return choose_in_full(packet, fields);
+  return &hops_[route.first_hop + (hash_of(packet, five_tuple) * route.hop_count >> 32)];
+}
+
+[[gnu::noinline]] const NextHop* RouteTable::choose_in_full(const Packet& packet, HashFields fields) const {
+  if (const NextHop* pin = pinned(packet)) return pin;
+  const Route* route = find(packet.ip.destination);
+  if (route == nullptr) return nullptr;
+  const std::uint64_t hash = hash_of(packet, fields);
   if (route->total_weight == 0) return &route->hops[hash * route->hops.size() >> 32];
   const NextHop* hop = route->hops.data();
   for (std::uint64_t left = hash * route->total_weight >> 32; left >= hop->weight; ++hop) left -= hop->weight;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "dataplane/core/cache_lines.hpp"
 #include "dataplane/switch/balancer.hpp"
 #include "dataplane/wire/packet.hpp"
 
@@ -59,15 +60,32 @@ class RouteTable {
   /// Sends one flow to a next hop whatever the routes say, or no longer does.
   void pin(const FlowKey& flow, std::optional<NextHop> hop);
 
-  const Route* find(Ipv4 destination) const { return find_route(routes_, destination); }
+  const Route* find(Ipv4 destination) const;
   /// Null unless the packet's flow is pinned.
   const NextHop* pinned(const Packet& packet) const;
   /// Chooses among equal next hops by a hash of the packet's fields. Null: no route.
   const NextHop* choose(const Packet& packet, HashFields fields = five_tuple) const;
   const std::vector<Route>& routes() const { return routes_; }
 
+  void list_hot_lines(CacheLines& lines) const;
+
  private:
+  /// A route to hosts, packed so that a table of them takes few cache lines.
+  struct Packed {
+    Ipv4 first;
+    std::uint32_t first_hop;
+    std::uint32_t hop_count;  // 0 if they have weights
+  };
+
+  std::uint64_t hash_of(const Packet& packet, HashFields fields) const;
+  const NextHop* choose_in_full(const Packet& packet, HashFields fields) const;
+
   std::uint64_t salt_;
+  bool packed_serves_ = false;
+  /// The routes before the widest gap in addresses, which lead to hosts, and their last addresses.
+  std::vector<Ipv4> lasts_;
+  std::vector<Packed> packed_;
+  std::vector<NextHop> hops_;
   std::vector<Route> routes_;
   std::map<FlowKey, NextHop> pins_;
 };

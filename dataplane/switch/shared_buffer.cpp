@@ -14,6 +14,13 @@ void SharedBuffer::configure(const BufferConfig& buffer, std::span<const SwitchP
   }
 }
 
+void SharedBuffer::list_hot_lines(std::size_t port, PrioritySet priorities, CacheLines& lines) const {
+  lines.add(ports_[port].share);
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (contains(priorities, priority)) lines.add(account(port, priority));
+  }
+}
+
 Bytes SharedBuffer::dynamic_limit(const PortState& port, Bytes shared_used) const {
   return static_cast<Bytes>(port.config.alpha * static_cast<double>(plan_.shared - shared_used));
 }
@@ -23,16 +30,21 @@ Bytes SharedBuffer::xon(const PortState& port, Bytes shared_used) const {
   return port.share.reserve + std::max(Bytes{0}, dynamic_limit(port, shared_used) - resume_gap);
 }
 
+bool SharedBuffer::fits(const PortState& port, const Account& account, Bytes size) const {
+  const Bytes to_shared = size - std::clamp(port.share.reserve - account.reserved, Bytes{0}, size);
+  const bool below_xoff =
+      port.config.xoff ? account.total() + size <= *port.config.xoff
+                       : to_shared == 0 || account.shared + to_shared <= dynamic_limit(port, shared_used_);
+  return below_xoff && (shared_used_ + to_shared <= plan_.shared || to_shared == 0);
+}
+
 SharedBuffer::Verdict SharedBuffer::admit_lossless(std::size_t ingress, Priority priority, Bytes frame) {
   PortState& port = ports_[ingress];
   Account& account = port.lossless[priority];
   const Bytes size = charge_for(frame);
-  const Bytes to_reserve = std::clamp(port.share.reserve - account.reserved, Bytes{0}, size);
-  const Bytes to_shared = size - to_reserve;
-  const bool below_xoff =
-      port.config.xoff ? account.total() + size <= *port.config.xoff
-                       : to_shared == 0 || account.shared + to_shared <= dynamic_limit(port, shared_used_);
-  if (below_xoff && (to_shared == 0 || shared_used_ + to_shared <= plan_.shared)) {
+  if (fits(port, account, size)) {
+    const Bytes to_reserve = std::clamp(port.share.reserve - account.reserved, Bytes{0}, size);
+    const Bytes to_shared = size - to_reserve;
     account.reserved += to_reserve;
     account.shared += to_shared;
     shared_used_ += to_shared;

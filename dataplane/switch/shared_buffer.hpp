@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dataplane/core/cache_lines.hpp"
 #include "dataplane/switch/buffer_plan.hpp"
 
 namespace weft {
@@ -35,6 +36,11 @@ class SharedBuffer {
   void configure(const BufferConfig& buffer, std::span<const SwitchPortConfig> ports);
 
   Verdict admit_lossless(std::size_t ingress, Priority priority, Bytes frame);
+  /// Whether a frame would be admitted without a pause. One that leaves at once then need not be charged.
+  bool has_room(std::size_t ingress, Priority priority, Bytes frame) const {
+    const Account& held = account(ingress, priority);
+    return held.headroom == 0 && fits(ports_[ingress], held, charge_for(frame));
+  }
   /// Returns whether the ingress port's peer may send again.
   bool release_lossless(std::size_t ingress, Priority priority, Bytes frame);
 
@@ -61,17 +67,21 @@ class SharedBuffer {
   Bytes charge_for(Bytes frame) const { return in_cells(frame, cell_); }
   Bytes shared_in_use() const { return shared_used_; }
 
+  void list_hot_lines(std::size_t port, PrioritySet priorities, CacheLines& lines) const;
+
  private:
   /// How far XON lies below XOFF, unless it is set.
   static constexpr Bytes resume_gap = 3072;
 
-  struct PortState {
-    AdmissionConfig config;
+  struct alignas(64) PortState {
     BufferPlan::PortShare share;
+    AdmissionConfig config;
     std::array<Account, priority_count> lossless{};
     std::array<Bytes, priority_count> lossy{};
   };
 
+  /// Below XOFF, and within the pool.
+  bool fits(const PortState& port, const Account& account, Bytes size) const;
   Bytes dynamic_limit(const PortState& port, Bytes shared_used) const;
   /// The most that an account may hold for its peer to resume, given the pool's use.
   Bytes xon(const PortState& port, Bytes shared_used) const;

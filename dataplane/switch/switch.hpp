@@ -52,26 +52,41 @@ class Switch final : public Node {
   /// Every turn that a lossless frame has ever taken. A deadlock can form only along these.
   const std::vector<Turn>& turns() const { return turns_; }
 
-  Priority classify(const Port& port, const Packet& packet) const override;
   void receive(Port& ingress, PacketPtr packet) override;
   PacketPtr dequeue(Port& egress, Priority priority) override;
   void review_pauses(Port& ingress) override;
   void discard_queue(Port& egress, Priority priority) override;
   void send_management(PacketPtr packet, Port* egress) override;
   Count packets_held() const override;
+  void list_hot_lines(CacheLines& lines) const override;
 
  private:
-  struct PortQueues {
+  /// What every packet needs of a port's settings is copied here, beside its queues.
+  struct alignas(64) PortQueues {
+    Port* port = nullptr;
+    Bytes least_marked = 0;             // no queue up to this length is marked
+    std::uint64_t turned_to_first = 0;  // a bit for each of the first 64 ports
+    PrioritySet lossless = 0;
+    PrioritySet by_pause = 0;  // those of them that have no credits
+    PrioritySet holding = 0;   // at least those that the port is pausing
+    bool trunk = false;
+    bool bridged = false;
+    bool blocked = false;
+    bool retags = false;
+    bool trims = false;
+    bool by_ingress = false;
     std::array<EgressQueue, priority_count> queues;
     std::vector<bool> turned_to;
-    bool blocked = false;
   };
 
   const SwitchConfig& settings(std::size_t port) const { return configs_[port].settings; }
 
+  void receive_with_care(Port& ingress, PacketPtr packet);
+  void receive_unrouted(Port& ingress, PacketPtr packet);
   void bridge(Port& ingress, PacketPtr packet);
   void route(Port& ingress, PacketPtr packet);
-  const NextHop* choose_hop(const Packet& packet);
+  const NextHop* balance(const Packet& packet);
+  void retag(const Port& ingress, const NextHop& hop, Packet& packet);
   Candidate look_at(std::uint16_t egress, const Packet& packet, std::uint16_t weight) const;
   void forward(Port& ingress, const NextHop& hop, PacketPtr packet);
   void reduce(Port& ingress, PacketPtr packet);
@@ -89,17 +104,24 @@ class Switch final : public Node {
   std::uint16_t egress_for(const Packet& packet);
   bool marks_congestion(Port& egress, const Packet& packet, Bytes queued);
 
+  void copy_settings(std::size_t port);
   bool is_lossless(const Packet& packet) const;
   void enqueue(Port& egress, PacketPtr packet);
   void trim(Port& egress, Packet& packet);
   /// One frame to several ports. It takes buffer space once, until its last copy has left.
   void enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet);
-  /// These drop the packet if they refuse it.
-  bool admit_lossless(PacketPtr& packet);
-  bool admit_lossy(Port& egress, PacketPtr& packet);
+  void enqueue_with_care(Port& egress, PacketPtr packet);
+  /// These return the packet, or drop it.
+  PacketPtr admit_lossless(PacketPtr packet);
+  PacketPtr admit_beyond_xoff(PacketPtr packet, SharedBuffer::Verdict verdict);
+  PacketPtr admit_lossy(Port& egress, PacketPtr packet);
   void push(Port& egress, PacketPtr packet);
   void note_turn(std::uint16_t ingress, std::uint16_t egress);
+  void note_new_turn(std::uint16_t ingress, std::uint16_t egress);
+  void mark(Port& egress, Packet& packet, Bytes queued);
   void release(const Port& egress, const Packet& packet);
+  /// Returns whether the ingress port's share of the buffer is left to be released.
+  bool release_with_care(const Port& egress, const Packet& packet);
 
   std::vector<SwitchPortConfig> configs_;
   std::vector<PortQueues> ports_;

@@ -110,16 +110,15 @@ struct SubnetHeader {
 };
 
 /// A frame as parsed fields. Its bytes exist only if someone will read them.
-struct Packet {
+///
+/// All that a switch reads of an ordinary packet lies in the first two cache lines.
+struct alignas(64) Packet {
   static constexpr std::uint16_t no_port = UINT16_MAX;
 
   Packet* next = nullptr;  // in a queue
-  PacketPool* pool = nullptr;
-
   PacketKind kind = PacketKind::ethernet;
   Priority priority = 0;
   std::uint16_t frame_bytes = 0;  // with the FCS; see set_frame_size()
-  std::uint16_t body_bytes = 0;
 
   // Notes of the switch that holds the packet.
   std::uint16_t ingress = no_port;
@@ -129,32 +128,32 @@ struct Packet {
 
   /// It only explores the tables, and is neither queued nor counted.
   bool probe = false;
-  /// Link-layer retry's number, which a frame has while it is on the wire.
+  /// It has a `link_number`, as it does on a wire with link-layer retry.
   bool numbered = false;
-  std::uint32_t link_number = 0;
-
   /// It has `subnet` in place of the Ethernet, IP and UDP headers. Reports still name its ends by `ip`.
   bool infiniband = false;
   bool tagged = false;
-  std::uint16_t vlan_tag = 0;  // PCP, DEI and VLAN
-  EtherType ether_type = EtherType::ipv4;
   Mac destination_mac{};
   Mac source_mac{};
-
   IpHeader ip;
   std::uint16_t source_port = 0;  // of TCP or UDP, where there is one
   std::uint16_t destination_port = 0;
+  std::uint16_t body_bytes = 0;
+  std::uint16_t vlan_tag = 0;  // PCP, DEI and VLAN
+  PacketPool* pool = nullptr;
+  void* buffer = nullptr;  // the BufferSource's handle on the body
   TransportHeader transport;
-  PauseHeader pause;
-  CreditHeader credit;
-  SubnetHeader subnet;
 
   std::uint8_t* body = nullptr;  // null stands for zeros
   /// The frame as it came from an interface, which the body lies in. Switches change only its
   /// addresses, TOS and TTL, so it leaves again with just those rewritten.
   std::uint8_t* frame = nullptr;
   std::uint16_t frame_size = 0;
-  void* buffer = nullptr;  // the BufferSource's handle on the body
+  EtherType ether_type = EtherType::ipv4;
+  std::uint32_t link_number = 0;
+  PauseHeader pause;
+  CreditHeader credit;
+  SubnetHeader subnet;
 
   bool is_ip() const { return kind == PacketKind::ip || (kind == PacketKind::rdma && !infiniband); }
   bool is_flow_control() const { return kind >= PacketKind::pause; }
@@ -224,6 +223,10 @@ class PacketQueue {
   PacketPtr pop() {
     PacketPtr packet(head_);
     head_ = packet->next;
+    if (head_ != nullptr) {
+      __builtin_prefetch(head_);
+      __builtin_prefetch(&head_->transport);
+    }
     bytes_ -= packet->frame_bytes;
     return packet;
   }

@@ -1,6 +1,7 @@
 #include "dataplane/wire/packet_pool.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace weft {
 namespace {
@@ -18,7 +19,7 @@ BufferSource& heap_buffers() {
   return buffers;
 }
 
-void PacketRecycler::operator()(Packet* packet) const {
+[[gnu::noinline]] void PacketRecycler::operator()(Packet* packet) const {
   PacketPool& pool = *packet->pool;
   if (packet->buffer != nullptr) {
     pool.buffers_.release(packet->buffer);
@@ -30,22 +31,22 @@ void PacketRecycler::operator()(Packet* packet) const {
 }
 
 PacketPool::~PacketPool() {
-  for (const std::vector<Packet>& slab : slabs_) {
-    for (const Packet& packet : slab) {
-      if (packet.buffer != nullptr) buffers_.release(packet.buffer);
+  for (const std::vector<Slot>& slab : slabs_) {
+    for (const Slot& slot : slab) {
+      if (slot.packet.buffer != nullptr) buffers_.release(slot.packet.buffer);
     }
   }
 }
 
-void PacketPool::grow() {
+[[gnu::noinline]] void PacketPool::grow() {
   constexpr std::size_t slab_packets = 256;
-  for (Packet& packet : slabs_.emplace_back(slab_packets)) {
-    packet.next = spare_;
-    spare_ = &packet;
+  for (Slot& slot : slabs_.emplace_back(slab_packets)) {
+    slot.packet.next = spare_;
+    spare_ = &slot.packet;
   }
 }
 
-PacketPtr PacketPool::copy(const Packet& original) {
+[[gnu::noinline]] PacketPtr PacketPool::copy(const Packet& original) {
   PacketPtr packet = make();
   *packet = original;
   packet->pool = this;
@@ -59,6 +60,16 @@ PacketPtr PacketPool::copy(const Packet& original) {
     std::copy_n(original.body, original.body_bytes, add_body(*packet, original.body_bytes).begin());
   }
   return packet;
+}
+
+PacketPtr PacketPool::take_over(const std::uint8_t* bytes) {
+  if (spare_ == nullptr) grow();
+  Packet* packet = spare_;
+  spare_ = packet->next;
+  std::memcpy(static_cast<void*>(packet), bytes, sizeof(Packet));
+  packet->pool = this;
+  packet->buffer = packet->frame = nullptr;
+  return PacketPtr(packet);
 }
 
 ByteSpan PacketPool::add_body(Packet& packet, std::size_t size) {

@@ -31,8 +31,8 @@ class PacketPool : Pinned {
     if (spare_ == nullptr) grow();
     Packet* packet = spare_;
     spare_ = packet->next;
-    *packet = Packet{};
-    packet->pool = this;
+    // A copy is a few wide moves, where the compiler would clear it with a slow string instruction.
+    *packet = blank_;
     ++made_;
     return PacketPtr(packet);
   }
@@ -41,19 +41,31 @@ class PacketPool : Pinned {
   /// Gives the packet a body of this size, to be filled in.
   ByteSpan add_body(Packet& packet, std::size_t size);
 
+  /// A packet moves to another pool as its bytes, and counts on neither side as made or recycled. Its body
+  /// must follow it.
+  static void hand_over(PacketPtr packet) { --packet->pool->recycled_; }
+  PacketPtr take_over(const std::uint8_t* bytes);
+
   /// How many packets ever entered the fabric.
   Count made() const { return made_; }
   Count in_use() const { return made_ - recycled_; }
 
  private:
   friend PacketRecycler;
+  /// An odd number of cache lines, so that packets' busy first lines spread over all the cache's sets.
+  struct Slot {
+    Packet packet;
+    std::array<char, sizeof(Packet) % 128 == 0 ? 64 : 128> gap;
+  };
+
   void grow();
 
   BufferSource& buffers_;
-  std::vector<std::vector<Packet>> slabs_;
+  std::vector<std::vector<Slot>> slabs_;
   Packet* spare_ = nullptr;
   Count made_ = 0;
   Count recycled_ = 0;
+  const Packet blank_{.pool = this};
 };
 
 }  // namespace weft

@@ -30,6 +30,7 @@ struct Arguments {
   std::vector<std::string> metrics;
   unsigned seeds = 0;
   unsigned jobs = 0;
+  unsigned threads = 1;
   bool keep_going = false;
   unsigned qp = 0;
   bool paused = false;

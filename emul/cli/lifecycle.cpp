@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 #include <sys/wait.h>
 
 #include "control/lab/loader.hpp"
 #include "emul/cli/commands.hpp"
+#include "emul/cli/heap.hpp"
 #include "emul/cli/lab_argument.hpp"
+#include "emul/cli/mpi_job.hpp"
 #include "emul/engine/control.hpp"
 #include "emul/engine/engine.hpp"
 #include "emul/engine/output_folder.hpp"
@@ -19,7 +22,7 @@ EngineOptions engine_options(const Arguments& arguments) {
   if (!arguments.captures.empty() && arguments.out.empty())
     throw InputError("--capture needs --out DIR, where the captures go");
   check_junit_file(arguments.junit);
-  EngineOptions options{.out = arguments.out, .captures = arguments.captures};
+  EngineOptions options{.threads = arguments.threads, .out = arguments.out, .captures = arguments.captures};
   if (!arguments.timeout.empty()) {
     // As for timeout(1), a bare number is seconds.
     const bool bare = arguments.timeout.find_first_not_of("0123456789.") == std::string::npos;
@@ -68,6 +71,7 @@ Lab load_lab_argument(const Arguments& arguments) {
 
 bool report_run(Engine& engine, const Arguments& arguments) {
   const Json results = engine.run();
+  if (results.is_null()) return true;  // the first rank has them
   const Json pace = engine.pace_report();
   // Printed first, so that a full disk does not lose them.
   std::fputs((arguments.json ? to_text(results) : summarise(results, describe_pace(pace))).c_str(), stdout);
@@ -79,9 +83,19 @@ bool report_run(Engine& engine, const Arguments& arguments) {
 }
 
 int run_lab(const Arguments& arguments) {
+  use_huge_pages();
   const Lab lab = load_lab_argument(arguments);
   start_logging();
-  Engine engine(lab, engine_options(arguments));
+  const std::unique_ptr<Ranks> ranks = join_ranks();
+  EngineOptions options = engine_options(arguments);
+  if (const std::string reason = why_unshareable(lab, options); reason.empty()) {
+    options.ranks = ranks.get();
+  } else if (ranks->own() != 0) {
+    return exit_code::passed;
+  } else if (std::exchange(options.threads, 1) * ranks->count() > 1) {
+    spdlog::warn("{}; using one thread", reason);
+  }
+  Engine engine(lab, options);
   return report_run(engine, arguments) ? exit_code::passed : exit_code::failed;
 }
 

@@ -22,6 +22,10 @@ class CommandLine {
         ->type_name("TIME");
 
     junit_option(run);
+    run.add_option("--threads", arguments_.threads,
+                   "Share built-in traffic among threads; the results stay the same")
+        ->check(CLI::Range(1, 256))
+        ->type_name("N");
 
     study_options(add("compare", "Put variants side by side, over several seeds", compare));
     study_options(add("sweep", "Run a grid of settings, and print CSV", sweep));

@@ -7,9 +7,11 @@
 #include "control/api/registry.hpp"
 #include "control/lab/document.hpp"
 #include "emul/cli/lab_argument.hpp"
+#include "emul/cli/mpi_job.hpp"
 #include "emul/engine/output_folder.hpp"
 #include "emul/engine/recorder.hpp"
 #include "emul/report/escape.hpp"
+#include "emul/report/gather.hpp"
 #include "emul/report/junit.hpp"
 #include "emul/report/page.hpp"
 #include "emul/report/table.hpp"
@@ -61,16 +63,23 @@ std::string side_by_side(const Json& summary) {
 
 int study(const Arguments& arguments, const std::string& kind, unsigned usual_seeds) {
   start_logging();
+  const std::unique_ptr<Ranks> ranks = join_ranks();
+  // mpirun has given each rank its processor.
+  const unsigned usual_jobs = ranks->count() > 1 ? 1 : usable_processors();
   StudyPlan plan{arguments.inputs,
                  arguments.overrides,
                  arguments.axes,
                  arguments.metrics,
                  arguments.seeds > 0 ? arguments.seeds : usual_seeds,
-                 arguments.jobs > 0 ? arguments.jobs : usable_processors(),
+                 arguments.jobs > 0 ? arguments.jobs : usual_jobs,
                  arguments.timeout};
+  plan.share = ranks->own();
+  plan.shares = ranks->count();
   if (!arguments.seed.empty()) plan.overrides.push_back("seed=" + arguments.seed);
   if (!arguments.out.empty()) make_folder(plan.cache = arguments.out + "/runs");
-  const Json rows = run_study(plan);
+  Json rows = run_study(plan);
+  gather_rows(*ranks, rows);
+  if (ranks->own() != 0) return exit_code::passed;
   const Json all{{"format", 1}, {"summary", summarise_study(rows)}, {"runs", rows}};
   fmt::print("{}", arguments.json      ? to_text(all)
                    : kind == "compare" ? side_by_side(all["summary"])

@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// An event further away than this comes after a lull.
-constexpr Time near = 50us;
+constexpr Time nearby = 50us;
 constexpr std::uint64_t events_per_stretch = 256;
 
 /// A program on another core usually answers within this. After it, the engine gives up its own.
@@ -27,14 +27,14 @@ void ElasticPace::step(Time limit, WallClock::duration longest_sleep) {
   allowance_ = std::max(allowance_, scheduler_.now()) + (now - std::exchange(last_step_, now));
 
   if (any_process([now](Presence& process) { return process.holds_time(now); })) {
-    allowance_ = std::min(allowance_, scheduler_.now() + near);
+    allowance_ = std::min(allowance_, scheduler_.now() + nearby);
     if (!held_since_) held_since_ = now;
     if (now - *held_since_ > longest_spin) sleep(nap);
     return;
   }
   held_since_.reset();
 
-  const bool lull = std::min(scheduler_.next_time(), limit) - scheduler_.now() > near;
+  const bool lull = std::min(scheduler_.next_time(), limit) - scheduler_.now() > nearby;
   bool postponed = false;
   if (lull) {
     postponed = !leap(limit, now);
@@ -44,17 +44,17 @@ void ElasticPace::step(Time limit, WallClock::duration longest_sleep) {
   if (update_hosts() || !lull) return;
 
   const Time ahead = std::min(scheduler_.next_time(), limit) - scheduler_.now();
-  if (ahead <= near) return;
+  if (ahead <= nearby) return;
 
   sleep(postponed ? std::min<WallClock::duration>(longest_sleep, 1ms)
-                  : std::min(longest_sleep, to_wall(ahead - near / 2)));
+                  : std::min(longest_sleep, to_wall(ahead - nearby / 2)));
 }
 
 void ElasticPace::run_near_events(Time limit) {
-  const Time reach = std::min({limit, allowance_, scheduler_.now() + near});
+  const Time reach = std::min({limit, allowance_, scheduler_.now() + nearby});
   if (emulation_.run_due(reach, events_per_stretch) && reach == limit) scheduler_.run_until(limit);
   // Time that the engine could not keep up with is not made up for later.
-  allowance_ = std::min(allowance_, scheduler_.now() + 20 * near);
+  allowance_ = std::min(allowance_, scheduler_.now() + 20 * nearby);
 }
 
 // Returns false if a process is in the middle of something, so that the lull may be its own doing.

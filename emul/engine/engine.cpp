@@ -48,6 +48,12 @@ bool needs_hosts(const Lab& lab) {
   return !lab.programs.empty() || needs_real_pace(lab) || needs_namespaces(lab);
 }
 
+/// Windows as short as a very short link would hold one event each.
+bool has_short_link(const Lab& lab) {
+  return std::ranges::any_of(lab.topology.links(),
+                             [](const LinkSpec& link) { return link.config.delay < 10ns; });
+}
+
 /// A slowdown at which the engine can carry all that the lab's clients could send.
 double safe_slowdown(const Lab& lab) {
   constexpr double engine_gbps = 2.5;
@@ -64,6 +70,12 @@ double seconds(const timeval& time) {
 
 }  // namespace
 
+std::string why_unshareable(const Lab& lab, const EngineOptions& options) {
+  if (needs_hosts(lab)) return "only built-in traffic can be shared out";
+  if (has_short_link(lab)) return "a link's delay is under 10 ns, which leaves no room to work ahead";
+  return options.captures.empty() ? "" : "captures are written by one thread";
+}
+
 Engine::Engine(const Lab& lab, EngineOptions options)
     : lab_(lab),
       options_(std::move(options)),
@@ -72,12 +84,13 @@ Engine::Engine(const Lab& lab, EngineOptions options)
       registration_(sanitised_name(lab.name), options_.stay_up && !options_.standalone
                                                   ? Registration::IfTaken::fail
                                                   : Registration::IfTaken::add_number) {
-  // First, so that whoever finds the lab while it starts waits for an answer.
-  control_ = reactor_.serve(RunningLab{name(), registration_.folder()}.control_socket(),
-                            [this](const std::string& line) { return answer(line); });
+  // First, so that whoever finds the lab while it starts waits for an answer. No one rank could give it.
+  if (options_.ranks->count() == 1)
+    control_ = reactor_.serve(RunningLab{name(), registration_.folder()}.control_socket(),
+                              [this](const std::string& line) { return answer(line); });
   raise_descriptor_limit();
   signal(SIGPIPE, SIG_IGN);
-  if (!options_.out.empty())
+  if (!options_.out.empty() && options_.ranks->own() == 0)
     recorders_.push_back(std::make_unique<Recorder>(options_.out, lab, options_.captures));
   if (options_.standalone) {
     start_standalone(*options_.standalone);
@@ -91,11 +104,29 @@ Engine::Engine(const Lab& lab, EngineOptions options)
 
 Engine::~Engine() = default;
 
+Sharing Engine::choose_sharing() const {
+  return {dpdk_ || has_short_link(lab_) ? 0 : options_.threads, options_.ranks};
+}
+
+void Engine::start_again_alone() {
+  const bool first = options_.ranks->own() == 0;
+  options_.ranks = &Ranks::alone();
+  if (!first) {
+    emulation_.reset();
+    ending_ = Ending::stopped;
+    return;
+  }
+  spdlog::warn(
+      "the traffic's paths form a cycle that could deadlock, and finding that takes one process; starting "
+      "again on the first rank");
+  start_emulation();
+}
+
 void Engine::start_emulation() {
   const Ending signalled = options_.standalone ? Ending::stopped : Ending::interrupted;
   signals_ = reactor_.on_signals({SIGINT, SIGTERM, SIGHUP}, [this, signalled](int) { ending_ = signalled; });
-  emulation_.emplace(lab_, dpdk_ ? *dpdk_ : heap_buffers());
-  if (!recorders_.empty() || dpdk_) emulation_->keep_timeline();
+  emulation_.emplace(lab_, dpdk_ ? *dpdk_ : heap_buffers(), choose_sharing());
+  if (!options_.out.empty() || dpdk_) emulation_->keep_timeline();
   if (!recorders_.empty()) recorders_.front()->start_captures(emulation_->fabric());
   if (dpdk_) wires_.emplace(emulation_->fabric(), drivers_.emplace(*dpdk_), reactor_);
 }
@@ -153,6 +184,8 @@ void Engine::start() {
 Json Engine::run() {
   while (ending_ == Ending::running) step();
   if (next_progress_ != WallClock::time_point::max()) std::fputs("\r\033[K", stderr);
+  if (!emulation_) return {};
+  emulation_->collect();
   if (programs_) programs_->kill_all();
   spdlog::info("ended at {} of fabric time: {}", format_time(emulation_->now()), to_string(ending_));
   return results();
@@ -169,11 +202,17 @@ void Engine::step() {
   const WallClock::time_point now = WallClock::now();
   if (ending_ == Ending::running && options_.timeout && now - started_ > *options_.timeout)
     ending_ = Ending::timeout;
-  if (now >= next_progress_) show_progress(now);
+  // A signal or a timeout reaches each rank at its own time.
+  ending_ = static_cast<Ending>(options_.ranks->greatest(static_cast<std::int64_t>(ending_)));
+  if (now >= next_progress_ && emulation_) show_progress(now);
 }
 
 void Engine::step_freely() {
-  ending_ = emulation_->run_freely(events_between_polls);
+  try {
+    ending_ = emulation_->run_freely(events_between_polls);
+  } catch (const NeedsOneRank&) {
+    start_again_alone();
+  }
   if (ending_ == Ending::running) reactor_.poll();
 }
 
@@ -204,9 +243,13 @@ void Engine::step_with_hosts() {
 
 void Engine::show_progress(WallClock::time_point now) {
   next_progress_ = now + 250ms;
-  fmt::print(stderr, "\r\033[K{}: {} of fabric time in {:.0f} s", name(),
-             format_time(emulation_->now() - emulation_->origin()),
-             std::chrono::duration<double>(now - started_).count());
+  const double elapsed = std::chrono::duration<double>(now - started_).count();
+  const double done = emulation_->share_done();
+  fmt::print(stderr, "\r\033[K{}: {} of fabric time in {:.0f} s{}", name(),
+             format_time(emulation_->now() - emulation_->origin()), elapsed,
+             done > 0.01 && done < 1 ? fmt::format("; {:.0f}% done, about {:.0f} s to go", 100 * done,
+                                                   elapsed * (1 - done) / done)
+                                     : "");
 }
 
 Json Engine::results() {
@@ -242,11 +285,11 @@ void Engine::save(const Json& results) {
   Json run{{"weft", WEFT_VERSION},
            {"dpdk", Dpdk::version()},
 
-           {"partitions", 1},
+           {"partitions", emulation_->fabric().time().partition_count()},
            {"wall_s", std::chrono::duration<double>(WallClock::now() - started_).count()},
            {"cpu_s", seconds(usage.ru_utime) + seconds(usage.ru_stime)},
            {"peak_memory_bytes", usage.ru_maxrss * 1024},
-           {"events", emulation_->world().scheduler.events_run()}};
+           {"events", emulation_->fabric().time().events_run()}};
   run.update(pace_report());
   for (const std::unique_ptr<Recorder>& recorder : recorders_) {
     recorder->finish(results, run, options_.standalone ? picture() : make_picture(*emulation_, results),

@@ -13,11 +13,17 @@ struct EngineOptions {
   bool stay_up = false;
   /// Hold fabric time where the lab begins.
   bool paused = false;
+  unsigned threads = 1;
+  /// Only the first rank writes files, and has results.
+  Ranks* ranks = &Ranks::alone();
   std::string out;
   std::vector<std::string> captures;
   std::optional<WallClock::duration> timeout;
   std::optional<StandaloneSwitch> standalone;
 };
+
+/// Why a run cannot be shared among threads or ranks, or nothing.
+std::string why_unshareable(const Lab& lab, const EngineOptions& options);
 
 /// A running lab: its emulation, joined to hosts, programs, files and the control socket.
 class Engine : Pinned {
@@ -39,6 +45,8 @@ class Engine : Pinned {
 
  private:
   void start_emulation();
+  Sharing choose_sharing() const;
+  void start_again_alone();
   void start_with_hosts();
   void start_standalone(const StandaloneSwitch& standalone);
   void step();

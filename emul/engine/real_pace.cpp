@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint64_t events_per_stretch = 256;
+constexpr std::uint64_t events_per_real_stretch = 256;
 /// A delay beyond this is not made up for, since the burst would overrun the peers.
 constexpr auto longest_catch_up = 20ms;
 /// Sleeping costs more than this.
@@ -45,7 +45,7 @@ void RealPace::step(Time limit, WallClock::duration longest_sleep) {
   const WallClock::time_point now = WallClock::now();
   note_lag(now);
   const Time reach = std::min(limit, target(now));
-  const bool caught_up = emulation_.run_due(reach, events_per_stretch);
+  const bool caught_up = emulation_.run_due(reach, events_per_real_stretch);
   if (caught_up) scheduler_.run_until(reach);
   const bool from_hosts = update_hosts();
   const Wires::Activity activity = wires_.exchange(now);

@@ -9,9 +9,12 @@
 
 namespace weft {
 
+std::string library_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / WEFT_LIBRARY_FOLDER;
+}
+
 std::string installed_file(const std::string& name) {
-  std::string path = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-                     WEFT_LIBRARY_FOLDER / name;
+  std::string path = library_folder() + "/" + name;
   if (access(path.c_str(), R_OK) != 0) throw MachineError(path + " is missing; build or install Weft again");
   return path;
 }

@@ -4,7 +4,9 @@
 
 namespace weft {
 
-/// One of Weft's own files in lib/weft, found from where the running program is.
+/// Where Weft's own files are: lib/weft, found from where the running program is.
+std::string library_folder();
+/// One of them, which must be there.
 std::string installed_file(const std::string& name);
 
 /// A program's path, or nothing.

@@ -1,6 +1,7 @@
 #include "emul/lab/deadlocks.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace weft {
 namespace {
@@ -11,17 +12,35 @@ constexpr Time first_survey = 20us;
 
 }  // namespace
 
+Digraph DeadlockWatch::turns_taken() const {
+  const Topology& topology = fabric_.topology();
+  Ranks& ranks = fabric_.time().ranks();
+  using Edge = std::array<std::uint32_t, 2>;
+  Ranks::Parcel own;
+  for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
+    if (!fabric_.time().runs(node)) continue;
+    for (const Turn turn : fabric_.switch_at(node).turns()) {
+      const Edge edge{
+          static_cast<std::uint32_t>(topology.direction_of(topology.port({node, turn.ingress}).peer)),
+          static_cast<std::uint32_t>(topology.direction_of({node, turn.egress}))};
+      own.resize(own.size() + sizeof edge);
+      std::memcpy(&own[own.size() - sizeof edge], edge.data(), sizeof edge);
+    }
+  }
+  Digraph graph(2 * topology.links().size());
+  for (const Ranks::Parcel& parcel : ranks.exchange(std::vector(ranks.count(), own))) {
+    for (std::size_t at = 0; at < parcel.size(); at += sizeof(Edge)) {
+      Edge edge{};
+      std::memcpy(edge.data(), &parcel[at], sizeof edge);
+      graph[edge[0]].push_back(edge[1]);
+    }
+  }
+  return graph;
+}
+
 void DeadlockWatch::find_suspects() {
   const Topology& topology = fabric_.topology();
-  turns_known_ = fabric_.world().turns_taken;
-
-  Digraph graph(2 * topology.links().size());
-  for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
-    for (const Turn turn : fabric_.switch_at(node).turns())
-      graph[topology.direction_of(topology.port({node, turn.ingress}).peer)].push_back(
-          topology.direction_of({node, turn.egress}));
-  }
-  const std::vector<bool> suspect = reaches_cycle(graph);
+  const std::vector<bool> suspect = reaches_cycle(turns_taken());
   suspects_.clear();
   for (std::size_t i = 0; i < suspect.size(); ++i) {
     if (suspect[i]) suspects_.push_back(topology.sender_of(i));
@@ -29,12 +48,14 @@ void DeadlockWatch::find_suspects() {
 }
 
 void DeadlockWatch::on_epoch() {
-  const World& world = fabric_.world();
-  if (world.pauses_begun == 0) return;
-  if (turns_known_ != world.turns_taken) find_suspects();
+  const Timekeeper& time = fabric_.time();
+  if (time.total([](const World& world) { return world.pauses_begun; }) == 0) return;
+  const Count turns = time.total([](const World& world) { return world.turns_taken; });
+  if (std::exchange(turns_known_, turns) != turns) find_suspects();
+  if (!suspects_.empty() && time.ranks().count() > 1) throw NeedsOneRank{};
   note_cleared();
   look();
-  if (active() && world.scheduler.now() >= next_survey_) survey();
+  if (active() && time.now() >= next_survey_) survey();
   if (active()) next_look_ = std::min(next_look_, next_survey_);
 }
 
@@ -60,7 +81,7 @@ void DeadlockWatch::note_cleared() {
 }
 
 void DeadlockWatch::look() {
-  const Time now = fabric_.world().scheduler.now();
+  const Time now = fabric_.time().now();
   std::vector<Lane> paused;
   next_look_ = never;
   for (const PortId id : suspects_) {
@@ -103,7 +124,7 @@ std::string DeadlockWatch::label_of(const Packet& packet) const {
 }
 
 void DeadlockWatch::record(const std::vector<Lane>& cycle) {
-  Deadlock deadlock{.at = fabric_.world().scheduler.now()};
+  Deadlock deadlock{.at = fabric_.time().now()};
   std::map<Ipv4, std::size_t> steps_toward;
   for (std::size_t i = 0; i < cycle.size(); ++i) {
     const Lane lane = cycle[i];
@@ -152,7 +173,7 @@ std::set<std::string> DeadlockWatch::stopped_at(Lane lane) const {
 void DeadlockWatch::survey() {
   if (!active()) return;
   const Topology& topology = fabric_.topology();
-  const Time now = fabric_.world().scheduler.now();
+  const Time now = fabric_.time().now();
   next_survey_ = now + std::max(first_survey, (now - deadlocks_[active_.back()].at) / 4);
   std::vector<PortId> everywhere;
   for (const LinkSpec& link : topology.links())

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "control/analysis/graph.hpp"
 #include "control/analysis/wait_graph.hpp"
 #include "emul/lab/fabric.hpp"
 
@@ -32,6 +33,9 @@ struct Deadlock {
   std::string cleared_by;
 };
 
+/// A deadlock has become possible, and the search for it needs every queue in one process.
+struct NeedsOneRank {};
+
 /// Looks for deadlocks at each epoch, and keeps their stories.
 ///
 /// It costs nothing until lossless frames have taken turns that form a cycle, which in a Clos with
@@ -52,6 +56,7 @@ class DeadlockWatch {
   Time next_look() const { return next_look_; }
 
  private:
+  Digraph turns_taken() const;
   void find_suspects();
   void note_cleared();
   void look();

@@ -26,11 +26,11 @@ const char* to_string(Ending ending) {
   return names.at(static_cast<std::size_t>(ending));
 }
 
-Emulation::Emulation(const Lab& lab, BufferSource& buffers)
+Emulation::Emulation(const Lab& lab, BufferSource& buffers, Sharing sharing)
     : lab_(lab),
-      world_(lab.seed, buffers),
-      fabric_(lab, world_),
-      clock_(world_.scheduler, lab.topology.node_count()),
+      time_(lab.topology, lab.seed, buffers, sharing),
+      fabric_(lab, time_),
+      clock_(world().scheduler, lab.topology.node_count()),
       event_timer_(clock_, [this] { apply_due_events(); }),
       reroute_timer_(clock_, [this] { fabric_.reroute(); }),
       deadlock_watch_(fabric_),
@@ -78,7 +78,7 @@ bool Emulation::can_begin() const {
 
 bool Emulation::has_finished(const Collective& collective) const {
   for (std::size_t rank = 0; rank < collective.spec().ranks.size(); ++rank) {
-    if (!collective.has_finished(rank)) return false;
+    if (time_.runs(collective.spec().ranks[rank]) && !collective.has_finished(rank)) return false;
   }
   return true;
 }
@@ -94,10 +94,9 @@ void Emulation::boot() {
   constexpr Time longest = std::chrono::minutes(1);
   if (managers_started_ || lab_.subnet.managers.empty()) return;
   start_managers();
-  Scheduler& scheduler = world_.scheduler;
-  while (!fabric_.subnet()->settled() && now() < longest) scheduler.run_until(scheduler.next_time() + epoch);
+  while (!fabric_.subnet()->settled() && now() < longest) time_.run_until(time_.next_time() + epoch);
   // The last credits are still on their way.
-  while (world_.packets.in_use() > 0 && now() < longest) scheduler.run_until(scheduler.next_time());
+  while (time_.packets_in_use() > 0 && now() < longest) time_.run_until(time_.next_time());
 }
 
 void Emulation::begin() {
@@ -165,6 +164,7 @@ bool Emulation::stalled() {
     for (std::size_t rank = 0; rank < collective.spec().ranks.size(); ++rank)
       delivered += collective.progress(rank).received;
   }
+  delivered = time_.ranks().sum(delivered);
   return std::exchange(delivered_at_check_, delivered) == delivered;
 }
 
@@ -185,6 +185,17 @@ bool Emulation::locked_for_good() const {
   return lab_.events.empty() || now() > origin() + lab_.events.back().at + std::chrono::milliseconds(1);
 }
 
+bool Emulation::traffic_finished() {
+  while (flows_completed_ < flows_.size() &&
+         (flows_[flows_completed_].completed_at() || !time_.runs(flows_[flows_completed_].spec().from)))
+    ++flows_completed_;
+  const auto finished = [this](const Collective& collective) { return has_finished(collective); };
+  // Datagrams count as sent before they have arrived.
+  return time_.ranks().all(flows_completed_ == flows_.size() &&
+                           std::ranges::all_of(collectives_, finished)) &&
+         (!has_datagrams_ || time_.packets_in_use() == 0);
+}
+
 void Emulation::end_epoch() {
   deadlock_watch_.on_epoch();
   look_timer_.arm(deadlock_watch_.next_look() == never
@@ -192,17 +203,14 @@ void Emulation::end_epoch() {
                       : std::max(deadlock_watch_.next_look(), epoch_end_ + epoch));
   if (begun() && keeps_timeline_) timeline_.on_epoch(fabric_, flows_);
   if (!begun() || traffic_ending_ != Ending::running) return;
-  while (flows_completed_ < flows_.size() && flows_[flows_completed_].completed_at()) ++flows_completed_;
+
   const auto is_over = [this](const Flow& flow) {
     return flow.completed_at() || deadlock_watch_.has_caught(flow.spec().name);
   };
-  const auto finished = [this](const Collective& collective) { return has_finished(collective); };
   const auto finished_or_caught = [this](const Collective& collective) {
     return has_finished(collective) || deadlock_watch_.has_caught(collective.spec().common.name);
   };
-  // Datagrams count as sent before they have arrived.
-  if (flows_completed_ == flows_.size() && std::ranges::all_of(collectives_, finished) &&
-      (!has_datagrams_ || world_.packets.in_use() == 0)) {
+  if (traffic_finished()) {
     traffic_ending_ = Ending::finished;
   } else if (locked_for_good() && std::ranges::all_of(collectives_, finished_or_caught) &&
              std::all_of(flows_.begin() + static_cast<std::ptrdiff_t>(flows_completed_), flows_.end(),
@@ -214,14 +222,12 @@ void Emulation::end_epoch() {
 }
 
 bool Emulation::run_due(Time limit, std::uint64_t budget) {
-  Scheduler& scheduler = world_.scheduler;
-  const std::uint64_t last = scheduler.events_run() + budget;
+  const std::uint64_t last = time_.events_run() + budget;
   const Ending before = traffic_ending_;
-  while (scheduler.run_due(std::min(limit, epoch_end_), last - scheduler.events_run())) {
-    if (scheduler.next_time() > epoch_end_ &&
-        std::exchange(last_epoch_, scheduler.events_run()) != last_epoch_)
+  while (time_.events_run() < last && time_.run_due(std::min(limit, epoch_end_), last - time_.events_run())) {
+    if (time_.next_time() > epoch_end_ && std::exchange(last_epoch_, time_.events_run()) != last_epoch_)
       end_epoch();
-    const Time next = scheduler.next_time();
+    const Time next = time_.next_time();
     if (traffic_ending_ != before) return false;
     if (next > limit || next == never) return true;
     epoch_end_ = (next + epoch - Time(1)) / epoch * epoch;
@@ -232,12 +238,54 @@ bool Emulation::run_due(Time limit, std::uint64_t budget) {
 Ending Emulation::run_freely(std::uint64_t budget) {
   if (!begun()) {
     boot();
+    time_.spread();
     begin();
   }
   if (traffic_ending_ != Ending::running || !run_due(deadline(), budget)) return traffic_ending_;
   if (deadline() == never) return Ending::stalled;
-  world_.scheduler.run_until(deadline());
+  time_.run_until(deadline());
   return Ending::duration;
+}
+
+double Emulation::share_done() const {
+  const double by_time = lab_.duration && begun() ? to_us(now() - origin()) / to_us(*lab_.duration) : 0;
+  double by_work = 1;
+  double delivered = 0;
+  double wanted = 0;
+  for (const Flow& flow : flows_) {
+    const FlowSpec& spec = flow.spec();
+    if (!spec.size) by_work = std::min(by_work, spec.stop ? to_us(now() - origin()) / to_us(*spec.stop) : 0);
+    if (!spec.size || !time_.runs(spec.to)) continue;
+    delivered += static_cast<double>(flow.bytes_delivered());
+    wanted += static_cast<double>(*spec.size);
+  }
+  if (wanted > 0) by_work = std::min(by_work, delivered / wanted);
+  for (const Collective& collective : collectives_)
+    by_work = std::min(by_work, static_cast<double>(collective.progress(0).steps) / collective.spec().steps);
+  return std::max(by_time, flows_.empty() && collectives_.empty() ? 0 : by_work);
+}
+
+// What another rank runs has stayed at zero here, so sums give the whole.
+void Emulation::collect() {
+  Ranks& ranks = time_.ranks();
+  if (ranks.count() == 1) return;
+  if (keeps_timeline_) timeline_.collect(fabric_, flows_);
+  const auto sum = [&ranks](auto& records) {
+    ranks.combine({reinterpret_cast<std::int64_t*>(records.data()),
+                   records.size() * sizeof records[0] / sizeof(std::int64_t)},
+                  Ranks::Combination::sum);
+  };
+  std::vector<Flow::Record> records;
+  for (const Flow& flow : flows_) records.push_back(flow.record());
+  sum(records);
+  for (std::size_t i = 0; i < flows_.size(); ++i) flows_[i].adopt(records[i]);
+  for (Collective& collective : collectives_) {
+    std::vector<Collective::Progress> progress;
+    for (std::size_t rank = 0; rank < collective.spec().ranks.size(); ++rank)
+      progress.push_back(collective.progress(rank));
+    sum(progress);
+    collective.adopt(std::move(progress));
+  }
 }
 
 }  // namespace weft

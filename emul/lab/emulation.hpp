@@ -26,7 +26,8 @@ const char* to_string(Ending ending);
 /// processes or the wall clock; whoever owns it decides how fast it goes.
 class Emulation : Pinned {
  public:
-  explicit Emulation(const Lab& lab, BufferSource& buffers = heap_buffers());
+  /// With threads, it can only run freely. See Timekeeper.
+  explicit Emulation(const Lab& lab, BufferSource& buffers = heap_buffers(), Sharing sharing = {});
 
   /// Starts an InfiniBand lab's subnet managers; for a standalone switch, only its own.
   void start_managers(std::optional<NodeId> only_on = {});
@@ -61,9 +62,12 @@ class Emulation : Pinned {
   /// When the lab's duration is over, or `never`.
   Time deadline() const { return origin_ && lab_.duration ? *origin_ + *lab_.duration : never; }
 
+  /// A rough share, by the duration or by the bytes and steps of built-in traffic. 0 if there is no telling.
+  double share_done() const;
+
   const Lab& lab() const { return lab_; }
-  World& world() { return world_; }
-  Time now() const { return world_.scheduler.now(); }
+  World& world() { return time_.own_world(); }
+  Time now() const { return time_.now(); }
   /// When begin() was called.
   Time origin() const { return origin_.value_or(Time{}); }
   Fabric& fabric() { return fabric_; }
@@ -75,14 +79,18 @@ class Emulation : Pinned {
   /// Brings what is known of deadlocks' victims up to the present, for results.
   void survey_deadlocks() { deadlock_watch_.survey(); }
 
+  /// Ends a run over several ranks: each learns what the others know of the traffic and the timeline.
+  void collect();
+
  private:
+  bool traffic_finished();
   void apply_due_events();
   void end_epoch();
   bool stalled();
   bool has_finished(const Collective& collective) const;
 
   const Lab& lab_;
-  World world_;
+  Timekeeper time_;
   Fabric fabric_;
   std::deque<Flow> flows_;
   std::deque<Collective> collectives_;
@@ -101,7 +109,7 @@ class Emulation : Pinned {
 
   Time epoch_end_{};
   std::uint64_t last_epoch_ = 0;     // the count of events when it ended
-  std::size_t flows_completed_ = 0;  // all before this one have
+  std::size_t flows_completed_ = 0;  // all before this one have, or are another rank's
   bool has_datagrams_ = false;
   bool managers_started_ = false;
   Time last_start_{};

@@ -4,10 +4,11 @@
 
 namespace weft {
 
-Fabric::Fabric(const Lab& lab, World& world)
-    : lab_(&lab), world_(world), up_(lab.topology.links().size(), true), routed_up_(up_) {
+Fabric::Fabric(const Lab& lab, Timekeeper& time)
+    : lab_(&lab), time_(time), up_(lab.topology.links().size(), true), routed_up_(up_) {
   const Topology& graph = topology();
   for (NodeId id = 0; id < graph.node_count(); ++id) {
+    World& world = time.world_of(id);
     NodeIdentity identity{graph.name(id), id, graph.mac(id), graph.address(id)};
     if (graph.is_host(id)) {
       nodes_.push_back(std::make_unique<Nic>(world, std::move(identity), graph.link_at({id, 0})));
@@ -17,6 +18,8 @@ Fabric::Fabric(const Lab& lab, World& world)
     }
   }
   for (const LinkSpec& link : graph.links()) Port::connect(port(link.ends[0]), port(link.ends[1]));
+  time.join(nodes_);
+  note_delays();
   for (NodeId host = 0; host < graph.host_count(); ++host) configure_nic(host);
   for (NodeId id = graph.host_count(); id < graph.node_count(); ++id)
     switch_at(id).set_balancing(lab.routing);
@@ -41,8 +44,15 @@ Fabric::Fabric(const Lab& lab, World& world)
   }
 }
 
+void Fabric::note_delays() {
+  Time shortest = std::chrono::seconds(1);
+  for (const LinkSpec& link : topology().links()) shortest = std::min(shortest, link.config.delay);
+  time_.set_shortest_delay(shortest);
+}
+
 void Fabric::configure(const Lab& settings) {
   lab_ = &settings;
+  note_delays();
   for (NodeId host = 0; host < topology().host_count(); ++host) configure_nic(host);
   for (NodeId id = topology().host_count(); id < topology().node_count(); ++id) configure_switch(id);
   apply_shutdowns();
@@ -168,7 +178,7 @@ void Fabric::introduce_hosts() {
     while (!arrivals.empty()) {
       const PortId ingress = arrivals.back();
       arrivals.pop_back();
-      switch_at(ingress.node).macs().learn(graph.mac(host), ingress.port, world_.scheduler.now());
+      switch_at(ingress.node).macs().learn(graph.mac(host), ingress.port, time_.now());
       for (const PortSpec& next : graph.nodes()[ingress.node].ports) {
         if (bridged[next.link] && !forest_.blocked[next.link] && next.link != graph.port(ingress).link &&
             !graph.is_host(next.peer.node))
@@ -179,16 +189,20 @@ void Fabric::introduce_hosts() {
 }
 
 PacketLedger Fabric::ledger() const {
-  PacketLedger ledger{.made = world_.packets.made()};
+  PacketLedger ledger;
   for (const std::unique_ptr<Node>& each : nodes_) {
+    if (!time_.runs(each->number())) continue;
     ledger.delivered += each->packets_consumed();
     ledger.held += each->packets_held();
     for (std::size_t i = 0; i < each->port_count(); ++i) {
       ledger.dropped += each->port(i).counters().drops.total();
       ledger.made += each->port(i).counters().drops[DropReason::missed];  // they never had a descriptor
-      ledger.held += each->port(i).frames_on_wire();
+      ledger.held += each->port(i).frames_out_less_in();
     }
   }
+  for (Count* count : {&ledger.made, &ledger.delivered, &ledger.dropped, &ledger.held})
+    *count = time_.ranks().sum(static_cast<std::int64_t>(*count));
+  ledger.made += time_.total([](const World& world) { return world.packets.made(); });
   return ledger;
 }
 

@@ -3,6 +3,7 @@
 #include "control/lab/lab.hpp"
 #include "dataplane/switch/switch.hpp"
 #include "emul/lab/subnet.hpp"
+#include "emul/lab/timekeeper.hpp"
 #include "emul/nic/nic.hpp"
 
 namespace weft {
@@ -20,7 +21,7 @@ struct PacketLedger {
 /// A lab's switches and NICs, wired, configured and routed.
 class Fabric : Pinned {
  public:
-  Fabric(const Lab& lab, World& world);
+  Fabric(const Lab& lab, Timekeeper& time);
 
   const Topology& topology() const { return lab_->topology; }
   Node& node(NodeId id) const { return *nodes_[id]; }
@@ -29,7 +30,7 @@ class Fabric : Pinned {
   Port& port(PortId id) const { return node(id.node).port(id.port); }
 
   const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
-  const World& world() const { return world_; }
+  const Timekeeper& time() const { return time_; }
   /// Null unless the fabric is InfiniBand.
   Subnet* subnet() const { return subnet_.get(); }
   /// The settings in force.
@@ -51,6 +52,7 @@ class Fabric : Pinned {
   PacketLedger ledger() const;
 
  private:
+  void note_delays();
   void configure_nic(NodeId host);
   void configure_switch(NodeId id);
   /// Takes down the links that a setting shuts, and brings up those that it no longer does.
@@ -61,7 +63,7 @@ class Fabric : Pinned {
   void introduce_hosts();
 
   const Lab* lab_;
-  World& world_;
+  Timekeeper& time_;
   std::vector<std::unique_ptr<Node>> nodes_;
   LinkStates up_;
   LinkStates routed_up_;  // as the control plane knows it

@@ -35,13 +35,14 @@ bool Subnet::settled() const {
 }
 
 bool Subnet::hosts_active() const {
-  for (NodeId host = 0; host < fabric_.topology().host_count(); ++host) {
-    const Port& port = fabric_.port({host, 0});
-    if (!port.up() || fabric_.nic(host).config().endpoint == Endpoint::external) continue;
-    if (port.subnet().state() != PortState::active || port.peer()->subnet().state() != PortState::active)
-      return false;
+  bool active = true;
+  for (NodeId host = 0; host < fabric_.topology().host_count() && active; ++host) {
+    const Port& own = fabric_.port({host, 0});
+    if (!own.up() || fabric_.nic(host).config().endpoint == Endpoint::external) continue;
+    for (const Port* port : std::array<const Port*, 2>{&own, own.peer()})
+      active = active && (port->active() || !fabric_.time().runs(port->node().number()));
   }
-  return true;
+  return fabric_.time().ranks().all(active);
 }
 
 }  // namespace weft

@@ -3,10 +3,14 @@
 namespace weft {
 
 Timeline::Frame Timeline::read(const Fabric& fabric, const std::deque<Flow>& flows) {
-  Frame frame{fabric.world().scheduler.now()};
+  Frame frame{fabric.time().now()};
   const Topology& topology = fabric.topology();
   frame.ports.reserve(2 * topology.links().size());
   for (NodeId node = 0; node < topology.node_count(); ++node) {
+    if (!fabric.time().runs(node)) {
+      frame.ports.resize(frame.ports.size() + topology.nodes()[node].ports.size());
+      continue;
+    }
     for (const PortId id : topology.ports(node)) {
       const Port& port = fabric.port(id);
       PortReading& reading = frame.ports.emplace_back(PortReading{port.wire_bytes_sent()});
@@ -38,6 +42,24 @@ void Timeline::on_epoch(const Fabric& fabric, const std::deque<Flow>& flows) {
   for (std::size_t i = 2; i < frames_.size(); i += 2) frames_[i / 2] = std::move(frames_[i]);
   frames_.resize((frames_.size() + 1) / 2);
   stride_ *= 2;
+}
+
+void Timeline::collect(const Fabric& fabric, const std::deque<Flow>& flows) {
+  frames_.push_back(read(fabric, flows));
+  collected_ = true;
+  Ranks& ranks = fabric.time().ranks();
+  for (Frame& frame : frames_) {
+    ranks.combine({reinterpret_cast<std::int64_t*>(frame.ports.data()),
+                   frame.ports.size() * sizeof(PortReading) / sizeof(std::int64_t)},
+                  Ranks::Combination::sum);
+    ranks.combine(frame.flows, Ranks::Combination::sum);
+  }
+}
+
+std::vector<Timeline::Frame> Timeline::frames(const Fabric& fabric, const std::deque<Flow>& flows) const {
+  std::vector<Frame> all = frames_;
+  if (!collected_) all.push_back(read(fabric, flows));
+  return all;
 }
 
 }  // namespace weft

@@ -20,6 +20,7 @@ class Timeline {
     float queued = 0;  // the longest queue
     float held = 0;    // the most that one priority holds of what came in here
     float xoff = 0;
+    std::uint32_t unused = 0;  // so that all its bytes can be summed over ranks
   };
   struct Frame {
     Time at;
@@ -27,12 +28,16 @@ class Timeline {
     std::vector<Bytes> flows;
   };
 
-  static Frame read(const Fabric& fabric, const std::deque<Flow>& flows);
-
   void on_epoch(const Fabric& fabric, const std::deque<Flow>& flows);
-  const std::vector<Frame>& frames() const { return frames_; }
+  /// Ends it, and fills in what other ranks have read.
+  void collect(const Fabric& fabric, const std::deque<Flow>& flows);
+  /// The last is of the present.
+  std::vector<Frame> frames(const Fabric& fabric, const std::deque<Flow>& flows) const;
 
  private:
+  static Frame read(const Fabric& fabric, const std::deque<Flow>& flows);
+
+  bool collected_ = false;
   std::vector<Frame> frames_;
   std::uint64_t epochs_ = 0;
   std::uint64_t stride_ = 1;

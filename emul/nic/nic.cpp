@@ -34,7 +34,7 @@ Path reply_path(const Packet& packet) {
 }
 
 Nic::Nic(World& world, NodeIdentity identity, const LinkConfig& link) : Node(world, std::move(identity)) {
-  add_port(link);
+  add_port(link).set_classifier(classifier_);
 }
 
 void Nic::configure(const NicConfig& config, const LinkConfig& link, const Classifier& classifier,
@@ -71,6 +71,7 @@ std::uint32_t Nic::free_qp_number(std::uint32_t start) const {
 void Nic::detach(QueuePair& qp) {
   constexpr std::size_t closed_kept = 64;
   queue_pairs_.erase(qp.number());
+  recent_ = {};
   if (qp.service() != Service::rc || qp.state() != QpState::ready_to_send) return;
   if (closed_.size() == closed_kept) closed_.erase(closed_.begin());
   closed_.push_back({qp.number(), qp.attributes().remote_qp, qp.attributes().path, qp.source_port(),
@@ -174,6 +175,7 @@ void Nic::offer(Priority lane) {
   if (lane != loop_lane) return port(0).offer_soon(lane);
   if (port_count() == 1) {
     Port& loop = add_port({.rate = port(0).link().rate, .mtu = UINT16_MAX});
+    loop.set_classifier(classifier_);
     Port::connect(loop, loop);
   }
   port(1).offer_soon(0);
@@ -267,8 +269,6 @@ PacketPtr Nic::dequeue(Port& port, Priority priority) {
   return packet;
 }
 
-Priority Nic::classify(const Port& /*port*/, const Packet& packet) const { return classifier_(packet); }
-
 void Nic::receive_from_subnet(Port& port, PacketPtr packet) {
   const Lid destination = packet->subnet.destination;
   const std::uint16_t key = packet->transport.partition_key;
@@ -327,6 +327,15 @@ void Nic::receive_for_group(const Packet& packet) {
   }
 }
 
+QueuePair* Nic::find_queue_pair(std::uint32_t number) {
+  QueuePair* known = recent_[recent_[1].first == number ? 1 : 0].second;
+  if (known != nullptr && known->number() == number) return known;
+  const auto found = queue_pairs_.find(number);
+  if (found == queue_pairs_.end()) return nullptr;
+  recent_ = {*found, recent_[0]};
+  return found->second;
+}
+
 void Nic::receive_rdma(Port& port, PacketPtr packet) {
   if (packet->infiniband ? is_group(packet->subnet.destination) : is_group(packet->ip.destination)) {
     receive_for_group(*packet);
@@ -334,21 +343,33 @@ void Nic::receive_rdma(Port& port, PacketPtr packet) {
   }
   if (!packet->infiniband && packet->ip.destination != address())
     return port.drop(std::move(packet), DropReason::no_route);
-  const auto found = queue_pairs_.find(packet->transport.destination_qp);
-  if (found == queue_pairs_.end() && kernel_flows_) {
+  QueuePair* qp = find_queue_pair(packet->transport.destination_qp);
+  if (qp == nullptr && kernel_flows_) {
     if (packet->is_trimmed() || !kernel_flows_->receive(*packet)) return consume(std::move(packet));
     if (packet->tagged) packet->frame = nullptr;
     packet->tagged = false;
     packet->set_frame_size();
     return give_to_host(std::move(packet));
   }
-  if (!has_good_icrc(*packet)) return port.drop(std::move(packet), DropReason::bad_icrc);
-  if (found != queue_pairs_.end() && found->second->accepts(*packet)) {
-    found->second->receive(*packet);
-  } else if (found != queue_pairs_.end() || !acknowledge_again(*packet)) {
+  if (packet->buffer != nullptr && !has_good_icrc(*packet))
+    return port.drop(std::move(packet), DropReason::bad_icrc);
+  if (qp != nullptr && qp->accepts(*packet)) {
+    qp->receive(*packet);
+  } else if (qp != nullptr || !acknowledge_again(*packet)) {
     ++counters_.rx_unknown_qp;  // no loss of the fabric's: programs often exit with packets in flight
   }
   consume(std::move(packet));
+}
+
+void Nic::list_hot_lines(CacheLines& lines) const {
+  Node::list_hot_lines(lines);
+  lines.add_range(&config_, &groups_);
+  for (const std::unique_ptr<Lane>& used : lanes_) {
+    if (used) lines.add(*used);
+  }
+  for (const auto& [number, qp] : recent_) {
+    if (qp != nullptr) lines.add(*qp);
+  }
 }
 
 Count Nic::packets_held() const {

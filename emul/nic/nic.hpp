@@ -73,11 +73,11 @@ class Nic final : public Node {
   /// The lowest unused queue pair number from `start` on.
   std::uint32_t free_qp_number(std::uint32_t start) const;
 
-  Priority classify(const Port& port, const Packet& packet) const override;
   void receive(Port& port, PacketPtr packet) override;
   PacketPtr dequeue(Port& port, Priority priority) override;
   void send_management(PacketPtr packet, Port* egress) override;
   Count packets_held() const override;
+  void list_hot_lines(CacheLines& lines) const override;
 
   // For queue pairs.
 
@@ -130,6 +130,7 @@ class Nic final : public Node {
   /// and its queue pair with it.
   PacketPtr sort_datagram(Sender& sender, PacketPtr packet, Priority waited_on);
   void receive_for_group(const Packet& packet);
+  QueuePair* find_queue_pair(std::uint32_t number);
   void give_to_host(PacketPtr packet);
   void deliver(PacketPtr packet);
   void receive_rdma(Port& port, PacketPtr packet);
@@ -143,6 +144,8 @@ class Nic final : public Node {
   std::array<std::unique_ptr<Lane>, loop_lane + 1> lanes_;  // made when first used
   std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
   std::unordered_map<std::uint64_t, std::function<void(const Packet&)>> claims_;
+  /// The latest two that packets were for.
+  std::array<std::pair<std::uint32_t, QueuePair*>, 2> recent_{};
   Groups groups_;
   std::unique_ptr<KernelFlows> kernel_flows_;
   std::vector<Closed> closed_;  // the latest few

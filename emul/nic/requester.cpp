@@ -178,7 +178,10 @@ PacketPtr Requester::build(const Work& work, Sequence sequence) {
   if (body == nullptr) return packet;
   if (!request.inline_data.empty()) {
     std::copy_n(request.inline_data.begin() + offset, size, body);
-  } else if (!gather(qp_.user(), request.segments, offset, size, body)) {
+  } else if (!outgoing_.read(sequence * mtu, size, request.length - offset, body,
+                             [&](std::uint32_t amount, std::uint8_t* into) {
+                               return gather(qp_.user(), request.segments, offset, amount, into);
+                             })) {
     qp_.nic().consume(std::move(packet));
     return nullptr;
   }
@@ -306,8 +309,12 @@ bool Requester::receive_data(Sequence sequence, const Packet& packet) {
                                  : 0;
   if (!request.awaits_data() || atomic != request.is_atomic() || packet.body_bytes != size) {
     fail(Status::bad_response);
-  } else if (!scatter(qp_.user(), request.segments, offset, atomic ? sizeof original : packet.body_bytes,
-                      atomic ? reinterpret_cast<const std::uint8_t*>(&original) : packet.body)) {
+  } else if (!incoming_.write(offset, atomic ? sizeof original : packet.body_bytes,
+                              atomic ? reinterpret_cast<const std::uint8_t*>(&original) : packet.body,
+                              sequence + 1 == work.end,
+                              [&](std::uint64_t at, std::uint32_t amount, const std::uint8_t* from) {
+                                return scatter(qp_.user(), request.segments, at, amount, from);
+                              })) {
     fail(Status::local_protection_error);
   } else {
     advance(sequence + 1);
@@ -394,6 +401,8 @@ void Requester::flush() {
 
 void Requester::reset() {
   work_.clear();
+  outgoing_.forget();
+  incoming_.forget();
   missing_.clear();
   window_.reset();
   if (early_) early_->clear();

@@ -5,6 +5,7 @@
 
 #include "dataplane/core/clock.hpp"
 #include "emul/nic/early_packets.hpp"
+#include "emul/nic/staging.hpp"
 #include "emul/nic/window_control.hpp"
 #include "emul/nic/work.hpp"
 
@@ -87,6 +88,8 @@ class Requester : Pinned {
   Time lateness_{};
   Timer timeout_;
   Timer rnr_wait_;
+  ReadAhead outgoing_;
+  WriteBehind incoming_;
 };
 
 }  // namespace weft

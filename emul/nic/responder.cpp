@@ -166,7 +166,11 @@ Responder::Outcome Responder::execute(const Packet& packet) {
 Responder::Outcome Responder::execute_send(const Packet& packet) {
   if (!take_receive()) return Outcome::not_ready;
   if (std::uint64_t{received_} + packet.body_bytes > receive_->length) return Outcome::length_error;
-  if (!scatter(qp_.user(), receive_->segments, received_, packet.body_bytes, packet.body))
+  const auto store = [this](std::uint64_t offset, std::uint32_t size, const std::uint8_t* from) {
+    return scatter(qp_.user(), receive_->segments, offset, size, from);
+  };
+  if (!incoming_.write(received_, packet.body_bytes, packet.body,
+                       packet.transport.info().has(OpcodeInfo::last), store))
     return Outcome::local_error;
   received_ += packet.body_bytes;
   if (packet.transport.info().has(OpcodeInfo::invalidate) &&
@@ -187,8 +191,10 @@ Responder::Outcome Responder::execute_write(const Packet& packet) {
   if (info.has(OpcodeInfo::last) ? packet.body_bytes != left : packet.body_bytes >= left)
     return Outcome::invalid_request;
   if (info.has(OpcodeInfo::immediate) && !take_receive()) return Outcome::not_ready;
-  const Segment piece{target_.address + received_, packet.body_bytes, target_.key};
-  if (piece.length > 0 && !qp_.user().store(piece, Access::remote_write, packet.body))
+  const auto store = [this](std::uint64_t offset, std::uint32_t size, const std::uint8_t* from) {
+    return qp_.user().store({target_.address + offset, size, target_.key}, Access::remote_write, from);
+  };
+  if (!incoming_.write(received_, packet.body_bytes, packet.body, info.has(OpcodeInfo::last), store))
     return Outcome::access_error;
   received_ += packet.body_bytes;
   if (info.has(OpcodeInfo::last)) {
@@ -325,8 +331,12 @@ PacketPtr Responder::build(Response& response) {
   header.message_number = response.message_number;
   header.operand = response.original;
   std::uint8_t* body = qp_.add_payload(*packet, size);
-  if (body != nullptr &&
-      !qp_.user().load({response.source.address, size, response.source.key}, Access::remote_read, body)) {
+  const Segment& source = response.source;
+  const auto load = [&](std::uint32_t amount, std::uint8_t* into) {
+    return qp_.user().load({source.address, amount, source.key}, Access::remote_read, into);
+  };
+  if (body != nullptr && !response.started) outgoing_.forget();
+  if (body != nullptr && !outgoing_.read(source.address, size, source.length, body, load)) {
     qp_.nic().consume(std::move(packet));
     return nullptr;
   }

@@ -4,6 +4,7 @@
 
 #include "dataplane/core/pinned.hpp"
 #include "emul/nic/early_packets.hpp"
+#include "emul/nic/staging.hpp"
 #include "emul/nic/work.hpp"
 
 namespace weft {
@@ -85,6 +86,8 @@ class Responder : Pinned {
   std::uint32_t received_ = 0;  // bytes of the message so far
   Segment target_;              // of the write in progress
   std::optional<ReceiveRequest> receive_;
+  WriteBehind incoming_;
+  ReadAhead outgoing_;
   std::deque<Response> responses_;
   std::vector<Response> recent_atomics_;  // to answer duplicates, which must not run again
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "control/topology/names.hpp"
+#include "emul/report/gather.hpp"
 
 namespace weft {
 namespace {
@@ -17,7 +18,9 @@ Json managers(const Fabric& fabric) {
                     {"priority", manager.priority()},
                     {"state", states.at(static_cast<std::size_t>(manager.state()))},
                     {"sweeps", manager.sweeps()}});
+    if (!fabric.time().runs(node)) rows.back() = nullptr;
   }
+  gather_rows(fabric.time().ranks(), rows);
   return rows;
 }
 

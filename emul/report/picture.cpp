@@ -30,8 +30,7 @@ class Painter {
       : emulation_(emulation),
         topology_(emulation.lab().topology),
         results_(results),
-        frames_(emulation.timeline().frames()) {
-    frames_.push_back(Timeline::read(emulation.fabric(), emulation.flows()));
+        frames_(emulation.timeline().frames(emulation.fabric(), emulation.flows())) {
     frames_.erase(std::unique(frames_.begin(), frames_.end(),
                               [](const auto& a, const auto& b) { return a.at == b.at; }),
                   frames_.end());
@@ -164,9 +163,13 @@ class Painter {
       Json chart{{"port", topology_.name(id)},
                  {"peer", topology_.name(topology_.port(id).peer.node)},
                  {"bytes", read(egress, &Timeline::PortReading::queued)}};
-      const auto& counters = emulation_.fabric().port(id).counters().priorities;
-      const auto priority = static_cast<Priority>(
-          std::ranges::max_element(counters, {}, &PriorityCounters::peak_queue_bytes) - counters.begin());
+      Priority priority = 0;
+      Count longest = 0;
+      for (const auto& [name, counters] : results_["ports"][egress]["priorities"].items()) {
+        if (counters["peak_queue_bytes"] <= longest) continue;
+        longest = counters["peak_queue_bytes"];
+        priority = static_cast<Priority>(std::stoi(name) % priority_count);
+      }
       if (const RedProfile& ecn = emulation_.fabric().settings().settings_at(id).ecn;
           ecn.covers(priority) && !emulation_.lab().infiniband)
         chart["ecn"] = {ecn.ramp(priority).min, ecn.ramp(priority).max};

@@ -4,6 +4,7 @@
 
 #include "emul/report/deadlock_story.hpp"
 #include "emul/report/evaluate.hpp"
+#include "emul/report/gather.hpp"
 #include "emul/report/live_views.hpp"
 #include "emul/report/perftest.hpp"
 #include "emul/report/traffic_results.hpp"
@@ -23,11 +24,25 @@ struct Totals {
   Count cnps = 0;
   Count retransmits = 0;
   Count data_packet_hops = 0;
+
+  void sum_over(Ranks& ranks) {
+    for (Count* count : {&drops, &lossless_drops, &pauses, &ecn_marks, &trims, &timeouts, &cnps, &retransmits,
+                         &data_packet_hops})
+      *count = ranks.sum(static_cast<std::int64_t>(*count));
+  }
 };
+
+/// An ordered object that grows copies all its members, however large.
+Json roomy_object(std::size_t members) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(members);
+  return object;
+}
 
 template <typename Group, typename Fields>
 void add_counters(Json& into, const Group& group, const Fields& fields) {
-  for (const CounterField<Group>& field : fields) into[std::string(field.name)] = group.*field.member;
+  for (const CounterField<Group>& field : fields)
+    into.get_ref<Json::object_t&>().emplace_back(field.name, group.*field.member);
 }
 
 template <typename Value>
@@ -49,6 +64,7 @@ Json priorities_of(const Port& port, Totals& totals) {
         !contains(port.pause().config().per_priority ? port.pause().config().lossless() : 0, priority))
       continue;
     Json& entry = priorities[std::to_string(port.link().infiniband ? lane_number(priority) : priority)];
+    entry = roomy_object(2 + priority_counter_fields.size());
     add_counters(entry, counters, priority_counter_fields);
     entry["paused"] = contains(port.stopped(), priority);
     entry["paused_us"] = to_us(port.stopped_time(priority));
@@ -61,12 +77,13 @@ Json port_results(const Fabric& fabric, PortId id, Time span, Totals& totals) {
   const Port& port = fabric.port(id);
   const PortCounters& counters = port.counters();
   const PortId peer = topology.port(id).peer;
-  Json entry{{"node", topology.name(id.node)},
-             {"port", topology.port(id).name},
-             {"peer", topology.name(peer.node)},
-             {"peer_port", topology.port(peer).name},
-             {"up", port.up()},
-             {"rate_gbps", port.link().rate.gbps()}};
+  Json entry = roomy_object(9 + port_counter_fields.size());
+  entry["node"] = topology.name(id.node);
+  entry["port"] = topology.port(id).name;
+  entry["peer"] = topology.name(peer.node);
+  entry["peer_port"] = topology.port(peer).name;
+  entry["up"] = port.up();
+  entry["rate_gbps"] = port.link().rate.gbps();
 
   entry["utilisation"] =
       span > Time{}
@@ -89,7 +106,9 @@ Json port_results(const Fabric& fabric, PortId id, Time span, Totals& totals) {
 Json host_results(const Emulation& emulation, NodeId host, Totals& totals) {
   const Topology& topology = emulation.lab().topology;
   const Nic& nic = emulation.fabric().nic(host);
-  Json entry{{"name", nic.name()}, {"address", to_string(nic.address())}};
+  Json entry = roomy_object(4 + nic_counter_fields.size());
+  entry["name"] = nic.name();
+  entry["address"] = to_string(nic.address());
   if (nic.infiniband()) entry["lid"] = number(nic.subnet().lid);
   add_counters(entry, nic.counters(), nic_counter_fields);
   entry["qp_errors"] = Json::array();
@@ -161,7 +180,7 @@ void judge_programs(const Lab& lab, Ending ending, const std::vector<ProgramResu
 }
 
 Json find_failures(const Emulation& emulation, Ending ending, const std::vector<ProgramResult>& programs,
-                   const Json& results) {
+                   const PacketLedger& ledger, const Json& results) {
   const Lab& lab = emulation.lab();
   Json failures = Json::array();
   if (ending == Ending::timeout) failures.push_back("the run reached its --timeout");
@@ -186,7 +205,7 @@ Json find_failures(const Emulation& emulation, Ending ending, const std::vector<
     if (!verdict["passed"].get<bool>())
       failures.push_back("expected " + verdict["expression"].get<std::string>());
   }
-  if (!emulation.fabric().ledger().balances())
+  if (!ledger.balances())
     failures.push_back("packets are unaccounted for, which is a fault in Weft; please report it");
   return failures;
 }
@@ -196,6 +215,7 @@ Json find_failures(const Emulation& emulation, Ending ending, const std::vector<
 Json make_results(const Emulation& emulation, Ending ending, const std::vector<ProgramResult>& programs) {
   const Lab& lab = emulation.lab();
   const Topology& topology = lab.topology;
+  const Timekeeper& time = emulation.fabric().time();
   Totals totals;
 
   Json program_list = Json::array();
@@ -205,11 +225,16 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
   for (std::size_t i = 0; i < programs.size(); ++i)
     program_list.push_back(program_results(lab, lab.programs[i], programs[i]));
   for (NodeId host = 0; host < topology.host_count(); ++host)
-    hosts.push_back(host_results(emulation, host, totals));
+    hosts.push_back(time.runs(host) ? host_results(emulation, host, totals) : Json());
   for (NodeId node = 0; node < topology.node_count(); ++node) {
     for (const PortId port : topology.ports(node))
-      ports.push_back(port_results(emulation.fabric(), port, emulation.now() - emulation.origin(), totals));
+      ports.push_back(time.runs(node) ? port_results(emulation.fabric(), port,
+                                                     emulation.now() - emulation.origin(), totals)
+                                      : Json());
   }
+  gather_rows(time.ranks(), hosts);
+  gather_rows(time.ranks(), ports);
+  totals.sum_over(time.ranks());
   const PacketLedger ledger = emulation.fabric().ledger();
 
   Json results{{"format", format_version},
@@ -219,6 +244,7 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
                {"passed", false},
                {"failures", Json::array()},
                {"ending", to_string(ending)},
+               {"partial", ending == Ending::interrupted || ending == Ending::timeout},
                {"fabric_time_us", to_us(emulation.now() - emulation.origin())},
                {"topology",
                 {{"hosts", topology.machine_count()},
@@ -240,9 +266,11 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
                  {"delivered", ledger.delivered},
                  {"dropped", ledger.dropped},
                  {"held", ledger.held}}}};
+  results.get_ref<Json::object_t&>().reserve(32);
   if (lab.infiniband)
     results["subnet"] = {{"hosts_active", emulation.fabric().subnet()->hosts_active()},
                          {"managers", live_view(emulation, "managers")}};
+  if (time.ranks().own() != 0) return {};
   results["link_use"] = link_use(topology, ports);
   add_traffic_results(emulation, results);
   results["programs"] = std::move(program_list);
@@ -252,7 +280,7 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
   Json expectations = Json::array();
   for (const Expectation& expectation : lab.expect) expectations.push_back(evaluate(expectation, results));
   results["expectations"] = std::move(expectations);
-  results["failures"] = find_failures(emulation, ending, programs, results);
+  results["failures"] = find_failures(emulation, ending, programs, ledger, results);
   results["passed"] = results["failures"].empty();
   return results;
 }

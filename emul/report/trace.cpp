@@ -93,7 +93,7 @@ Json trace_path(Fabric& fabric, const std::string& from, const std::string& to, 
       end_at(*ingress, "never arrives: the link is down");
       break;
     }
-    if (!probe->infiniband) probe->priority = ingress->node().classify(*ingress, *probe);
+    if (!probe->infiniband) probe->priority = ingress->classify(*probe);
     ingress->node().receive(*ingress, std::exchange(probe, nullptr));
     if (fault || !probe || topology.is_host(ingress->node().number())) {
       end_at(*ingress,

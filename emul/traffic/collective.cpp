@@ -157,6 +157,7 @@ void Collective::schedule(Time origin) {
 bool Collective::has_finished(std::size_t rank) const { return ranks_[rank]->progress.steps == spec_.steps; }
 
 Collective::Progress Collective::progress(std::size_t rank) const {
+  if (!adopted_.empty()) return adopted_[rank];
   Progress progress = ranks_[rank]->progress;
   for (const Stream* stream : ranks_[rank]->incoming) progress.received += stream->delivered();
   for (const Rank::Phase& phase : ranks_[rank]->phases) {

@@ -14,7 +14,7 @@ class Collective : Pinned {
  public:
   /// What one rank has done.
   struct Progress {
-    std::uint32_t steps = 0;
+    std::int64_t steps = 0;
     Time step_ended{};
     Bytes received = 0;
     Count right_sums = 0;
@@ -31,6 +31,8 @@ class Collective : Pinned {
   Time started_at() const { return started_at_; }
   Progress progress(std::size_t rank) const;
   bool has_finished(std::size_t rank) const;
+  /// At the end of a run that other processes had a share in.
+  void adopt(std::vector<Progress> whole) { adopted_ = std::move(whole); }
 
  private:
   /// The streams from one rank to another.
@@ -43,6 +45,7 @@ class Collective : Pinned {
 
   const CollectiveSpec& spec_;
   Time started_at_{};
+  std::vector<Progress> adopted_;
   /// By phase, sender, receiver and channel.
   std::map<std::array<std::uint32_t, 4>, Connection> connections_;
   std::vector<std::unique_ptr<Rank>> ranks_;

@@ -34,9 +34,20 @@ void Flow::start() {
 }
 
 Bytes Flow::bytes_delivered() const {
-  Bytes total = 0;
+  Bytes total = delivered_elsewhere_;
   for (const auto& stream : streams_) total += stream->delivered();
   return total;
+}
+
+Flow::Record Flow::record() const {
+  return {bytes_delivered(), started_at_ ? 1 : 0, started_at_.value_or(Time{}), completed_at_ ? 1 : 0,
+          completed_at_.value_or(Time{})};
+}
+
+void Flow::adopt(const Record& record) {
+  delivered_elsewhere_ += record.delivered - bytes_delivered();
+  if (record.started != 0) started_at_ = record.started_at;
+  if (record.completed != 0) completed_at_ = record.completed_at;
 }
 
 void Flow::finish_if_done() {

@@ -23,6 +23,17 @@ class Flow : Pinned {
   /// When all was acknowledged; for datagrams, when all was sent.
   std::optional<Time> completed_at() const { return completed_at_; }
 
+  /// What its ends know, in whole numbers that can be summed over processes.
+  struct Record {
+    Bytes delivered;
+    std::int64_t started;
+    Time started_at;
+    std::int64_t completed;
+    Time completed_at;
+  };
+  Record record() const;
+  void adopt(const Record& record);
+
  private:
   void start();
   void finish_if_done();
@@ -32,6 +43,7 @@ class Flow : Pinned {
   std::optional<Time> started_at_;
   std::optional<Time> completed_at_;
   std::vector<std::unique_ptr<Stream>> streams_;
+  Bytes delivered_elsewhere_ = 0;
   Timer start_;
   Timer stop_;
 };

@@ -7,7 +7,7 @@
 namespace weft {
 namespace {
 
-struct Call {
+struct CmCall {
   Process& process;
   const std::shared_ptr<EventFile>& file;
   ByteView input;
@@ -46,7 +46,7 @@ cm::Offer offer_of(const rdma_ucm_conn_param& given) {
           .private_data = {given.private_data, given.private_data + given.private_data_len}};
 }
 
-void create(Call& call) {
+void create(CmCall& call) {
   const auto request = call.take<rdma_ucm_create_id>();
   // librdmacm tries the InfiniBand port space to learn whether AF_IB works. It does not.
   require(request.ps == RDMA_PS_TCP || request.ps == RDMA_PS_UDP || request.ps == RDMA_PS_IPOIB ||
@@ -69,35 +69,35 @@ std::uint32_t destroy_id(Process& process, CmId& id) {
   return read;
 }
 
-void destroy(Call& call) {
+void destroy(CmCall& call) {
   call.respond(
       rdma_ucm_destroy_id_resp{destroy_id(call.process, call.id(call.take<rdma_ucm_destroy_id>().id))});
 }
 
-void bind(Call& call) {
+void bind(CmCall& call) {
   const auto request = call.take<rdma_ucm_bind_ip>();
   call.id(request.id).bind(CmAddress::read(request.addr));
 }
 
-void resolve_address(Call& call) {
+void resolve_address(CmCall& call) {
   const auto request = call.take<rdma_ucm_resolve_ip>();
   call.id(request.id).resolve_address(CmAddress::read(request.src_addr), CmAddress::read(request.dst_addr));
 }
 
-void connect(Call& call) {
+void connect(CmCall& call) {
   const auto request = call.take<rdma_ucm_connect>();
   require(request.conn_param.valid != 0);
   call.id(request.id).connect(offer_of(request.conn_param));
 }
 
-void accept(Call& call) {
+void accept(CmCall& call) {
   const auto request = call.take<rdma_ucm_accept>();
   call.id(request.id)
       .accept(request.uid,
               request.conn_param.valid != 0 ? std::optional(offer_of(request.conn_param)) : std::nullopt);
 }
 
-void reject(Call& call) {
+void reject(CmCall& call) {
   const auto request = call.take<rdma_ucm_reject>();
   require(request.private_data_len <= private_bytes(cm::Message::reject));
   require(call.id(request.id)
@@ -106,12 +106,12 @@ void reject(Call& call) {
                       {request.private_data, request.private_data + request.private_data_len}));
 }
 
-void qp_attributes(Call& call) {
+void qp_attributes(CmCall& call) {
   const auto request = call.take<rdma_ucm_init_qp_attr>();
   call.respond(call.id(request.id).qp_attributes(request.qp_state));
 }
 
-void set_option(Call& call) {
+void set_option(CmCall& call) {
   const auto request = call.take<rdma_ucm_set_option>();
   CmId& id = call.id(request.id);
   require(request.level == RDMA_OPTION_ID && request.optname <= RDMA_OPTION_ID_ACK_TIMEOUT, ENOSYS);
@@ -129,56 +129,56 @@ void set_option(Call& call) {
   }
 }
 
-void notify(Call& call) {
+void notify(CmCall& call) {
   const auto request = call.take<rdma_ucm_notify>();
   require(request.event == IBV_EVENT_COMM_EST);
   require(call.id(request.id).connection().assume_established(), EISCONN);
 }
 
-void join(Call& call, std::uint32_t id, std::uint64_t uid, const sockaddr_in6& address) {
+void join(CmCall& call, std::uint32_t id, std::uint64_t uid, const sockaddr_in6& address) {
   const auto group = std::make_shared<CmGroup>(CmGroup{{}, id, {call.file, uid}});
   call.id(id).join(CmAddress::read(address), *group);
   call.respond(rdma_ucm_create_id_resp{call.process.cm_groups.add(group)});
 }
 
-void join_by_ip(Call& call) {
+void join_by_ip(CmCall& call) {
   const auto request = call.take<rdma_ucm_join_ip_mcast>();
   join(call, request.id, request.uid, request.addr);
 }
 
-void join_with_flags(Call& call) {
+void join_with_flags(CmCall& call) {
   const auto request = call.take<rdma_ucm_join_mcast>();
   sockaddr_in6 address{};
   std::memcpy(&address, &request.addr, sizeof address);
   join(call, request.id, request.uid, address);
 }
 
-void leave(Call& call) {
+void leave(CmCall& call) {
   call.respond(rdma_ucm_destroy_id_resp{
       call.process.cm_groups.remove(call.take<rdma_ucm_destroy_id>().id, nullptr)->events.close()});
 }
 
-void migrate(Call& call) {
+void migrate(CmCall& call) {
   call.respond(rdma_ucm_migrate_resp{
       call.process.cm_ids.at(call.take<rdma_ucm_migrate_id>().id, nullptr)->migrate(call.file)});
 }
 
 // The preload library reads events from the file itself.
-const std::map<std::uint32_t, void (*)(Call&)> handlers{
+const std::map<std::uint32_t, void (*)(CmCall&)> cm_handlers{
     {RDMA_USER_CM_CMD_CREATE_ID, create},
     {RDMA_USER_CM_CMD_DESTROY_ID, destroy},
     {RDMA_USER_CM_CMD_BIND_IP, bind},
     {RDMA_USER_CM_CMD_RESOLVE_IP, resolve_address},
     {RDMA_USER_CM_CMD_RESOLVE_ROUTE,
-     [](Call& call) { call.id(call.take<rdma_ucm_resolve_route>().id).resolve_route(); }},
+     [](CmCall& call) { call.id(call.take<rdma_ucm_resolve_route>().id).resolve_route(); }},
     {RDMA_USER_CM_CMD_QUERY_ROUTE,
-     [](Call& call) { call.respond(call.id(call.take<rdma_ucm_query>().id).route()); }},
+     [](CmCall& call) { call.respond(call.id(call.take<rdma_ucm_query>().id).route()); }},
     {RDMA_USER_CM_CMD_CONNECT, connect},
-    {RDMA_USER_CM_CMD_LISTEN, [](Call& call) { call.id(call.take<rdma_ucm_listen>().id).listen(); }},
+    {RDMA_USER_CM_CMD_LISTEN, [](CmCall& call) { call.id(call.take<rdma_ucm_listen>().id).listen(); }},
     {RDMA_USER_CM_CMD_ACCEPT, accept},
     {RDMA_USER_CM_CMD_REJECT, reject},
     {RDMA_USER_CM_CMD_DISCONNECT,
-     [](Call& call) { require(call.id(call.take<rdma_ucm_disconnect>().id).connection().disconnect()); }},
+     [](CmCall& call) { require(call.id(call.take<rdma_ucm_disconnect>().id).connection().disconnect()); }},
     {RDMA_USER_CM_CMD_INIT_QP_ATTR, qp_attributes},
     {RDMA_USER_CM_CMD_SET_OPTION, set_option},
     {RDMA_USER_CM_CMD_NOTIFY, notify},
@@ -192,9 +192,9 @@ const std::map<std::uint32_t, void (*)(Call&)> handlers{
 
 Outcome run_cm_command(Process& process, const std::shared_ptr<EventFile>& file, ByteView written) {
   require(written.size() >= sizeof(rdma_ucm_cmd_hdr));
-  Call call{process, file, written};
-  const auto handler = handlers.find(call.take<rdma_ucm_cmd_hdr>().cmd);
-  require(handler != handlers.end(), EOPNOTSUPP);
+  CmCall call{process, file, written};
+  const auto handler = cm_handlers.find(call.take<rdma_ucm_cmd_hdr>().cmd);
+  require(handler != cm_handlers.end(), EOPNOTSUPP);
   call.input = written.subspan(sizeof(rdma_ucm_cmd_hdr));
   handler->second(call);
   return std::move(call.outcome);

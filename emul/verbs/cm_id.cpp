@@ -288,7 +288,7 @@ rdma_ucm_query_route_resp CmId::route() const {
   record.hop_limit = chosen.path.hop_limit;
   record.traffic_class = chosen.path.traffic_class;
   record.mtu_selector = record.rate_selector = record.packet_life_time_selector = exactly;
-  record.mtu = chosen.mtu_code != 0 ? chosen.mtu_code : std::uint8_t{device_->active_mtu()};
+  record.mtu = chosen.mtu_code != 0 ? chosen.mtu_code : static_cast<std::uint8_t>(device_->active_mtu());
   record.rate = chosen.rate_code;
   record.packet_life_time = std::max<std::uint8_t>(chosen.ack_timeout, 1) - 1;
   return made;

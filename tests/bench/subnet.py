@@ -26,7 +26,8 @@ def timed(command, **options):
 def opensm_seconds(net):
     """OpenSM's one sweep alone. ibsim has loaded the file before the clock starts."""
     with tempfile.TemporaryDirectory() as folder, subprocess.Popen(
-            ["stdbuf", "-oL", "ibsim", "-s", "-n", net], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as simulator:
+            ["stdbuf", "-oL", "ibsim", "-s", "-n", net], stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL) as simulator:
         try:
             next(line for line in simulator.stdout if b"simulator ready" in line)
             start = time.time()
@@ -45,7 +46,8 @@ def main(net, weft="build/bin/weft"):
         subprocess.run([weft, "import", net, "-o", lab], check=True)
         rounds = [(timed([weft, "run", lab]), opensm_seconds(os.path.abspath(net))) for _ in range(RUNS)]
     ours, theirs = (statistics.median(times) for times in zip(*rounds))
-    print(f"weft run, start to exit: {ours:.3f} s; OpenSM, start to SUBNET UP: {theirs:.3f} s; ratio {theirs / ours:.1f}")
+    print(f"weft run, start to exit: {ours:.3f} s; OpenSM, start to SUBNET UP: {theirs:.3f} s; "
+          f"ratio {theirs / ours:.1f}")
 
 
 if __name__ == "__main__":

@@ -120,9 +120,9 @@ TEST(Codec, EveryTruncationIsMalformed) {
 
 TEST(Codec, WritesAPauseFrameAsIeee8021QbbLaysItOut) {
   Packet packet{.kind = PacketKind::pause,
-                .ether_type = EtherType::mac_control,
                 .destination_mac = Mac::pause,
-                .source_mac = Mac{0x0257'0000'0009}};
+                .source_mac = Mac{0x0257'0000'0009},
+                .ether_type = EtherType::mac_control};
   packet.pause = {.priorities = only(3), .quanta = {0, 0, 0, 0x1234}};
   packet.set_frame_size();
   Frame expected{0x01, 0x80, 0xC2, 0, 0,    1, 0x02, 0x57, 0, 0, 0, 9,    0x88,

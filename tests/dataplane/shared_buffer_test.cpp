@@ -28,7 +28,7 @@ TEST(SharedBuffer, CongestedQueuesSettleAtAlphaBOverOnePlusNAlpha) {
 TEST(SharedBuffer, PausesAboveXoffDropsBeyondHeadroomAndResumesAtXon) {
   SharedBuffer buffer;
   buffer.configure({.shared = 1'000'000},
-                   ports(1, {.alpha = 1, .reserve = 1000, .headroom = 2000, .xoff = 4000, .xon = 2000}));
+                   ports(1, {.alpha = 1, .xoff = 4000, .xon = 2000, .reserve = 1000, .headroom = 2000}));
   for (int i = 0; i < 4; ++i) EXPECT_EQ(buffer.admit_lossless(0, 3, 1000), Verdict::admit);
   for (int i = 0; i < 2; ++i) EXPECT_EQ(buffer.admit_lossless(0, 3, 1000), Verdict::admit_and_pause);
   EXPECT_EQ(buffer.admit_lossless(0, 3, 1000), Verdict::refuse);

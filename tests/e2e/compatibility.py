@@ -52,7 +52,8 @@ def perftest(verb, kind):
             figure, expected = "bandwidth_gbps", wire_gbps(100, 4096) * (2 if variant == "-b" else 1)
         command = f"{tool} {variant} {count}"
         yield Case(tool, variant, command, command + " {peer}", expected=expected,
-                   tolerance=0.05 if tool == "ib_write_lat" else 0.015,  # it spins on memory, which the engine cannot see
+                   # It spins on memory, which the engine cannot see.
+                   tolerance=0.05 if tool == "ib_write_lat" else 0.015,
                    figure=lambda client, key=figure: client.get(key) or client["rows"][-1][key])
 
 
@@ -100,7 +101,8 @@ def page():
     programs = {}
     for case in (case for cases in GROUPS.values() for case in cases):
         programs.setdefault(case.program, []).append(case)
-    text = ("# Compatibility\n\nThe tests run each of these on the [built-in device](device.md), as Debian 12 ships it. "
+    text = ("# Compatibility\n\n"
+            "The tests run each of these on the [built-in device](device.md), as Debian 12 ships it. "
             "`tests/e2e/compatibility.py`\nlists them, and prints this page.\n\n"
             "| Program | Run as | Its figures against arithmetic |\n| --- | --- | --- |\n")
     for program, cases in programs.items():

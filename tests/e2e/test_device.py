@@ -79,7 +79,8 @@ def test_sixteen_pairs_run_at_once(weft):
     pairs = [pair("ib_send_bw --report_gbits -n 500", f"h{n}", f"h{n + 16}", f"client{n}") for n in range(1, 17)]
     results = weft.run("--timeout", "200s", topology={"star": {"hosts": 32}}, start_together=True,
                        programs=[each[0] for each in pairs] + [each[1] for each in pairs])
-    assert [p["bandwidth_gbps"] for p in results["programs"][16:]] == pytest.approx([wire_gbps(100, 4096)] * 16, rel=0.01)
+    rates = [p["bandwidth_gbps"] for p in results["programs"][16:]]
+    assert rates == pytest.approx([wire_gbps(100, 4096)] * 16, rel=0.01)
 
 
 def test_a_thousand_short_lived_programs_leak_nothing(weft):

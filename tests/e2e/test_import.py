@@ -22,7 +22,8 @@ def imported(weft, **files):
 @pytest.mark.parametrize("case", CASES)
 def test_an_ns3_case_imports_from_its_three_files_and_runs(weft, case):
     folder = SOURCE / "tests/reference/ns3" / case
-    results, _ = imported(weft, **{name: (folder / f"{name}.txt").read_text() for name in ("flows", "config", "topology")})
+    files = {name: (folder / f"{name}.txt").read_text() for name in ("flows", "config", "topology")}
+    results, _ = imported(weft, **files)
     wanted = [line.split() for line in (folder / "flows.txt").read_text().splitlines()[1:]]
     assert [(f["from"], f["to"], f["bytes_delivered"]) for f in results["flows"]] == [
         (f"h{row[0]}", f"h{row[1]}", int(row[4])) for row in wanted]
@@ -100,7 +101,8 @@ router bgp 65001
 
 def test_htsim_simai_and_sonic_files(weft):
     matrix = "Nodes 2\nConnections 1\n1->0 id 1 start 5000000 size 4096\n"
-    simai = "4 2 1 1 4 A100\n2 3\n0 2 2880Gbps 0.000025ms 0\n1 2 2880Gbps 0.000025ms 0\n0 3 1Gbps 1us 0\n1 3 1Gbps 1us 0\n"
+    simai = ("4 2 1 1 4 A100\n2 3\n0 2 2880Gbps 0.000025ms 0\n1 2 2880Gbps 0.000025ms 0\n"
+             "0 3 1Gbps 1us 0\n1 3 1Gbps 1us 0\n")
     sonic = json.dumps({"DSCP_TO_TC_MAP": {"M": {"5": "4"}}, "ACL_TABLE": {},
                         "PORT_QOS_MAP": {"Ethernet0": {"dscp_to_tc_map": "[DSCP_TO_TC_MAP|M]", "pfc_enable": "4"}}})
     results, notes = imported(weft, matrix=matrix, simai=simai, sonic=sonic)
@@ -115,7 +117,8 @@ SAVED = {
     "utf-16": lambda text: text.encode("utf-16"),
     "tabs and blank lines": lambda text: text.replace(" ", "\t").replace("\n", "\n\n"),
     "case": lambda text: text.lower().replace("policy-map", "Policy-Map"),
-    "units": lambda text: text.replace("100Gbps", "100 Gb/s").replace("0.001ms", "1000 ns").replace("300 kbytes", "300KB"),
+    "units": lambda text: (text.replace("100Gbps", "100 Gb/s").replace("0.001ms", "1000 ns")
+                           .replace("300 kbytes", "300KB")),
     "prompts": lambda text: "".join(f"sw(config)# {line}\n" for line in text.splitlines()) if "qos" in text else text,
 }
 CONFIG = """policy-map type queuing 1

@@ -4,9 +4,9 @@
 
 namespace weft {
 
-Json run(const std::string& yaml, const Overrides& overrides) {
+Json run(const std::string& yaml, const Overrides& overrides, unsigned threads) {
   const Lab lab = parse_lab(yaml, "lab.yaml", overrides);
-  Emulation emulation(lab);
+  Emulation emulation(lab, heap_buffers(), Sharing{threads});
   const Ending ending = emulation.run_freely();
   EXPECT_TRUE(emulation.fabric().ledger().balances());
   return make_results(emulation, ending);

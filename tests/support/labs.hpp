@@ -14,7 +14,8 @@ using namespace std::chrono_literals;
 using Overrides = std::vector<std::string>;
 
 /// Runs a lab of built-in traffic to its end, and checks that no packet went missing.
-Json run(const std::string& yaml, const Overrides& overrides = {});
+/// With 0 threads, events run in strict order of time.
+Json run(const std::string& yaml, const Overrides& overrides = {}, unsigned threads = 0);
 
 /// The message with which the loader refuses a lab called lab.yaml, or "accepted".
 std::string refusal(const std::string& yaml, const Overrides& overrides = {});

@@ -15,6 +15,9 @@ class Station final : public Node {
   Station(World& world, std::uint32_t id, const LinkConfig& link)
       : Node(world, {"station" + std::to_string(id), id, Mac{id}, Ipv4{id}}) {
     add_port(link).set_scheduling({.weights = {1, 1, 1, 1, 1, 1, 1, 1}});
+    for (std::size_t dscp = 0; dscp < classifier_.by_dscp.size(); ++dscp)
+      classifier_.by_dscp[dscp] = dscp / 8;
+    port(0).set_classifier(classifier_);
   }
 
   /// An IP packet whose frame has this size.
@@ -37,7 +40,6 @@ class Station final : public Node {
     for (int i = 0; i < count; ++i) send(frame(size, priority));
   }
 
-  Priority classify(const Port& /*port*/, const Packet& packet) const override { return packet.ip.tos >> 5; }
   void receive(Port& /*port*/, PacketPtr packet) override { arrivals.push_back({now(), *packet}); }
   PacketPtr dequeue(Port& port, Priority priority) override {
     PacketPtr packet = queues_[priority].pop();
@@ -49,6 +51,7 @@ class Station final : public Node {
   std::vector<Arrival> arrivals;
 
  private:
+  Classifier classifier_;
   std::array<PacketQueue, priority_count> queues_;
 };
 

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "dataplane/core/pinned.hpp"
+#include "dataplane/core/units.hpp"
+
+namespace weft {
+
+class EventTarget : Pinned {
+ public:
+  virtual void on_event(void* data) = 0;
+
+ protected:
+  ~EventTarget() = default;
+};
+
+struct Event {
+  Time at;
+  /// Breaks ties: the source's number, then the source's own sequence.
+  std::uint64_t order;
+  EventTarget* target;
+  void* data;
+};
+
+inline constexpr auto later = [](const Event& a, const Event& b) {
+  return a.at != b.at ? a.at > b.at : a.order > b.order;
+};
+
+}  // namespace weft

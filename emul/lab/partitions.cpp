@@ -1,0 +1,150 @@
+#include "emul/lab/partitions.hpp"
+
+#include "control/topology/partition.hpp"
+
+namespace weft {
+namespace {
+
+/// A window takes microseconds, so sleeping at once would cost more than it.
+template <typename Done>
+void await(const std::atomic<std::uint32_t>& counter, Done done) {
+  constexpr int spins = 20'000;
+  for (int tries = 0;; ++tries) {
+    const std::uint32_t seen = counter.load(std::memory_order_acquire);
+    if (done(seen)) return;
+    if (tries > spins) {
+      counter.wait(seen);
+    } else if (tries % 16 == 15) {
+      std::this_thread::yield();
+    }
+  }
+}
+
+}  // namespace
+
+Partitions::Partitions(const Topology& topology, std::uint64_t seed, unsigned threads, unsigned ranks)
+    : owners_(partition_nodes(topology, threads * ranks)), threads_(threads), last_(threads * ranks) {
+  while (parts_.size() < last_)
+    parts_.emplace_back(seed, last_).world.scheduler.sweep_by_node(topology.node_count());
+}
+
+Partitions::~Partitions() {
+  ending_ = true;
+  ++round_;
+  round_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void Partitions::join(const std::vector<std::unique_ptr<Node>>& nodes) {
+  nodes_ = &nodes;
+  for (const std::unique_ptr<Node>& node : nodes) {
+    for (std::size_t i = 0; i < node->port_count(); ++i) {
+      const std::uint32_t own = owners_[node->number()];
+      const std::uint32_t other = owners_[node->port(i).peer()->node().number()];
+      if (other != own) node->port(i).set_mailbag(&parts_[own].filling[other]);
+    }
+  }
+  for (std::size_t thread = 1; thread < threads_; ++thread)
+    workers_.emplace_back([this, thread] { work(thread); });
+}
+
+void Partitions::spread(Ranks& ranks) {
+  ranks_ = &ranks;
+  first_ = ranks.own() * threads_;
+  last_ = first_ + threads_;
+}
+
+Time Partitions::next_time() const {
+  Time earliest = never;
+  for (std::size_t i = first_; i < last_; ++i) {
+    const Part& part = parts_[i];
+    earliest = std::min(earliest, part.world.scheduler.sweeper().next_time());
+    for (const Mailbag& bag : part.filling) earliest = std::min(earliest, bag.earliest());
+  }
+  return Time(ranks_->least(earliest.count()));
+}
+
+void Partitions::pass_mail() {
+  for (std::size_t i = first_; i < last_; ++i) std::ranges::swap_ranges(parts_[i].filling, parts_[i].filled);
+  if (ranks_->count() == 1) return;
+  for (std::size_t thread = 0; thread < threads_; ++thread) {
+    std::vector<Ranks::Parcel> parcels(ranks_->count());
+    for (std::size_t rank = 0; rank < parcels.size(); ++rank) {
+      for (std::size_t i = first_; i < last_ && rank != ranks_->own(); ++i)
+        parts_[i].filled[rank * threads_ + thread].empty_into(parcels[rank]);
+    }
+    parcels = ranks_->exchange(std::move(parcels));
+    for (std::size_t rank = 0; rank < parcels.size(); ++rank) {
+      if (rank != ranks_->own())
+        parts_[rank * threads_].filled[first_ + thread].refill(std::move(parcels[rank]));
+    }
+  }
+}
+
+// Often at first, and then seldom enough to cost nothing.
+void Partitions::list_hot_lines(std::size_t index) {
+  Part& part = parts_[index];
+  part.next_listing = 4 * part.windows;
+  for (NodeId node = 0; node < owners_.size(); ++node) {
+    if (owners_[node] != index) continue;
+    CacheLines& lines = part.world.scheduler.sweeper().lines_of(node);
+    lines.clear();
+    (*nodes_)[node]->list_hot_lines(lines);
+  }
+}
+
+void Partitions::run_window(std::size_t index) {
+  World& world = parts_[index].world;
+  try {
+    if (++parts_[index].windows == parts_[index].next_listing) list_hot_lines(index);
+    for (Part& sender : parts_) {
+      sender.filled[index].unpack(world.packets, [&](const Mailbag::Label& label, PacketPtr packet) {
+        world.scheduler.push(
+            {label.at, label.order, &(*nodes_)[label.node]->port(label.port), packet.release()}, label.node);
+      });
+    }
+    world.scheduler.sweeper().run(start_, end_);
+  } catch (...) {
+    parts_[index].failure = std::current_exception();
+  }
+}
+
+void Partitions::run_share(std::size_t thread) {
+  for (std::size_t index = first_ + thread; index < last_; index += threads_) run_window(index);
+}
+
+void Partitions::work(std::size_t thread) {
+  for (std::uint32_t round = 1;; ++round) {
+    await(round_, [round](std::uint32_t seen) { return seen == round; });
+    if (ending_) return;
+    run_share(thread);
+    ++finished_;
+    finished_.notify_one();
+  }
+}
+
+Time Partitions::run(Time limit, Time shortest_delay) {
+  while ((start_ = next_time()) <= limit && start_ != never) {
+    end_ = std::min(limit, start_ + std::max(Time{}, shortest_delay - Time(1)));
+    pass_mail();
+    if (!workers_.empty()) {
+      finished_ = 0;
+      ++round_;
+      round_.notify_all();
+    }
+    run_share(0);
+    await(finished_, [this](std::uint32_t seen) { return seen == workers_.size(); });
+    for (const Part& part : parts_) {
+      if (part.failure) std::rethrow_exception(part.failure);
+    }
+  }
+  Time latest{};
+  for (const Part& part : parts_) latest = std::max(latest, part.world.scheduler.sweeper().latest_run());
+  return Time(ranks_->greatest(latest.count()));
+}
+
+void Partitions::set_time(Time now) {
+  for (Part& part : parts_) part.world.scheduler.set_time(now);
+}
+
+}  // namespace weft

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <thread>
+
+#include "control/topology/topology.hpp"
+#include "dataplane/link/node.hpp"
+#include "emul/lab/ranks.hpp"
+
+namespace weft {
+
+/// A free-running fabric, cut at links into parts that each have a thread. All run the same window of time,
+/// which is shorter than any link's delay, and then exchange the frames that crossed.
+///
+/// Every rank builds every part. Once they are spread it runs only its own, and the others' go stale.
+class Partitions : Pinned {
+ public:
+  Partitions(const Topology& topology, std::uint64_t seed, unsigned threads, unsigned ranks);
+  ~Partitions();
+
+  std::size_t count() const { return parts_.size(); }
+  World& world_of(NodeId node) { return parts_[owners_[node]].world; }
+  /// To be called once the nodes are made, and wired.
+  void join(const std::vector<std::unique_ptr<Node>>& nodes);
+
+  void spread(Ranks& ranks);
+  Ranks& ranks() const { return *ranks_; }
+  bool runs(NodeId node) const { return owners_[node] >= first_ && owners_[node] < last_; }
+
+  /// The time of the earliest event, or `never`.
+  Time next_time() const;
+  /// Runs events up to and including `limit`. Returns the time of the latest that has ever run.
+  Time run(Time limit, Time shortest_delay);
+  /// Between runs, all nodes have one time.
+  void set_time(Time now);
+
+  template <typename Read>
+  Count total(Read read) const {
+    Count sum = 0;
+    for (std::size_t i = first_; i < last_; ++i) sum += read(parts_[i].world);
+    return ranks_->sum(static_cast<std::int64_t>(sum));
+  }
+
+ private:
+  struct alignas(128) Part {
+    Part(std::uint64_t seed, std::size_t count) : world(seed), filling(count), filled(count) {}
+
+    World world;
+    /// By the part that they go to. One set is filled while the other is read.
+    std::vector<Mailbag> filling;
+    std::vector<Mailbag> filled;
+    std::exception_ptr failure;
+    std::uint64_t windows = 0;
+    std::uint64_t next_listing = 8;
+  };
+
+  void pass_mail();
+  void list_hot_lines(std::size_t index);
+  void run_window(std::size_t index);
+  void run_share(std::size_t thread);
+  void work(std::size_t thread);
+
+  std::vector<std::uint32_t> owners_;
+  std::deque<Part> parts_;
+  std::size_t threads_;
+  Ranks* ranks_ = &Ranks::alone();
+  std::size_t first_ = 0;  // the parts that this process runs
+  std::size_t last_;
+  const std::vector<std::unique_ptr<Node>>* nodes_ = nullptr;
+
+  Time start_{};
+  Time end_{};
+  bool ending_ = false;
+  alignas(128) std::atomic<std::uint32_t> round_ = 0;
+  alignas(128) std::atomic<std::uint32_t> finished_ = 0;
+  std::vector<std::thread> workers_;
+};
+
+}  // namespace weft
