@@ -21,7 +21,7 @@ endfunction()
 # compiler can then inline along a packet's whole path.
 function(weft_unite target optimisation)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_MODE GROUP)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${optimisation}>)
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${optimisation}>")
   foreach(group ${ARGN})
     string(REPLACE "+" "/*.cpp;" patterns "${group}+")
     file(GLOB sources ${patterns})

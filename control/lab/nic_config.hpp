@@ -42,19 +42,20 @@ enum class Recovery : std::uint8_t { go_back_n, go_back_0, selective, automatic 
 enum class Endpoint : std::uint8_t { builtin, rxe, rxe_vm, external };
 
 struct NicConfig {
+  // What every packet needs comes first.
+  Bytes mtu = 0;
+  std::uint32_t ack_every = 0;
+  Recovery recovery = Recovery::go_back_n;
+  CongestionControl congestion_control = CongestionControl::none;
+  std::uint8_t level = 0;
+  std::uint8_t dscp = 0;
+  std::optional<Priority> pcp;
   Endpoint endpoint = Endpoint::builtin;
   std::string interface;
   Bytes guest_memory = 0;
   std::string device;
-  Bytes mtu = 0;
-  std::uint32_t ack_every = 0;
   Time ack_timeout{};
-  Recovery recovery = Recovery::go_back_n;
   Time reorder_timeout{};
-  std::uint8_t level = 0;
-  std::uint8_t dscp = 0;
-
-  std::optional<Priority> pcp;
   PauseConfig pause;
   /// Take the priorities from the switch, as a willing DCBX peer does.
   bool follows_switch = true;
@@ -62,7 +63,6 @@ struct NicConfig {
   /// Without it, as fast as the link. At zero the NIC has stalled.
   std::optional<Rate> receive_rate;
   Bytes receive_buffer = 0;
-  CongestionControl congestion_control = CongestionControl::none;
   DcqcnConfig dcqcn;
   NsccConfig nscc;
   TcpConfig tcp;

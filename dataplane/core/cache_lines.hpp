@@ -6,6 +6,13 @@
 
 namespace weft {
 
+/// The address may be null.
+inline void prefetch_two_lines(const void* start) {
+  __builtin_prefetch(start);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + 64));
+}
+
 /// The memory that a node's packets usually touch, to be fetched ahead of its turn. It is only a hint, and
 /// may name what has since been freed.
 class CacheLines {
@@ -14,7 +21,7 @@ class CacheLines {
     const auto* first = static_cast<const char*>(start);
     for (const char* line = first - reinterpret_cast<std::uintptr_t>(first) % line_bytes; line < first + size;
          line += line_bytes)
-      lines_.push_back(line);
+      if (lines_.empty() || lines_.back() != line) lines_.push_back(line);
   }
   template <typename Object>
   void add(const Object& object) {

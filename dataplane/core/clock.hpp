@@ -62,6 +62,7 @@ class Timer : Pinned {
   }
   void cancel() { alarm_->deadline = never; }
   bool armed() const { return alarm_->deadline != never; }
+  void list_hot_lines(CacheLines& lines) const { lines.add_range(&alarm_->deadline, &alarm_->action); }
 
  private:
   Clock::Alarm* alarm_;

@@ -19,6 +19,14 @@ struct Event {
   std::uint64_t order;
   EventTarget* target;
   void* data;
+
+  /// Member by member: a wide copy of one that was just made would stall until its narrow stores had landed.
+  void assign(const Event& other) {
+    at = other.at;
+    order = other.order;
+    target = other.target;
+    data = other.data;
+  }
 };
 
 inline constexpr auto later = [](const Event& a, const Event& b) {

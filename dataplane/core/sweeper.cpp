@@ -64,10 +64,7 @@ void Sweeper::plan_fetches(std::uint32_t node) {
   constexpr std::size_t lines_per_event = 12;
   const Inbox& inbox = inboxes_[node];
   const CacheLines& lines = lines_[node];
-  for (const Event* event = inbox.near.get(); event != inbox.end; ++event) {
-    __builtin_prefetch(event->data, 1);
-    __builtin_prefetch(reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(event->data) + 64), 1);
-  }
+  for (const Event* event = inbox.near.get(); event != inbox.end; ++event) prefetch_two_lines(event->data);
   next_line_ = last_line_ = lines.data();
   if (lines.size() <= lines_per_event * (inbox.end - inbox.near.get())) last_line_ += lines.size();
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "dataplane/core/branchless.hpp"
 #include "dataplane/core/cache_lines.hpp"
 #include "dataplane/core/event.hpp"
 
@@ -30,11 +31,11 @@ class Sweeper : Pinned {
   void post(const Event& event, std::uint32_t node) {
     Inbox& inbox = inboxes_[node];
     Time& group = group_earliest_[node / group_size];
-    inbox.earliest = std::min(inbox.earliest, event.at);
-    group = std::min(group, event.at);
+    inbox.earliest = lesser(inbox.earliest, event.at);
+    group = lesser(group, event.at);
     if (event.at > horizon_ || inbox.end == inbox.limit) [[unlikely]]
       return post_slowly(event.at, event.order, event.target, event.data, inbox);
-    *inbox.end++ = event;
+    inbox.end++->assign(event);
   }
 
   /// The time of the earliest event, or `never`.
@@ -75,7 +76,7 @@ class Sweeper : Pinned {
       add_entries();
     Entry* entry = spare_;
     spare_ = entry->next;
-    entry->event = event;
+    entry->event.assign(event);
     const std::size_t bucket = (event.at - start_).count() >> shift_;
     occupied_ |= 1ULL << bucket;
     Entry** link = &heads_[bucket];

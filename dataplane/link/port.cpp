@@ -13,7 +13,7 @@ Port::Port(Node& node, std::uint16_t index, const LinkConfig& link)
 
 void Port::review_plainness() {
   plain_ = up_ && !blocked_ && !faulty_ && !credits_ && !retry_ && !tap_ && wire_ == nullptr &&
-           pause_.dropping() == 0;
+           peer_ != this && pause_.dropping() == 0;
 }
 
 void Port::note_pauses() {
@@ -46,6 +46,7 @@ void Port::connect(Port& a, Port& b) {
     near->peer_ = far;
     near->peer_node_ = far->node_.number();
     near->peer_latency_ = far->ingress_latency_;
+    near->review_plainness();
   }
 }
 
@@ -211,7 +212,9 @@ void Port::transmit(PacketPtr packet) {
   if (tap_) tap_(clock_.now(), *packet);
   if (wire_ != nullptr && (packet = wire_->carry(std::move(packet))) == nullptr) return;
   if (faulty_ && packet->kind == PacketKind::rdma && !packet->numbered) arrival += disturb(*packet, arrival);
-  deliver_at(arrival, std::move(packet));
+  if (peer_ != this) return deliver_at(arrival, std::move(packet));
+  ++out_less_in_;
+  clock_.schedule(arrival, *this, packet.release());
 }
 
 void Port::send_in_gap(PacketPtr packet) { deliver_at(node_.now() + link_.delay, std::move(packet)); }
@@ -220,8 +223,7 @@ void Port::deliver_at(Time arrival, PacketPtr packet) {
   ++out_less_in_;
   if (mailbag_ != nullptr) [[unlikely]]
     return mailbag_->put({arrival, clock_.take_order(), peer_node_, peer_->index_}, std::move(packet));
-  peer_ == this ? clock_.schedule(arrival, *this, packet.release())
-                : clock_.schedule_on(peer_node_, arrival, *peer_, packet.release());
+  clock_.schedule_on(peer_node_, arrival, *peer_, packet.release());
 }
 
 Time Port::disturb(const Packet& packet, Time arrival) {

@@ -1,9 +1,11 @@
 #include "dataplane/switch/route_table.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 #include <stdexcept>
 
+#include "dataplane/core/branchless.hpp"
 #include "dataplane/core/random.hpp"
 
 namespace weft {
@@ -16,33 +18,53 @@ void RouteTable::replace(std::vector<Route> routes) {
     }
   }
   routes_ = std::move(routes);
-  std::size_t before_gap = routes_.size();
+  index_host_routes();
+}
+
+void RouteTable::index_host_routes() {
+  constexpr std::int64_t most_entries = 4096;
+  covered_ = 0;
+  if (routes_.empty() || !pins_.empty()) return;
+  // Switches' addresses lie beyond the widest gap.
+  std::span<const Route> routes = routes_;
   std::uint32_t widest = 1;
   for (std::size_t i = 1; i < routes_.size(); ++i) {
     if (number(routes_[i].first) - number(routes_[i - 1].last) <= widest) continue;
     widest = number(routes_[i].first) - number(routes_[i - 1].last);
-    before_gap = i;
+    routes = std::span(routes_).first(i);
   }
-  lasts_.clear();
-  packed_.clear();
+  const std::uint32_t middle = number(routes.front().last) + 1;
+  std::uint32_t edges = 1U << 20;
+  for (const Route& route : routes.subspan(1))
+    edges |=
+        (number(route.first) - middle) | (&route != &routes.back() ? number(route.last) + 1 - middle : 0);
+  shift_ = std::countr_zero(edges);
+  before_middle_ = std::int64_t{middle} - (1 << shift_);
+  const auto index_of = [this](Ipv4 address) {
+    return std::max<std::int64_t>(0, (number(address) - before_middle_) >> shift_);
+  };
+  last_index_ = index_of(routes.back().first);
+  if (last_index_ >= most_entries) return;
+
+  index_.assign(last_index_ + 1, {});
   hops_.clear();
-  std::map<std::vector<NextHop>, std::uint32_t> places;
-  for (const Route& route : std::span(routes_).first(before_gap)) {
+  std::map<std::vector<NextHop>, std::size_t> places;
+  for (const Route& route : routes) {
+    if (route.total_weight != 0 || hops_.size() + route.hops.size() > UINT16_MAX) continue;
     const auto [place, added] = places.try_emplace(route.hops, hops_.size());
     if (added) hops_.insert(hops_.end(), route.hops.begin(), route.hops.end());
-    lasts_.push_back(route.last);
-    packed_.push_back({route.first, place->second,
-                       route.total_weight == 0 ? static_cast<std::uint32_t>(route.hops.size()) : 0});
+    for (std::int64_t i = index_of(route.first); i <= std::min(last_index_, index_of(route.last)); ++i)
+      index_[i] = {static_cast<std::uint16_t>(place->second), static_cast<std::uint16_t>(route.hops.size())};
   }
-  packed_serves_ = !packed_.empty() && pins_.empty();
+  lowest_ = number(routes.front().first);
+  covered_ = number(routes.back().last) - lowest_ + 1;
 }
 
 const Route* RouteTable::find(Ipv4 destination) const { return find_route(routes_, destination); }
 
 void RouteTable::list_hot_lines(CacheLines& lines) const {
   lines.add_range(this, &routes_);
-  lines.add(lasts_.data(), lasts_.size() * sizeof(Ipv4));
-  lines.add(packed_.data(), packed_.size() * sizeof(Packed));
+  lines.add(index_.data(), index_.size() * sizeof(Choice));
   lines.add(hops_.data(), hops_.size() * sizeof(NextHop));
 }
 
@@ -56,7 +78,7 @@ const Route* find_route(const std::vector<Route>& routes, Ipv4 destination) {
 void RouteTable::pin(const FlowKey& flow, std::optional<NextHop> hop) {
   pins_.erase(flow);
   if (hop) pins_.emplace(flow, *hop);
-  packed_serves_ = !packed_.empty() && pins_.empty();
+  index_host_routes();
 }
 
 const NextHop* RouteTable::pinned(const Packet& packet) const {
@@ -81,16 +103,14 @@ std::uint64_t RouteTable::hash_of(const Packet& packet, HashFields fields) const
 
 // It has no branch that depends on the address, since none could be predicted.
 const NextHop* RouteTable::choose(const Packet& packet, HashFields fields) const {
-  const Ipv4 destination = packet.ip.destination;
-  if (!packed_serves_ || fields != five_tuple) [[unlikely]]
+  const std::uint32_t destination = number(packet.ip.destination);
+  if (destination - lowest_ >= covered_ || fields != five_tuple) [[unlikely]]
     return choose_in_full(packet, fields);
-  const Ipv4* last = lasts_.data();
-  for (std::size_t left = lasts_.size(); left > 1; left -= left / 2)
-    last += left / 2 * static_cast<std::size_t>(last[left / 2 - 1] < destination);
-  const Packed& route = packed_[last - lasts_.data()];
-  if (destination > *last || destination < route.first || route.hop_count == 0) [[unlikely]]
+  const Choice choice =
+      index_[lesser(greater((destination - before_middle_) >> shift_, std::int64_t{0}), last_index_)];
+  if (choice.count == 0) [[unlikely]]
     return choose_in_full(packet, fields);
-  return &hops_[route.first_hop + (hash_of(packet, five_tuple) * route.hop_count >> 32)];
+  return &hops_[choice.first + (hash_of(packet, five_tuple) * choice.count >> 32)];
 }
 
 [[gnu::noinline]] const NextHop* RouteTable::choose_in_full(const Packet& packet, HashFields fields) const {

@@ -70,21 +70,26 @@ class RouteTable {
   void list_hot_lines(CacheLines& lines) const;
 
  private:
-  /// A route to hosts, packed so that a table of them takes few cache lines.
-  struct Packed {
-    Ipv4 first;
-    std::uint32_t first_hop;
-    std::uint32_t hop_count;  // 0 if they have weights
+  /// A route's next hops, as a part of `hops_`.
+  struct Choice {
+    std::uint16_t first = 0;
+    std::uint16_t count = 0;  // 0 leaves it to the full table
   };
+
+  void index_host_routes();
 
   std::uint64_t hash_of(const Packet& packet, HashFields fields) const;
   const NextHop* choose_in_full(const Packet& packet, HashFields fields) const;
 
   std::uint64_t salt_;
-  bool packed_serves_ = false;
-  /// The routes before the widest gap in addresses, which lead to hosts, and their last addresses.
-  std::vector<Ipv4> lasts_;
-  std::vector<Packed> packed_;
+  /// The routes to hosts, indexed by address. The first and the last route, which in a tree lead up and cover
+  /// nearly all hosts, take one entry each; those between take one for each 2^shift addresses.
+  std::uint32_t lowest_ = 0;
+  std::uint32_t covered_ = 0;  // addresses from `lowest_` on; 0 if the index does not serve
+  std::int64_t before_middle_ = 0;
+  std::int64_t last_index_ = 0;
+  int shift_ = 0;
+  std::vector<Choice> index_;
   std::vector<NextHop> hops_;
   std::vector<Route> routes_;
   std::map<FlowKey, NextHop> pins_;

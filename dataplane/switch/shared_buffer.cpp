@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dataplane/core/branchless.hpp"
+
 namespace weft {
 
 void SharedBuffer::configure(const BufferConfig& buffer, std::span<const SwitchPortConfig> ports) {
@@ -59,10 +61,14 @@ SharedBuffer::Verdict SharedBuffer::admit_lossless(std::size_t ingress, Priority
 
 bool SharedBuffer::release_lossless(std::size_t ingress, Priority priority, Bytes frame) {
   Account& account = ports_[ingress].lossless[priority];
-  const Account rest = account.reduced_to(account.total() - charge_for(frame));
-  headroom_used_ -= account.headroom - rest.headroom;
-  shared_used_ -= account.shared - rest.shared;
-  account = rest;
+  const Bytes size = charge_for(frame);
+  const Bytes from_headroom = lesser(size, account.headroom);
+  const Bytes from_shared = lesser(size - from_headroom, account.shared);
+  account.headroom -= from_headroom;
+  account.shared -= from_shared;
+  account.reserved -= size - from_headroom - from_shared;
+  headroom_used_ -= from_headroom;
+  shared_used_ -= from_shared;
   return may_resume(ingress, priority);
 }
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "dataplane/core/branchless.hpp"
+
 namespace weft {
 namespace {
 
-void raise_peak(Count& peak, Bytes level) { peak = std::max(peak, static_cast<Count>(level)); }
+void raise_peak(Count& peak, Bytes level) { peak = greater(static_cast<Bytes>(peak), level); }
 
 void choose_lane(const Port& egress, Packet& packet) {
   if (packet.infiniband && packet.priority != management_lane)

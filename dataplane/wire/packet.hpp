@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "dataplane/core/cache_lines.hpp"
 #include "dataplane/core/units.hpp"
 #include "dataplane/wire/address.hpp"
 #include "dataplane/wire/bytes.hpp"
@@ -159,8 +160,10 @@ struct alignas(64) Packet {
   bool is_flow_control() const { return kind >= PacketKind::pause; }
   /// Queue pairs 0 and 1 carry management.
   bool is_data() const {
-    return kind == PacketKind::rdma && transport.info().is_data() && transport.destination_qp > 1 &&
-           !is_trimmed();
+    // Counted without a branch, since data and acknowledgements come mixed.
+    return int{kind == PacketKind::rdma} + int{transport.info().is_data()} +
+               int{transport.destination_qp > 1} + int{!is_trimmed()} ==
+           4;
   }
   bool is_trimmed() const { return (transport.congestion & TransportHeader::trimmed_flag) != 0; }
   bool is_marked() const {
@@ -223,10 +226,7 @@ class PacketQueue {
   PacketPtr pop() {
     PacketPtr packet(head_);
     head_ = packet->next;
-    if (head_ != nullptr) {
-      __builtin_prefetch(head_);
-      __builtin_prefetch(&head_->transport);
-    }
+    prefetch_two_lines(head_);
     bytes_ -= packet->frame_bytes;
     return packet;
   }

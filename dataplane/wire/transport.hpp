@@ -110,8 +110,9 @@ struct OpcodeInfo {
   constexpr bool is_request() const { return family >= Family::send && family <= Family::atomic; }
   /// Whether it moves a program's data, as opposed to asking for it or acknowledging it.
   constexpr bool is_data() const {
-    return family == Family::send || family == Family::write || family == Family::read_response ||
-           family == Family::reduce;
+    constexpr auto bit = [](Family each) { return 1U << static_cast<int>(each); };
+    return (bit(family) &
+            (bit(Family::send) | bit(Family::write) | bit(Family::read_response) | bit(Family::reduce))) != 0;
   }
 };
 

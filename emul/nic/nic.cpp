@@ -131,7 +131,7 @@ Priority Nic::lane_for(const Path& path) const {
   return infiniband() ? port(0).subnet().lanes[path.level] : priority_for(path.traffic_class);
 }
 
-void Nic::add_subnet_header(Packet& packet, const Path& path) const {
+[[gnu::noinline]] void Nic::add_subnet_header(Packet& packet, const Path& path) const {
   packet.infiniband = true;
   packet.priority = port(0).subnet().lanes[path.level];
   packet.destination_mac = is_own(path) ? mac() : Mac{};
@@ -144,7 +144,7 @@ void Nic::add_subnet_header(Packet& packet, const Path& path) const {
       path.lid, subnet().lid, path.level, path.gid.has_value(), subnet().gid, path.gid.value_or(Gid{})};
 }
 
-PacketPtr Nic::make_packet(const Path& path) {
+[[gnu::flatten]] PacketPtr Nic::make_packet(const Path& path) {
   PacketPtr packet = packets().make();
   packet->kind = PacketKind::rdma;
   if (infiniband()) {
@@ -288,6 +288,16 @@ void Nic::receive_from_subnet(Port& port, PacketPtr packet) {
 }
 
 void Nic::receive(Port& port, PacketPtr packet) {
+  // The usual packet goes straight to its queue pair.
+  if (packet->destination_mac == mac() && packet->kind == PacketKind::rdma &&
+      packet->ip.destination == address() && packet->buffer == nullptr && !packet->probe &&
+      !packet->infiniband && !receive_buffer_) {
+    QueuePair* qp = find_queue_pair(packet->transport.destination_qp);
+    if (qp != nullptr && qp->accepts(*packet) && packet->transport.opcode != reduce_opcode) {
+      qp->receive(*packet);
+      return consume(std::move(packet));
+    }
+  }
   if (packet->probe) return world().on_probe(port, std::move(packet), std::nullopt);
   if (packet->transport.opcode == reduce_opcode) return deliver(std::move(packet));
   if (packet->infiniband) return receive_from_subnet(port, std::move(packet));
@@ -363,12 +373,15 @@ void Nic::receive_rdma(Port& port, PacketPtr packet) {
 
 void Nic::list_hot_lines(CacheLines& lines) const {
   Node::list_hot_lines(lines);
-  lines.add_range(&config_, &groups_);
+  lines.add_range(&classifier_, &groups_);
+  lines.add_range(&config_, &config_.interface);
   for (const std::unique_ptr<Lane>& used : lanes_) {
-    if (used) lines.add(*used);
+    if (!used) continue;
+    lines.add(*used);
+    if (!used->rota.empty()) lines.add(&used->rota.front(), 1);
   }
   for (const auto& [number, qp] : recent_) {
-    if (qp != nullptr) lines.add(*qp);
+    if (qp != nullptr) qp->list_hot_lines(lines);
   }
 }
 

@@ -69,7 +69,7 @@ std::uint16_t QueuePair::partition_key() const {
                             : default_partition;
 }
 
-PacketPtr QueuePair::make_packet(Op op, const Path& path, std::uint32_t remote_qp) const {
+[[gnu::flatten]] PacketPtr QueuePair::make_packet(Op op, const Path& path, std::uint32_t remote_qp) const {
   PacketPtr packet = nic().make_packet(path);
   packet->transport.partition_key = partition_key();
   packet->source_port = service_ == Service::ud ? source_port_for(path, remote_qp) : source_port_;
@@ -133,6 +133,14 @@ void QueuePair::report(const Packet& packet) {
                                                       : 0;
   notice->set_frame_size();
   nic().send_notice(std::move(notice));
+}
+
+void QueuePair::list_hot_lines(CacheLines& lines) const {
+  lines.add_range(this, &requester_);
+  requester_.list_hot_lines(lines);
+  responder_.list_hot_lines(lines);
+  lines.add(&user_, 1);
+  lines.add(dynamic_cast<const void*>(&user_), 64);
 }
 
 Priority QueuePair::priority() const { return nic().lane_for(attributes_.path); }

@@ -76,6 +76,7 @@ class QueuePair final : public Sender {
   void fail(Status cause, QpState state = QpState::error);
 
   // For the NIC.
+  void list_hot_lines(CacheLines& lines) const;
 
   bool accepts(const Packet& packet) const;
   void receive(const Packet& packet);

@@ -30,6 +30,12 @@ class Requester : Pinned {
   /// Fails all that is outstanding, and all that the user has queued, as flushed.
   void flush();
   void reset();
+  void list_hot_lines(CacheLines& lines) const {
+    lines.add_range(this, work_.empty() ? static_cast<const void*>(&missing_) : &outgoing_);
+    if (work_.empty()) return;
+    lines.add(work_.front());
+    for (const Timer* timer : {&timeout_, &rnr_wait_}) timer->list_hot_lines(lines);
+  }
   bool idle() const { return work_.empty(); }
 
  private:

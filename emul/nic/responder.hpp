@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "dataplane/core/cache_lines.hpp"
 #include "dataplane/core/pinned.hpp"
 #include "emul/nic/early_packets.hpp"
 #include "emul/nic/staging.hpp"
@@ -25,6 +26,9 @@ class Responder : Pinned {
 
   void expect(Psn psn) { expected_ = psn; }
   Psn expected() const { return expected_; }
+  void list_hot_lines(CacheLines& lines) const {
+    lines.add_range(this, executed_ > 0 ? static_cast<const void*>(&recent_atomics_) : &executed_);
+  }
 
   /// Fails the receive in progress, and all that the user has queued, as flushed.
   void flush();

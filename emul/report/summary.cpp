@@ -186,6 +186,7 @@ std::string ports_section(const Json& results) {
 std::string drops_section(const Json& ports) {
   Section section("Drops");
   for (const Json& port : ports) {
+    if (port["drops"].empty()) continue;
     for (const DropReasonInfo& reason : drop_reasons) {
       const Count count = port["drops"].value(std::string(reason.name), Count{0});
       if (count == 0) continue;
