@@ -61,7 +61,7 @@ void Sweeper::take_due(Inbox& inbox) {
 }
 
 void Sweeper::plan_fetches(std::uint32_t node) {
-  constexpr std::size_t lines_per_event = 12;
+  constexpr std::size_t lines_per_event = 24;
   const Inbox& inbox = inboxes_[node];
   const CacheLines& lines = lines_[node];
   for (const Event* event = inbox.near.get(); event != inbox.end; ++event) prefetch_two_lines(event->data);

@@ -186,6 +186,7 @@ Json Engine::run() {
   if (next_progress_ != WallClock::time_point::max()) std::fputs("\r\033[K", stderr);
   if (!emulation_) return {};
   emulation_->collect();
+  events_run_ = emulation_->fabric().time().events_run();
   if (programs_) programs_->kill_all();
   spdlog::info("ended at {} of fabric time: {}", format_time(emulation_->now()), to_string(ending_));
   return results();
@@ -289,7 +290,7 @@ void Engine::save(const Json& results) {
            {"wall_s", std::chrono::duration<double>(WallClock::now() - started_).count()},
            {"cpu_s", seconds(usage.ru_utime) + seconds(usage.ru_stime)},
            {"peak_memory_bytes", usage.ru_maxrss * 1024},
-           {"events", emulation_->fabric().time().events_run()}};
+           {"events", events_run_}};
   run.update(pace_report());
   for (const std::unique_ptr<Recorder>& recorder : recorders_) {
     recorder->finish(results, run, options_.standalone ? picture() : make_picture(*emulation_, results),

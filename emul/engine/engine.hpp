@@ -73,6 +73,7 @@ class Engine : Pinned {
   WallClock::time_point started_ = WallClock::now();
   WallClock::time_point next_progress_;
   Ending ending_ = Ending::running;
+  Count events_run_ = 0;                          // once it has ended
   Time hold_ = options_.paused ? Time{} : never;  // from the lab's beginning
   /// The lab with its user's changes, and without its events'.
   Value as_configured_;

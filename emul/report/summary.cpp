@@ -290,6 +290,7 @@ std::string verdict(const Json& results) {
       results["ending"] == "stalled"
           ? "The traffic had stopped making progress, with nothing to come that could change that.\n"
           : "";
+  if (results.value("partial", false)) text += "These results are partial: the run was cut short.\n";
   text += results["passed"] == true ? "PASSED\n" : "FAILED\n";
   for (const Json& failure : results["failures"]) text += "  " + text_of(failure) + "\n";
   return text;

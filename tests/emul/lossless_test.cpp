@@ -7,7 +7,8 @@
 namespace weft {
 namespace {
 
-const std::string incast = "topology: {star: {hosts: 3}}\ntraffic: [{pattern: incast, to: h1, size: 20MB}]\n";
+const std::string star_incast =
+    "topology: {star: {hosts: 3}}\ntraffic: [{pattern: incast, to: h1, size: 20MB}]\n";
 const std::string no_dcqcn = "nic.congestion_control=none";
 
 double peak_queue(const Json& results) {
@@ -46,8 +47,8 @@ TEST(Headroom, WheneverItOverflowsCheckHadCalledItAnError) {
                              "switch.pfc.xoff=50kB",
                              "duration=1ms",
                              fmt::format("switch.pfc.headroom={}kB", headroom)};
-    const Json results = run(incast, settings);
-    const std::vector<Finding> findings = check_lab(parse_lab(incast, "lab.yaml", settings));
+    const Json results = run(star_incast, settings);
+    const std::vector<Finding> findings = check_lab(parse_lab(star_incast, "lab.yaml", settings));
     EXPECT_EQ(drops_of(results, "headroom"), results["totals"]["drops"]);
     if (results["totals"]["drops"] == 0) continue;
     ++overflows;
@@ -58,8 +59,8 @@ TEST(Headroom, WheneverItOverflowsCheckHadCalledItAnError) {
 }
 
 TEST(Buffers, ADeepBufferAbsorbsWhatAShallowOnePausesFor) {
-  EXPECT_GT(run(incast, {no_dcqcn, "switch.buffer.profile=shallow"})["totals"]["pauses"], 0);
-  const Json deep = run(incast, {no_dcqcn, "switch.buffer.profile=deep"});
+  EXPECT_GT(run(star_incast, {no_dcqcn, "switch.buffer.profile=shallow"})["totals"]["pauses"], 0);
+  const Json deep = run(star_incast, {no_dcqcn, "switch.buffer.profile=deep"});
   EXPECT_EQ(deep["totals"]["pauses"], 0);
   EXPECT_NEAR(peak_queue(deep), 20e6 * 4158 / 4096, 10'000);
 }
@@ -88,12 +89,13 @@ traffic: [{from: h2, to: h1, transport: ud}, {from: h3, to: h1, transport: ud, d
 }
 
 TEST(Classes, TrustDecidesWhetherATagOrTheDscpCounts) {
-  EXPECT_EQ(run(incast, {no_dcqcn, "switch.trust=pcp", "nic.pcp=3", "nic.dscp=0"})["totals"]["drops"], 0);
-  EXPECT_GT(drops_of(run(incast, {no_dcqcn, "switch.trust=pcp"}), "buffer_full"), 0);
+  EXPECT_EQ(run(star_incast, {no_dcqcn, "switch.trust=pcp", "nic.pcp=3", "nic.dscp=0"})["totals"]["drops"],
+            0);
+  EXPECT_GT(drops_of(run(star_incast, {no_dcqcn, "switch.trust=pcp"}), "buffer_full"), 0);
 }
 
 TEST(Classes, APeerThatDoesNotObeyOverrunsTheHeadroom) {
-  EXPECT_GT(drops_of(run(incast, {no_dcqcn, "nic.pfc.obey=off"}), "headroom"), 0);
+  EXPECT_GT(drops_of(run(star_incast, {no_dcqcn, "nic.pfc.obey=off"}), "headroom"), 0);
 }
 
 TEST(Ecn, TheShareOfMarksFollowsTheRamp) {
@@ -112,17 +114,17 @@ traffic: [{from: h2, to: h1, transport: ud}, {from: h3, to: h1, transport: ud, s
 
 TEST(Ecn, WredDropsOnlyWhatCannotBeMarked) {
   const Overrides lossy{no_dcqcn, "switch.pfc=off", "switch.wred=on", "duration=2ms"};
-  EXPECT_EQ(drops_of(run(incast, lossy), "wred"), 0);
+  EXPECT_EQ(drops_of(run(star_incast, lossy), "wred"), 0);
   Overrides unmarked = lossy;
   unmarked.emplace_back("switch.ecn=off");
-  const Json results = run(incast, unmarked);
+  const Json results = run(star_incast, unmarked);
   EXPECT_GT(drops_of(results, "wred"), 0);
   EXPECT_LE(peak_queue(results), 1600e3 + 4200);
 }
 
 TEST(Dcqcn, IsOnByDefaultAndKeepsEvenALossyFabricFromDropping) {
   for (const char* pfc : {"switch.pfc=on", "switch.pfc=off"}) {
-    const Json results = run(incast, {pfc});
+    const Json results = run(star_incast, {pfc});
     EXPECT_GT(results["totals"]["cnps"], 0);
     EXPECT_EQ(real(results["totals"]["pauses"]) + real(results["totals"]["drops"]), 0);
     EXPECT_EQ(port_of(results, "h1:1")["priorities"]["6"]["tx_bytes"], 78 * real(results["totals"]["cnps"]));
@@ -130,7 +132,7 @@ TEST(Dcqcn, IsOnByDefaultAndKeepsEvenALossyFabricFromDropping) {
 }
 
 TEST(Dcqcn, CutsAndRecoversAsItsPaperSays) {
-  const DcqcnConfig paper = parse_lab(incast, "lab.yaml", {"nic.dcqcn.preset=paper"}).nic_defaults.dcqcn;
+  const DcqcnConfig paper = parse_lab(star_incast, "lab.yaml", {"nic.dcqcn.preset=paper"}).nic_defaults.dcqcn;
   Scheduler scheduler;
   Clock clock(scheduler, 0);
   Dcqcn control(clock, paper, {40e9}, [] {});
@@ -146,12 +148,12 @@ TEST(Dcqcn, CutsAndRecoversAsItsPaperSays) {
   EXPECT_NEAR(control.rate().gbps(), before * (1 - std::pow(255.0 / 256, 5) / 2), 1e-9);
 }
 
-const std::string one_flow =
+const std::string single_flow =
     "duration: 10ms\ntopology: {star: {hosts: 2}}\ntraffic: [{from: h1, to: h2, transport: ud}]\n";
 
 TEST(Events, ASlowNicPausesItsSenderDownToItsRate) {
   const Json results =
-      run(one_flow + "events: [{at: 0us, slow_nic: {host: h2, rate: 10G}}, {at: 5ms, restore_nic: h2}]",
+      run(single_flow + "events: [{at: 0us, slow_nic: {host: h2, rate: 10G}}, {at: 5ms, restore_nic: h2}]",
           {no_dcqcn});
   EXPECT_NEAR(real(results["flows"][0]["goodput_gbps"]), (10 + 100) / 2.0 * 4096 / 4186, 0.3);
   EXPECT_GT(port_of(results, "h2:1")["priorities"]["3"]["pauses"], 0);
@@ -159,15 +161,15 @@ TEST(Events, ASlowNicPausesItsSenderDownToItsRate) {
 }
 
 TEST(Events, ANicsOwnWatchdogEndsItsStorm) {
-  const Json results =
-      run(one_flow + "events: [{at: 1ms, pause_storm: h2}]", {no_dcqcn, "nodes.h2.pfc.watchdog.detect=2ms"});
+  const Json results = run(single_flow + "events: [{at: 1ms, pause_storm: h2}]",
+                           {no_dcqcn, "nodes.h2.pfc.watchdog.detect=2ms"});
   EXPECT_NEAR(real(port_of(results, "sw1:2")["priorities"]["3"]["paused_us"]), 2000, 2);
   EXPECT_EQ(drops_of(results, "watchdog"), results["totals"]["drops"]);
   EXPECT_GT(results["totals"]["drops"], 0);
 }
 
 TEST(Events, AWatchdogRestoresOnceThePausesHaveStopped) {
-  const std::string lab = one_flow +
+  const std::string lab = single_flow +
                           "events: [{at: 1ms, pause_storm: h2}, {at: 4ms, restore_nic: h2}]\nnodes: "
                           "{'sw1:2': {pfc: {watchdog: {detect: 1ms, restore: 2ms}}}}";
   // It drops from 2 ms to 6 ms.

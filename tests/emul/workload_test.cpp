@@ -169,10 +169,10 @@ TEST(Workload, StatisticsAreOfTheFlowsThemselves) {
 }
 
 TEST(Tcp, DctcpSharesALinkWithAShortQueueWhereRenoFillsTheBufferAndDrops) {
-  const Overrides incast{"traffic=[{pattern: incast, to: h1, transport: tcp}]", "duration=40ms",
-                         "switch.ecn={min: 100kB, max: 100kB}", "switch.buffer.profile=shallow",
-                         "switch.buffer.alpha=1"};
-  const Json dctcp = run(eight, incast);
+  const Overrides many_to_one{"traffic=[{pattern: incast, to: h1, transport: tcp}]", "duration=40ms",
+                              "switch.ecn={min: 100kB, max: 100kB}", "switch.buffer.profile=shallow",
+                              "switch.buffer.alpha=1"};
+  const Json dctcp = run(eight, many_to_one);
   EXPECT_NEAR(7 * real(dctcp["statistics"]["mean_goodput_gbps"]), 100.0 * 4160 / (4200 + 38), 1);
   EXPECT_GT(real(dctcp["statistics"]["fairness"]), 0.9);
   EXPECT_EQ(dctcp["totals"]["drops"], 0);

@@ -1,0 +1,35 @@
+#include <gtest/gtest.h>
+
+#include "labs.hpp"
+
+namespace weft {
+namespace {
+
+const char* const busy_lab = R"(
+topology: {fat_tree: {k: 4}}
+traffic:
+  - {pattern: permutation, size: 300kB}
+  - {pattern: incast, to: h1, size: 100kB, start: 5us}
+  - {collective: all_reduce, size: 256kB}
+events:
+  - {at: 20us, link_down: [edge1, agg1]}
+  - {at: 60us, link_up: [edge1, agg1]}
+)";
+
+class AnyThreads : public testing::TestWithParam<Overrides> {};
+
+TEST_P(AnyThreads, GiveTheResultsOfStrictOrder) {
+  const Json strict = run(busy_lab, GetParam());
+  ASSERT_GT(strict["totals"]["data_packet_hops"], 5000);
+  for (const unsigned threads : {1, 2, 3})
+    EXPECT_EQ(Json::diff(strict, run(busy_lab, GetParam(), threads)), Json::array());
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Fabrics, AnyThreads,
+    testing::Values(Overrides{}, Overrides{"fabric=infiniband"}, Overrides{"fabric=ultra-ethernet"},
+                    Overrides{"link.loss=0.01", "link.delay=37ns"},
+                    Overrides{"switch.pfc.xoff=20kB", "routing.balance=adaptive", "nic.recovery=selective"}));
+
+}  // namespace
+}  // namespace weft
