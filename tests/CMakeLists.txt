@@ -19,6 +19,19 @@ foreach(layer dataplane control emul)
   set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=60")
 endforeach()
 
+# Without libFuzzer the targets are only compiled, so that they stay true to the code.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  add_executable(fuzz ${sources})
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+else()
+  add_library(fuzz OBJECT ${sources})
+  target_compile_options(fuzz PRIVATE -O0)
+endif()
+target_link_libraries(fuzz PRIVATE weft_engine)
+set_target_properties(fuzz PROPERTIES UNITY_BUILD ${WEFT_UNITY})
+
 pkg_check_modules(rdmacm REQUIRED IMPORTED_TARGET librdmacm)
 pkg_check_modules(mpi REQUIRED IMPORTED_TARGET ompi-c)
 # Programs that the end-to-end tests run on hosts.

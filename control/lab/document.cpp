@@ -1,6 +1,7 @@
 #include "control/lab/document.hpp"
 
 #include <fmt/core.h>
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -18,13 +19,16 @@ constexpr std::size_t max_file_bytes = 64 << 20;
 constexpr std::size_t max_values = 5'000'000;
 constexpr int max_depth = 32;
 
+std::string too_deep() { return fmt::format("it nests more than {} levels deep", max_depth); }
+
 /// Copies yaml-cpp's graph into a tree, expanding aliases within limits.
 class Converter {
  public:
   Converter(std::string source, bool with_lines, std::size_t text_bytes)
       : source_(std::move(source)),
         with_lines_(with_lines),
-        values_left_(std::min(max_values, 100'000 + 10 * text_bytes)) {}
+        values_left_(std::min(max_values, 100'000 + 10 * text_bytes)),
+        bytes_left_(max_file_bytes + text_bytes) {}
 
   std::string place(const YAML::Mark& mark) const {
     return with_lines_ ? fmt::format("{}:{}", source_, std::max(mark.line, 0) + 1) : source_;
@@ -33,7 +37,10 @@ class Converter {
   Value convert(const YAML::Node& node, const std::string& key, int depth) {
     Value value{.place = place(node.Mark()), .key = key};
     if (values_left_-- == 0) value.fail("the file holds too many values once its aliases are expanded");
-    if (depth > max_depth) value.fail(fmt::format("the file nests more than {} levels deep", max_depth));
+    if (depth > max_depth) value.fail(too_deep());
+    const std::size_t bytes = key.size() + (node.IsScalar() ? node.Scalar().size() : 0);
+    if (bytes > bytes_left_) value.fail("the file holds too much text once its aliases are expanded");
+    bytes_left_ -= bytes;
     if (node.IsScalar()) {
       value.kind = Value::Kind::scalar;
       value.text = node.Scalar();
@@ -72,16 +79,23 @@ class Converter {
   std::string source_;
   bool with_lines_;
   std::size_t values_left_;
+  std::size_t bytes_left_;
 };
 
 Value parse(const std::string& text, const std::string& source, bool with_lines) {
   Converter converter(source, with_lines, text.size());
+  // Before the parser, which takes hundreds of bytes for each.
+  if (std::ranges::count_if(text, [](char letter) { return letter == ',' || letter == '\n'; }) >
+      std::int64_t{max_values})
+    throw PlacedError(fmt::format("{}: it has more than {} values or lines", source, max_values));
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(text);
     while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
     if (documents.size() > 1)
       throw YAML::Exception(documents[1].Mark(), "a second document starts here, and a lab is one");
     return converter.convert(documents.empty() ? YAML::Node() : documents[0], {}, 0);
+  } catch (const YAML::DeepRecursion& error) {
+    throw PlacedError(fmt::format("{}: {}", converter.place(error.mark), too_deep()));
   } catch (const YAML::Exception& error) {
     throw PlacedError(fmt::format("{}: not valid YAML: {}", converter.place(error.mark), error.msg));
   }
@@ -135,6 +149,7 @@ Value parse_document(const std::string& text, const std::string& source) {
 }
 
 void set_at_path(Value& root, std::string_view path, Value value) {
+  if (std::ranges::count(path, '.') > max_depth) value.fail(too_deep());
   Value* target = &root;
   for (std::size_t start = 0; start <= path.size();) {
     const std::size_t end = std::min(path.find('.', start), path.size());

@@ -177,6 +177,8 @@ class SocketInterface final : public Interface {
     if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) std::memcpy(&notes, CMSG_DATA(header), sizeof notes);
     mbuf->vlan_tci = notes.tp_vlan_tci;
     if ((notes.tp_status & TP_STATUS_VLAN_VALID) != 0) rte_vlan_insert(&mbuf);
+    // What did not fit is cut off, and must not pass for a whole frame.
+    if ((message.msg_flags & MSG_TRUNC) != 0) mbuf->pkt_len = notes.tp_len;
     return mbuf;
   }
 

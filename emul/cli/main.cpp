@@ -2,9 +2,17 @@
 
 #include "dataplane/core/error.hpp"
 #include "emul/cli/commands.hpp"
+#include "emul/cli/manuals.hpp"
 
 namespace weft {
 namespace {
+
+/// An error quotes its input, which may be of any length.
+std::string abridged(std::string message) {
+  constexpr std::size_t kept = 900;
+  if (message.size() > 2 * kept) message.replace(kept, message.size() - 2 * kept, " [...] ");
+  return message;
+}
 
 class CommandLine {
  public:
@@ -90,7 +98,11 @@ class CommandLine {
 
     add("doctor", "Say what this machine can run, and how to mend what it cannot", examine_machine)
         .add_flag("--json", arguments_.json, "Print JSON instead of a table");
-    add("reference", "Print every setting, counter and drop reason", print_reference);
+    add("reference", "Print every setting, counter and drop reason", print_reference)
+        .add_option("--as", manual_,
+                    "Print instead: man (the manual page), bash (completion) or schema (of lab files)")
+        ->check(CLI::IsMember({"man", "bash", "schema"}).description(""))
+        ->type_name("KIND");
   }
 
   int run(int count, char** words) {
@@ -106,6 +118,12 @@ class CommandLine {
       return app_.exit(error) == 0 ? exit_code::passed : exit_code::bad_input;
     }
     if (has_command) arguments_.command.insert(arguments_.command.end(), separator + 1, words + count);
+    if (!manual_.empty()) {
+      std::cout << (manual_ == "man"    ? manual_page(app_)
+                    : manual_ == "bash" ? bash_completion(app_)
+                                        : lab_schema());
+      return exit_code::passed;
+    }
     if (chosen_ != nullptr) return guarded(chosen_, arguments_);
     std::cerr << app_.help();
     return exit_code::bad_input;
@@ -248,6 +266,7 @@ class CommandLine {
 
   CLI::App app_{"Weft runs unmodified RDMA programs across an emulated lossless fabric.", "weft"};
   Arguments arguments_;
+  std::string manual_;
   int (*chosen_)(const Arguments&) = nullptr;
 };
 
@@ -259,7 +278,7 @@ int guarded(int (*command)(const Arguments&), const Arguments& arguments) {
     if (std::fflush(stdout) != 0) throw_errno("write to standard output");
     return code;
   } catch (const InputError& error) {
-    std::cerr << "weft: " << error.what() << "\n";
+    std::cerr << "weft: " << abridged(error.what()) << "\n";
     return exit_code::bad_input;
   } catch (const std::bad_alloc&) {
     std::cerr << "weft: out of memory\n";

@@ -43,8 +43,11 @@ void request_stop(const RunningLab& lab, const std::string& out) {
 }
 
 std::string Engine::answer(const std::string& line) {
+  const auto shallow = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+    return depth < 8 ? true : throw InputError("the request nests too deeply");
+  };
   try {
-    return to_line({{"result", serve(Json::parse(line))}});
+    return to_line({{"result", serve(Json::parse(line, shallow))}});
   } catch (const InputError& error) {
     return to_line({{"input_error", error.what()}});
   } catch (const Json::exception& error) {

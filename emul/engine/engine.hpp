@@ -42,6 +42,8 @@ class Engine : Pinned {
 
   /// How fabric time went against the wall clock.
   Json pace_report() const;
+  /// The control socket's reply to a request.
+  std::string answer(const std::string& line);
 
  private:
   void start_emulation();
@@ -61,7 +63,6 @@ class Engine : Pinned {
   }
 
   // control.cpp
-  std::string answer(const std::string& line);
   Json serve(const Json& request);
   Json view(const std::string& name);
   void change(const Edit& edit);

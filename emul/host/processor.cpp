@@ -12,7 +12,13 @@ namespace weft {
 
 using WallClock = std::chrono::steady_clock;
 
-bool can_trap_counter() { return prctl(PR_SET_TSC, PR_TSC_ENABLE) == 0; }
+bool can_trap_counter() {
+#ifdef __x86_64__
+  return prctl(PR_SET_TSC, PR_TSC_ENABLE) == 0;
+#else
+  return false;  // newer kernels can trap arm64's, but the preload library cannot emulate it
+#endif
+}
 
 std::uint64_t measure_tsc_khz() {
 #ifdef __x86_64__

@@ -2,7 +2,9 @@
 
 #include <mpi.h>
 
+#include <climits>
 #include <exception>
+#include <stdexcept>
 
 #include "emul/lab/ranks.hpp"
 
@@ -36,6 +38,8 @@ class MpiRanks final : public Ranks {
     received[own_] = std::move(parcels[own_]);
     for (int step = 1; step < count_; ++step) {
       const int to = (own_ + step) % count_;
+      if (parcels[to].size() > INT_MAX)
+        throw std::length_error("a message between ranks would pass MPI's 2 GiB; use more ranks");
       MPI_Isend(parcels[to].data(), static_cast<int>(parcels[to].size()), MPI_BYTE, to, 0, MPI_COMM_WORLD,
                 &sends[to]);
     }

@@ -7,10 +7,21 @@
 
 namespace weft {
 
+namespace {
+
+/// The provider is told a ring's size in 32 bits.
+std::size_t mappable(std::size_t bytes) {
+  require(bytes < UINT32_MAX - (1U << 16), ENOMEM,
+          "a queue would take 4 GiB or more; ask for fewer or smaller entries");
+  return bytes;
+}
+
+}  // namespace
+
 Ring::Ring(SharedFile& file, std::uint32_t least_entries, std::size_t entry_bytes)
     : mask_(std::bit_ceil(least_entries + 1) - 1),  // one slot stays empty, to tell full from empty
       entry_shift_(std::bit_width(entry_bytes - 1)),
-      memory_(file, sizeof(Header) + ((std::size_t{mask_} + 1) << entry_shift_)),
+      memory_(file, mappable(sizeof(Header) + ((std::size_t{mask_} + 1) << entry_shift_))),
       copy_(std::size_t{1} << entry_shift_) {
   static_assert(sizeof(Header) == offsetof(rxe_queue_buf, data));
   static_assert(offsetof(Header, producer) == offsetof(rxe_queue_buf, producer_index));

@@ -177,8 +177,8 @@ TEST(Tcp, DctcpSharesALinkWithAShortQueueWhereRenoFillsTheBufferAndDrops) {
   EXPECT_GT(real(dctcp["statistics"]["fairness"]), 0.9);
   EXPECT_EQ(dctcp["totals"]["drops"], 0);
   EXPECT_LT(port_of(dctcp, "sw1:1")["priorities"]["0"]["peak_queue_bytes"], 500'000);
-  const Json reno =
-      run(eight, {incast[0], incast[1], incast[3], incast[4], "nic.tcp.congestion_control=reno"});
+  const Json reno = run(eight, {many_to_one[0], many_to_one[1], many_to_one[3], many_to_one[4],
+                                "nic.tcp.congestion_control=reno"});
   EXPECT_GT(drops_of(reno, "buffer_full"), 0);
   EXPECT_GT(7 * real(reno["statistics"]["mean_goodput_gbps"]), 90);
 }
