@@ -26,12 +26,14 @@ endif()
 
 # Fused multiply-adds would make results depend on the processor.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+# It fires on any function that returns a reference and is given a temporary.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference>)
 if(WEFT_WERROR)
   add_compile_options(-Werror)
 endif()
 add_link_options(-Wl,--as-needed)
 
-find_package(Boost 1.74 REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

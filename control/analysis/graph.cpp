@@ -5,14 +5,14 @@
 namespace weft {
 namespace {
 
-constexpr std::uint32_t none = UINT32_MAX;
+constexpr std::uint32_t unvisited = UINT32_MAX;
 
 std::vector<std::uint32_t> shortest_cycle_through(const Digraph& graph, std::uint32_t start) {
-  std::vector<std::uint32_t> parent(graph.size(), none);
+  std::vector<std::uint32_t> parent(graph.size(), unvisited);
   std::vector<std::uint32_t> order{start};
-  for (std::size_t i = 0; parent[start] == none; ++i) {
+  for (std::size_t i = 0; parent[start] == unvisited; ++i) {
     for (const std::uint32_t next : graph[order[i]]) {
-      if (parent[next] != none) continue;
+      if (parent[next] != unvisited) continue;
       parent[next] = order[i];
       order.push_back(next);
     }

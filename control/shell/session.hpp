@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "control/shell/config_tree.hpp"
 
 namespace weft::shell {

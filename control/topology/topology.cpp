@@ -162,8 +162,9 @@ std::vector<PortId> Topology::find_ports(const std::string& text) const {
 
 std::vector<PortId> Topology::find_ports_between(const std::string& from, const std::string& to) const {
   std::vector<PortId> near = find_ports(from);
-  const std::vector<PortId> far = find_ports(to);
-  std::erase_if(near, [&](PortId id) { return !std::binary_search(far.begin(), far.end(), port(id).peer); });
+  const std::vector<PortId> others = find_ports(to);
+  std::erase_if(near,
+                [&](PortId id) { return !std::binary_search(others.begin(), others.end(), port(id).peer); });
   if (near.empty()) throw InputError(fmt::format("no link joins '{}' and '{}'", from, to));
   return near;
 }

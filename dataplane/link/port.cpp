@@ -37,10 +37,6 @@ void Port::set_wire(Wire* wire) {
   review_plainness();
 }
 
-Bytes Port::bytes_in_progress() const {
-  return link_.rate.bytes_in(std::max(Time{}, free_at_ - node_.now()));
-}
-
 void Port::connect(Port& a, Port& b) {
   for (const auto& [near, far] : {std::pair(&a, &b), std::pair(&b, &a)}) {
     near->peer_ = far;

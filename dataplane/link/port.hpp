@@ -91,12 +91,11 @@ class alignas(64) Port final : public EventTarget {
   Time stopped_time(Priority priority) const {
     return has_credits(priority) ? credits_->waited(priority) : pause_.paused_time(priority);
   }
-  /// What is left of the frame on the wire.
-  Bytes bytes_in_progress() const;
+
   Count wire_bytes_sent() const {
     return counters_.tx_bytes + counters_.tx_packets * (link_.infiniband ? delimiter_bytes : frame_gap_bytes);
   }
-  /// When that frame ends.
+  /// When the frame on the wire ends.
   Time free_at() const { return free_at_; }
   /// Whether credits make this priority lossless.
   bool has_credits(Priority priority) const { return contains(credited_, priority); }

@@ -338,8 +338,8 @@ std::optional<DropReason> decode(ByteSpan frame, Packet& packet) {
   } else if (packet.ether_type == EtherType::mac_control) {
     fault = read_pause(rest, packet);
   } else if (packet.ether_type != EtherType::ipv6 || !read_ipv6(rest, packet)) {
-    constexpr std::size_t arp_bytes = 28;
-    if (packet.ether_type == EtherType::arp && rest.size() < arp_bytes) fault = DropReason::malformed;
+    constexpr std::size_t arp_body_bytes = 28;
+    if (packet.ether_type == EtherType::arp && rest.size() < arp_body_bytes) fault = DropReason::malformed;
     set_body(packet, rest);
   }
   packet.set_frame_size();

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <thread>
+#include <utility>
 
 #include "control/api/http.hpp"
 #include "control/lab/quantity.hpp"

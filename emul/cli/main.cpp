@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "dataplane/core/error.hpp"
 #include "emul/cli/commands.hpp"

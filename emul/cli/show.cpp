@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "control/topology/names.hpp"
 #include "dataplane/core/error.hpp"
 #include "emul/cli/commands.hpp"

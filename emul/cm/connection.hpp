@@ -51,7 +51,6 @@ class Connection : Pinned {
   bool passive() const { return passive_; }
   /// Whether both queue pairs are known, and not yet parted.
   bool has_peer() const { return state_ >= State::requested && state_ <= State::established; }
-  bool awaits_confirm() const { return state_ == State::replied; }
 
  private:
   enum class State : std::uint8_t {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "emul/report/escape.hpp"
 #include "emul/report/table.hpp"
 

@@ -1,5 +1,6 @@
 #include "emul/report/perftest.hpp"
 
+#include <cstdint>
 #include <iterator>
 #include <sstream>
 

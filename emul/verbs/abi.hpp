@@ -17,6 +17,8 @@
 #undef __DECLARE_FLEX_ARRAY
 #define __DECLARE_FLEX_ARRAY(type, name) type name[0]  // NOLINT
 #include <rdma/rdma_user_rxe.h>
+
+#include <cstdint>
 #pragma pop_macro("__DECLARE_FLEX_ARRAY")
 
 namespace weft {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cstdint>
 #include <cstring>
 #include <filesystem>
 

@@ -51,13 +51,13 @@ bool Agent::access_arbitration(const Access& access) {
 bool Agent::access_lid_table(const Access& access) {
   constexpr std::uint8_t no_port = 255;
   std::vector<std::uint16_t>& table = device_->lids().ports;
-  const std::size_t first = access.data.size() * access.modifier;
-  if (first > unicast_lids) return false;
-  if (access.writing) table.resize(std::max(table.size(), first + access.data.size()), LidTable::nowhere);
+  const std::size_t start = access.data.size() * access.modifier;
+  if (start > unicast_lids) return false;
+  if (access.writing) table.resize(std::max(table.size(), start + access.data.size()), LidTable::nowhere);
   for (std::size_t i = 0; i < access.data.size(); ++i) {
     const Port* wanted = port_.port(access.data[i]);
-    if (access.writing) table[first + i] = wanted != nullptr ? wanted->index() : LidTable::nowhere;
-    const auto lid = static_cast<Lid>(first + i);
+    if (access.writing) table[start + i] = wanted != nullptr ? wanted->index() : LidTable::nowhere;
+    const auto lid = static_cast<Lid>(start + i);
     const std::uint16_t index = device_->lids().port_for(lid);
     access.data[i] = index != LidTable::nowhere                      ? port_.identity().port_numbers[index]
                      : lid == node_.subnet().lid && lid != Lid::none ? 0
@@ -103,12 +103,12 @@ bool Agent::access_adaptive_group(const Access& access) {
 
 bool Agent::access_adaptive_table(const Access& access) {
   std::vector<std::uint16_t>& table = device_->lids().group_of;
-  const std::size_t first = std::size_t{32} * access.modifier;
-  if (first > unicast_lids) return false;
-  table.resize(std::max(table.size(), first + 32));
+  const std::size_t start = std::size_t{32} * access.modifier;
+  if (start > unicast_lids) return false;
+  table.resize(std::max(table.size(), start + 32));
   for (std::size_t i = 0; i < 32; ++i) {
-    if (access.writing) table[first + i] = static_cast<std::uint16_t>(nth(i, 16).get(access.data));
-    nth(i, 16).set(access.data, table[first + i]);
+    if (access.writing) table[start + i] = static_cast<std::uint16_t>(nth(i, 16).get(access.data));
+    nth(i, 16).set(access.data, table[start + i]);
   }
   return true;
 }

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 from conftest import NOBODY
 
 STAR = "topology: {star: {hosts: 2}}\n"
@@ -67,7 +68,7 @@ def test_a_name_reaches_neither_a_shell_nor_another_folder(weft, name):
 
 def test_check_and_import_run_no_program(weft):
     weft("check", weft.write(programs=[{"host": "h1", "run": "touch ran"}]))
-    (weft.folder / "a.clab.yml").write_text(json.dumps({"name": "a", "topology": {
+    (weft.folder / "a.clab.yml").write_text(yaml.safe_dump({"name": "a", "topology": {
         "nodes": {"h": {"kind": "linux", "exec": ["touch ran"]}, "s": {"kind": "ceos"}},
         "links": [{"endpoints": ["h:eth1", "s:eth1"]}]}}))
     assert "touch" not in weft("import", "a.clab.yml").out

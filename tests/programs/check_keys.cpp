@@ -1,6 +1,7 @@
 // Requests that a device must refuse, between two queue pairs of one process.
 
 #include <algorithm>
+#include <cstdint>
 
 #include "peer.hpp"
 

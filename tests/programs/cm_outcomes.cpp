@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <rdma/rdma_cma.h>
 
+#include <cstdint>
+
 #include "peer.hpp"
 
 namespace {

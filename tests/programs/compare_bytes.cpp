@@ -4,6 +4,7 @@
 //   compare_bytes [SERVER]
 
 #include <algorithm>
+#include <cstdint>
 
 #include "peer.hpp"
 

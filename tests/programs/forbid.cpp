@@ -8,6 +8,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <cstdint>
+
 #include "peer.hpp"
 
 namespace {

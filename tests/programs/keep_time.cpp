@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <csetjmp>
 #include <csignal>
+#include <cstdint>
 #include <thread>
 
 #include "peer.hpp"

@@ -1,5 +1,7 @@
 // A shared receive queue and a completion queue keep their entries, in order, when they are resized.
 
+#include <cstdint>
+
 #include "peer.hpp"
 
 namespace {

@@ -2,6 +2,7 @@
 
 #include <rdma/ib_user_verbs.h>
 
+#include <cstdint>
 #include <fstream>
 #include <random>
 
