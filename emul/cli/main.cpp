@@ -86,7 +86,7 @@ class CommandLine {
 
     CLI::App& setter = add("set", "Change settings of a running lab or switch", change_running);
     running_lab_option(setter);
-    setter.add_option("KEY=VALUE", arguments_.overrides, "Like switch.ecn.min=100kB")
+    setter.add_option("SETTING", arguments_.overrides, "KEY=VALUE, like switch.ecn.min=100kB")
         ->required()
         ->type_name("");
 

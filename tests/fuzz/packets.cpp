@@ -15,7 +15,8 @@ void run_on(Emulation& emulation, Time span) {
   if (!emulation.fabric().ledger().balances()) std::abort();
 }
 
-Lab star_lab(const std::string& fabric) {
+/// A mistake here must not pass for a refused input.
+Lab star_lab(const std::string& fabric) noexcept {  // NOLINT(bugprone-exception-escape)
   return parse_lab(
       "topology: {star: {hosts: 3}}\ntraffic: [{from: h1, to: h2, size: 20kB}]\nfabric: " + fabric, "lab");
 }
@@ -25,7 +26,7 @@ Lab star_lab(const std::string& fabric) {
 // A byte that chooses the fabric and the port, and then frames, each after its size in one byte.
 void frames(std::string_view bytes) {
   static const std::array labs{star_lab("roce"), star_lab("infiniband"), star_lab("ultra-ethernet"),
-                               star_lab("roce\nswitch: {bridged: on}")};
+                               star_lab("roce\nswitch: {mode: bridged}")};
   Input input(bytes);
   const unsigned choice = input.byte();
   Emulation emulation(labs[choice % labs.size()]);
