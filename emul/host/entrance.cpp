@@ -55,6 +55,15 @@ void join_namespaces(const Entrance& entrance) {
   }
 }
 
+/// A minimal system has no /etc/hosts to mount over, so there the whole folder is laid over /etc.
+bool show_hosts_file(const std::string& folder) {
+  if (mount((folder + "/hosts").c_str(), "/etc/hosts", nullptr, MS_BIND, nullptr) == 0) return true;
+  // By its descriptor, since the option cannot hold every path.
+  const Descriptor layer(open(folder.c_str(), O_PATH | O_CLOEXEC));
+  const std::string option = "lowerdir=/proc/self/fd/" + std::to_string(layer.get()) + ":/etc";
+  return mount("overlay", "/etc", "overlay", MS_RDONLY, option.c_str()) == 0;
+}
+
 void take_on_identity(const Entrance& entrance) {
   if (unshare(CLONE_NEWNS | CLONE_NEWUTS) != 0 ||
       mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
@@ -67,8 +76,7 @@ void take_on_identity(const Entrance& entrance) {
     give_up("mount /proc");
   // Containers may refuse this. Only /sys/class/net is the worse for it.
   mount("sysfs", "/sys", "sysfs", plain | MS_RDONLY, nullptr);
-  if (mount((entrance.lab_folder + "/hosts").c_str(), "/etc/hosts", nullptr, MS_BIND, nullptr) != 0)
-    give_up("mount the lab's /etc/hosts");
+  if (!show_hosts_file(entrance.lab_folder + "/etc")) give_up("mount the lab's /etc/hosts");
 }
 
 void set_environment(const Entrance& entrance) {

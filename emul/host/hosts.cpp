@@ -50,7 +50,7 @@ Hosts::Hosts(Fabric& fabric, const Isolation* isolation, Drivers& drivers, React
   prepare_mpi(registration.folder(), fabric.topology());
   // Through a link, because LD_PRELOAD cannot name a path that has a space or a colon.
   fs::create_symlink(installed_file("libweft-preload.so"), preload_);
-  write_small_file(registration.folder() + "/hosts", hosts_file(fabric.topology()));
+  write_small_file(registration.folder() + "/etc/hosts", hosts_file(fabric.topology()));
   write_small_file(registration.folder() + "/cpuinfo",
                    cpuinfo_at(static_cast<std::uint64_t>(static_cast<double>(traits_.tsc_khz) *
                                                          std::max(1.0, clock_slowdown))));

@@ -92,6 +92,19 @@ topology:
   EXPECT_EQ(trunk.delay, 10us);
 }
 
+TEST(Loader, AStrayCommaIsRefusedWithItsLine) {
+  EXPECT_EQ(refusal("# a comment\n, a"), "lab.yaml:2: not valid YAML: something is out of place here");
+  EXPECT_EQ(refusal("[a, b],\n[c]"), "lab.yaml:1: not valid YAML: something is out of place here");
+}
+
+TEST(Loader, AliasesAndMergeKeysExpandAndOwnKeysWin) {
+  const Lab lab =
+      parse_lab(star + "nodes: {h1: &small {mtu: 1024, dscp: 8}, h2: {<<: *small, dscp: 16}}", "lab.yaml");
+  EXPECT_EQ(lab.nic_config(1).mtu, 1024);
+  EXPECT_EQ(lab.nic_config(1).dscp, 16);
+  EXPECT_EQ(refusal("expect: &a [*a]"), "lab.yaml:1: expect: an alias cannot stand inside what it names");
+}
+
 TEST(Loader, TheResolvedLabRunsAgainToTheSameResults) {
   const std::string yaml = star +
                            "link: {loss: 1%}\nswitch: {pfc: off}\ntraffic: [{from: h1, to: h2, size: "

@@ -37,3 +37,10 @@ def test_where_the_counter_cannot_be_trapped_scaled_clocks_show_the_model(weft):
                        programs=pair("ib_write_bw --report_gbits -n 500"))
     # Unscaled, it would be a tenth of this. A busy machine can only make it lower.
     assert 0.5 < named(results["programs"], "client")["bandwidth_gbps"] / wire_gbps(1, 4096) < 1.02
+
+
+def test_names_resolve_on_a_machine_without_a_hosts_file(weft):
+    lab = weft.write(programs=[{"host": "h1", "run": "getent hosts h3"}])
+    done = weft.shell("mkdir etc; cp /etc/nsswitch.conf /etc/ld.so.cache etc; cp -r /etc/alternatives etc; "
+                      f"unshare -rm sh -c 'mount --bind etc /etc; weft run {lab} --json'")
+    assert json.loads(done.stdout)["programs"][0]["stdout"].split() == ["10.0.0.3", "h3"], done.stderr
