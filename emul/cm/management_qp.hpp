@@ -20,6 +20,7 @@ class ManagementQp final : QpUser {
  private:
   bool next_send(SendRequest& request) override;
   void send_done(const SendRequest& /*request*/, Status /*status*/) override {}
+  bool has_queues() const override { return false; }
   bool next_receive(ReceiveRequest& request) override;
   void receive_done(const ReceiveRequest& request, const ReceiveResult& result) override;
   void memory_written() override {}

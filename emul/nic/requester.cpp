@@ -395,7 +395,7 @@ void Requester::flush() {
   const Sequence sent = highest_;
   reset();
   unacknowledged_ = next_ = highest_ = assigned_ = sent;  // an unreliable service can go on from here
-  for (SendRequest request; qp_.user().next_send(request); request = {})
+  for (SendRequest request; qp_.user().has_queues() && qp_.user().next_send(request); request = {})
     qp_.user().send_done(request, Status::flushed);
 }
 

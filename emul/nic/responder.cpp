@@ -361,7 +361,8 @@ PacketPtr Responder::next_packet() {
 void Responder::flush() {
   if (early_) early_->clear();
   responses_.clear();
-  while (receive_ || qp_.user().next_receive(receive_.emplace())) finish_receive({.status = Status::flushed});
+  while (receive_ || (qp_.user().has_queues() && qp_.user().next_receive(receive_.emplace())))
+    finish_receive({.status = Status::flushed});
   receive_.reset();
 }
 

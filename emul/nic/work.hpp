@@ -157,6 +157,9 @@ enum class QpEvent : std::uint8_t {
 /// The owner of a queue pair's work and memory: a program, or built-in traffic.
 class QpUser {
  public:
+  /// Whether its requests wait in queues, which an error flushes. Otherwise it makes them up as it is asked,
+  /// without end.
+  virtual bool has_queues() const { return true; }
   virtual bool next_send(SendRequest& request) = 0;
   /// Called for every request, in order, signaled or not.
   virtual void send_done(const SendRequest& request, Status status) = 0;

@@ -66,6 +66,8 @@ class RdmaStream final : public Stream, QpUser {
   bool idle() const override { return outstanding_ == 0 && unposted_.empty(); }
 
  private:
+  bool has_queues() const override { return false; }
+
   bool next_send(SendRequest& request) override {
     if (unposted_.empty()) return false;
     request.length = static_cast<std::uint32_t>(std::min(message_bytes_, unposted_.front()));
@@ -80,7 +82,8 @@ class RdmaStream final : public Stream, QpUser {
     ++outstanding_;
     return true;
   }
-  void send_done(const SendRequest& /*request*/, Status /*status*/) override {
+  void send_done(const SendRequest& /*request*/, Status status) override {
+    if (status != Status::success) return;  // the stream stays unfinished
     --outstanding_;
     if (idle() && on_idle) on_idle();
   }

@@ -1,3 +1,5 @@
+#include "control/lab/loader.hpp"
+#include "emul/report/results.hpp"
 #include "labs.hpp"
 
 namespace weft {
@@ -109,6 +111,21 @@ TEST(Flows, ARunOnAPathThatStaysDeadEnds) {
       leaf_spine + "traffic: [{from: h1, to: h3, size: 1MB}]\nevents: [{at: 10us, link_down: [leaf2, h3]}]");
   EXPECT_EQ(results["ending"], "stalled");
   EXPECT_FALSE(results["passed"]);
+}
+
+TEST(Flows, OneWhoseQueuePairsGetAnInvalidRequestFailsAndIsUnfinished) {
+  const Lab lab = parse_lab(leaf_spine + "traffic: [{from: h1, to: h3, size: 1MB}]", "lab.yaml");
+  Emulation emulation(lab);
+  emulation.begin();
+  Nic& source = emulation.fabric().nic(0);
+  // The middle of a message that never began.
+  PacketPtr stray = source.queue_pairs().begin()->second->make_packet(Op::send_middle);
+  stray->set_frame_size();
+  source.send(std::move(stray));
+  const Json results = make_results(emulation, emulation.run_freely());
+  EXPECT_EQ(results["hosts"][0]["qp_errors"].size(), 1);
+  EXPECT_EQ(results["hosts"][2]["qp_errors"].size(), 1);
+  EXPECT_EQ(results["failures"], Json::array({"unfinished_flows: 1"}));
 }
 
 }  // namespace
