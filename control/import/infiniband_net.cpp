@@ -237,7 +237,7 @@ class Net {
     std::vector<std::pair<std::string, Value>> members{{"description", Value::scalar(record.description)}};
     if (guid != 0) members.emplace_back("guid", Value::scalar(fmt::format("{:#018x}", guid)));
     if (record.is_switch) members.emplace_back("ports", Value::scalar(std::to_string(record.ports)));
-    return map_of(std::move(members));
+    return map_of(members);
   }
 
   void write() {

@@ -241,18 +241,22 @@ bool Port::is_lost(const Packet& packet) {
     node_.consume(std::move(packet));
   } else if (retry_ && packet->numbered) {
     // The sender still has whatever is not taken here.
-    if (!up_ || !retry_->accept(*packet, is_lost(*packet))) node_.consume(std::move(packet));
+    if (up_ && retry_->accept(*packet, is_lost(*packet))) {
+      packet->numbered = false;
+      return packet;
+    }
+    node_.consume(std::move(packet));
   } else if (!carries(*packet, PortState::armed)) {
     drop(std::move(packet), DropReason::link_down);
   } else if (packet->infiniband != node_.infiniband()) {
     drop(std::move(packet), DropReason::unknown_protocol);
   } else if (faulty_ && is_lost(*packet)) {
     drop(std::move(packet), DropReason::link_loss);
+  } else {
+    packet->numbered = false;
+    return packet;
   }
-  if (!packet) return nullptr;
-  packet->numbered = false;
-  if (tap_) tap_(clock_.now(), *packet);
-  return packet;
+  return nullptr;
 }
 
 void Port::count_arrival(Packet& packet) {
@@ -271,8 +275,10 @@ void Port::accept(PacketPtr packet) {
   node_.receive(*this, std::move(packet));
 }
 
-[[gnu::noinline]] void Port::accept_with_care(PacketPtr packet) {
-  if ((packet = vet_arrival(std::move(packet))) == nullptr) return;
+[[gnu::noinline]] void Port::accept_with_care(PacketPtr arrival) {
+  PacketPtr packet = vet_arrival(std::move(arrival));
+  if (!packet) return;
+  if (tap_) tap_(clock_.now(), *packet);
   ++counters_.rx_packets;
   counters_.rx_bytes += packet->frame_bytes;
   if (packet->is_flow_control()) return accept_flow_control(std::move(packet));

@@ -47,11 +47,11 @@ std::string spread_text(const Json& spread) {
 std::string side_by_side(const Json& summary) {
   Json tables;
   for (const Json& entry : summary) {
-    const std::string title = entry["variant"] == "" ? "metric" : entry["lab"];
+    const bool plain = entry["variant"].get<std::string>().empty();
+    const std::string title = plain ? "metric" : entry["lab"];
     const auto put = [&](const std::string& metric, const std::string& text) {
       tables[title][metric][title] = metric;
-      tables[title][metric][entry[entry["variant"] == "" ? "lab" : "variant"].get<std::string>() + " "] =
-          text;
+      tables[title][metric][entry[plain ? "lab" : "variant"].get<std::string>() + " "] = text;
     };
     put("runs passed", cell_text(entry["passed"]) + " of " + cell_text(entry["runs"]));
     for (const auto& [metric, spread] : entry["metrics"].items()) put(metric, spread_text(spread));

@@ -78,8 +78,10 @@ def main(minutes):
             weft("down", "--out", f"{folder}/out")
         results = json.loads(Path(folder, "out/results.json").read_text())
     quarter = len(readings) // 4
-    early, late = [[min(column) for column in zip(*part)] for part in (readings[quarter:2 * quarter], readings[-quarter:])]
-    print(f"{len(readings)} rounds, {results['packets']['made']:,} packets, {results['totals']['retransmits']:,} sent again")
+    early, late = [[min(column) for column in zip(*part)]
+                   for part in (readings[quarter:2 * quarter], readings[-quarter:])]
+    print(f"{len(readings)} rounds, {results['packets']['made']:,} packets, "
+          f"{results['totals']['retransmits']:,} sent again")
     print(f"Second quarter: {early[0]:.1f} MiB, {early[1]} descriptors. Last: {late[0]:.1f} MiB, {late[1]}")
     assert results["passed"], results["failures"]
     assert late[0] < 1.1 * early[0] and late[1] <= early[1]

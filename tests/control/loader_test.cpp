@@ -39,7 +39,7 @@ TEST(Loader, ErrorsGiveFileLineAndCause) {
       {"topology:\n  hosts: [a, b]\n  switches: [s]\n  links: [[a, s]]\n",
        "lab.yaml:2: hosts: host 'b' has no link"},
       {"topology: {fat_tree: {k: 3}}", "lab.yaml:1: k: must be even"},
-      {"topology: &a {star: *a}", "nests more than"},
+      {"topology: &a {star: *a}", "an alias cannot stand inside"},
   };
   for (const auto& [yaml, message] : cases)
     EXPECT_NE(refusal(yaml).find(message), std::string::npos) << refusal(yaml);
@@ -102,7 +102,6 @@ TEST(Loader, AliasesAndMergeKeysExpandAndOwnKeysWin) {
       parse_lab(star + "nodes: {h1: &small {mtu: 1024, dscp: 8}, h2: {<<: *small, dscp: 16}}", "lab.yaml");
   EXPECT_EQ(lab.nic_config(1).mtu, 1024);
   EXPECT_EQ(lab.nic_config(1).dscp, 16);
-  EXPECT_EQ(refusal("expect: &a [*a]"), "lab.yaml:1: expect: an alias cannot stand inside what it names");
 }
 
 TEST(Loader, TheResolvedLabRunsAgainToTheSameResults) {

@@ -32,7 +32,8 @@ def test_the_schema_and_the_loader_refuse_the_same_mistakes(weft, schema, mistak
 
 
 def test_the_manual_page_has_every_command(weft, prefix):
-    shown = subprocess.run(["man", "--warnings", "-l", prefix / "share/man/man1/weft.1"], capture_output=True, text=True)
+    shown = subprocess.run(["man", "--warnings", "-l", prefix / "share/man/man1/weft.1"],
+                           capture_output=True, text=True)
     commands = re.findall(r"^  (\w+) ", weft("--help").out.split("Subcommands:")[1], re.M)
     assert shown.stderr == "" and "--threads" in shown.stdout and len(commands) > 15
     assert [name for name in commands if f"weft {name}" not in shown.stdout] == []

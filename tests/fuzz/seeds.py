@@ -29,7 +29,8 @@ def frames():
 def management():
     attributes = {1: [0x10, 0x11, 0x12, 0x15, 0x16, 0x17, 0x18, 0x19, 0x1B, 0x20], 0x81: [0x11, 0x15],
                   3: [1, 0x11, 0x35, 0x38], 4: [1, 0x12, 0x1D], 7: [0x10, 0x13, 0x15, 0x17], 0x21: [0x14, 0x16, 0x17]}
-    return [struct.pack(">6B4xQH", lid, 255, 1, kind, 2 if kind in (3, 7, 0x21) else 1, method, 1, attribute).ljust(257, b"\0")
+    versions = {3: 2, 7: 2, 0x21: 2}
+    return [struct.pack(">6B4xQH237x", lid, 255, 1, kind, versions.get(kind, 1), method, 1, attribute)
             for kind, listed in attributes.items() for attribute in listed for method in (1, 2, 3, 0x12)
             for lid in range(5)]
 
@@ -54,7 +55,8 @@ def control():
     requests = [{"command": "show", "view": view} for view in views] + [
         {"command": "set", "settings": ["switch.ecn.min=10kB", "nodes.leaf1:1.pfc=off"]},
         {"command": "trace", "from": "h1", "to": "h2", "qp": 0}, {"command": "stop_traffic", "words": ["a"]},
-        {"command": "cli", "node": "leaf1", "headers": ["configure", "interface 1"], "skipping": -1, "line": "mtu 9216"}]
+        {"command": "cli", "node": "leaf1", "headers": ["configure", "interface 1"],
+         "skipping": -1, "line": "mtu 9216"}]
     return [json.dumps(request) for request in requests]
 
 
@@ -67,7 +69,8 @@ def shell():
 def importers():
     cases = [SOURCE / "tests/reference/ns3" / name for name in ("single", "incast2_dcqcn")]
     quoted = re.findall(r'"""\\?\n?(.*?)"""', "".join(texts("tests/e2e/test_i[mn]*.py")), re.S)
-    return (["\f".join((case / f"{name}.txt").read_text() for name in ("topology", "flows", "config")) for case in cases]
+    names = "topology", "flows", "config"
+    return (["\f".join((case / f"{name}.txt").read_text() for name in names) for case in cases]
             + quoted + ["\f".join(pair) for pair in zip(quoted, quoted[1:])]
             + ["Nodes 16\nConnections 1\n0->1 id 1 start 0 size 2000\n"])
 

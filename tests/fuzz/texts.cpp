@@ -3,6 +3,8 @@
 #include "control/lab/loader.hpp"
 #include "control/lab/quantity.hpp"
 #include "control/lab/text.hpp"
+#include "control/shell/meaning.hpp"
+#include "control/shell/session.hpp"
 #include "emul/engine/engine.hpp"
 #include "emul/report/evaluate.hpp"
 #include "emul/report/results.hpp"
@@ -77,6 +79,14 @@ void control(std::string_view input) {
 }
 
 void shell(std::string_view input) {
+  // In a lab, each line that changes something has all settings read again, which is slow.
+  constexpr std::size_t longest_for_a_lab = 100;
+  if (input.size() > longest_for_a_lab) {
+    weft::shell::Line config;
+    weft::shell::load_config(config, {}, std::string(input), "file");
+    weft::shell::loose_ends(config);
+    return;
+  }
   scratch_folder();
   Engine engine(small_lab(), {});
   Json request{{"command", "cli"}, {"node", "leaf1"}, {"headers", Json::array()}, {"skipping", -1}};
