@@ -69,6 +69,13 @@ class Call {
   std::size_t core_room_ = 0;
 };
 
+/// Before something goes that posted datagrams may name.
+void send_all_posted(Process& process) {
+  for (std::uint32_t handle = 0; handle < process.queue_pairs.extent(); ++handle) {
+    if (ProgramQp* qp = process.queue_pairs.find(handle)) qp->send_posted();
+  }
+}
+
 void get_context(Call& call) {
   require(!call.context->events);
   call.respond(ib_uverbs_get_context_resp{.num_comp_vectors = 1});
@@ -116,6 +123,7 @@ void register_memory(Call& call) {
 }
 
 void deregister_memory(Call& call) {
+  send_all_posted(call.process);
   call.process.keys.remove(call.take<ib_uverbs_dereg_mr>().mr_handle, call.context);
 }
 
@@ -151,6 +159,7 @@ void create_address_handle(Call& call) {
 }
 
 void destroy_address_handle(Call& call) {
+  send_all_posted(call.process);
   call.process.address_handles.remove(call.take<ib_uverbs_destroy_ah>().ah_handle, call.context);
 }
 

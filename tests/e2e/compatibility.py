@@ -78,15 +78,17 @@ GROUPS["rdma_cm"] = [
     Case("mckey", "", "mckey -m 239.1.1.1 -b {own}", "mckey -m 239.1.1.1 -b {own} -s", "return status 0"),
     Case("rdma_client", "", "rdma_server", "rdma_client -s {peer}", "end 0"),
 ]
+# Where it is built with MPI, it takes itself for a rank unless its input is a terminal.
+UCX = "ucx_perftest </dev/ptmx"
 GROUPS["middleware"] = [
     Case("fi_pingpong", "-p verbs -e msg -c", "fi_pingpong -p verbs -e msg -c -I 100 -S 65536",
          "fi_pingpong -p verbs -e msg -c -I 100 -S 65536 {peer}", "=100",
          printed(r"(\S+) +\S+\n$"), ONE_WAY_US + 0.33 + 65536 * 8e-3 / wire_gbps(100, 4096, extra=0), 0.03),
-    Case("ucx_perftest", "-x rc_verbs -t put_bw", "ucx_perftest",
-         "ucx_perftest {peer} -x rc_verbs -d rxe0:1 -t put_bw -D zcopy -O 32 -s 65536 -n 2000 -w 10", "Final",
+    Case("ucx_perftest", "-x rc_verbs -t put_bw", UCX,
+         UCX + " {peer} -x rc_verbs -d rxe0:1 -t put_bw -D zcopy -O 32 -s 65536 -n 2000 -w 10", "Final",
          printed(r"Final: +\d+ +\S+ +\S+ +(\S+)"), 65536 * 8e-3 / wire_gbps(100, 4096)),
-    Case("ucx_perftest", "-t tag_bw over rc_verbs", "UCX_TLS=rc_v ucx_perftest",
-         "UCX_TLS=rc_v ucx_perftest {peer} -t tag_bw -s 65536 -n 2000 -w 10", "Final",
+    Case("ucx_perftest", "-t tag_bw over rc_verbs", "UCX_TLS=rc_v " + UCX,
+         "UCX_TLS=rc_v " + UCX + " {peer} -t tag_bw -s 65536 -n 2000 -w 10", "Final",
          printed(r"Final: +\d+ +\S+ +\S+ +(\S+)"), 65536 * 8e-3 / wire_gbps(100, 4096)),
 ]
 

@@ -56,7 +56,9 @@ def test_rdma_cores_own_suite(weft):
         (weft.folder / "tests" / file.name.removesuffix(".gz")).write_bytes(text)
     names = (SOURCE / "tests/reference/rxe/pyverbs-passing.txt").read_text().split()
     names += ["tests.test_cq.CQTest.test_resize_cq", "tests.test_rdmacm"]
-    command = "/usr/bin/python3 -B tests/run_tests.py --dev rxe0 --gid 1 " + " ".join(names)
+    # Newer versions ask the kernel through the rdma tool first, and fall back on sysfs if it lists nothing.
+    weft.shell("printf '#!/bin/sh\\necho []\\n' > rdma; chmod +x rdma")
+    command = "PATH=$PWD:$PATH /usr/bin/python3 -B tests/run_tests.py --dev rxe0 --gid 1 " + " ".join(names)
     said = weft.run("--timeout", "200s", programs=[{"host": "h1", "run": command}])["programs"][0]["stderr"]
     assert re.search(r"Ran 97 tests in \S+\n\nOK\n$", said), said
 

@@ -52,7 +52,7 @@ def test_a_group_gets_one_copy_for_each_member_and_others_none(weft):
 def test_a_hosts_nics_each_carry_their_own_link(weft):
     topology = {"hosts": ["a", "b"], "switches": ["x", "y"],
                 "links": [["a", "x"], ["b", "x"], *({"endpoints": [host, "y"], "rate": "40G"} for host in "ab")]}
-    tool = "ib_write_bw --report_gbits -n 500"
+    tool = "ib_write_bw --report_gbits"
     programs = [*pair(f"{tool} -d mlx5_0", "b", "a", "first"), *pair(f"{tool} -d mlx5_1 -p 1", "b", "a", "second"),
                 {"host": "b", "run": "rping -s -C 3", "server": True},
                 {"host": "a", "run": "rping -c -I a-eth1 -a b-eth1 -C 3 -V && ping -c 1 -I eth1 b-eth1"}]
