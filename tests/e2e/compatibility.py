@@ -84,7 +84,7 @@ GROUPS["middleware"] = [
     Case("fi_pingpong", "-p verbs -e msg -c", "fi_pingpong -p verbs -e msg -c -I 100 -S 65536",
          "fi_pingpong -p verbs -e msg -c -I 100 -S 65536 {peer}", "=100",
          printed(r"(\S+) +\S+\n$"), ONE_WAY_US + 0.33 + 65536 * 8e-3 / wire_gbps(100, 4096, extra=0), 0.03),
-    Case("ucx_perftest", "-x rc_verbs -t put_bw", UCX,
+    Case("ucx_perftest", "-x rc_verbs -t put_bw", UCX + " -x rc_verbs -d rxe0:1",
          UCX + " {peer} -x rc_verbs -d rxe0:1 -t put_bw -D zcopy -O 32 -s 65536 -n 2000 -w 10", "Final",
          printed(r"Final: +\d+ +\S+ +\S+ +(\S+)"), 65536 * 8e-3 / wire_gbps(100, 4096)),
     Case("ucx_perftest", "-t tag_bw over rc_verbs", "UCX_TLS=rc_v " + UCX,
