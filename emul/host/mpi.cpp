@@ -27,7 +27,7 @@ std::map<std::string, std::string> mpi_defaults(const std::string& folder, bool 
           // Open MPI 5 leaves starting its ranks to PRRTE.
           {"PRTE_MCA_plm_ssh_agent", folder + "/weft-rsh"},
           {"PRTE_MCA_prte_default_hostfile", folder + "/mpi-hosts"},
-          {"PRTE_MCA_prte_if_include", over_loopback ? "lo" : "eth0"},
+          {"PRTE_MCA_prte_if_include", over_loopback ? "" : "eth0"},  // it refuses loopback by name
           {"PRTE_MCA_rmaps_default_mapping_policy", "node"},
           {"PRTE_MCA_hwloc_default_binding_policy", "none"},
           // In a user namespace, everyone is root.

@@ -19,7 +19,7 @@ ENDLESS = {"traffic": [{"from": "h1", "to": "h3"}], "duration": "1000s"}
 
 def under_mpirun(weft, ranks, *words, code=0):
     weft.wrapper = ["mpirun", "--oversubscribe", "--bind-to", "none", "--mca", "btl", "self,vader",
-                    "--mca", "oob_tcp_if_include", "lo", "-n", str(ranks)]
+                    "--mca", "oob_tcp_if_include", "127.0.0.0/8", "-n", str(ranks)]
     try:
         return weft(*words, code=code)
     finally:

@@ -103,7 +103,7 @@ class Name {
     const char* root = std::getenv(channel::root_variable);
     if (!translating() || name == nullptr || root == nullptr) return;
     std::array<char, PATH_MAX> path{};
-    std::snprintf(path.data(), path.size(), "%s/../hosts", root);
+    std::snprintf(path.data(), path.size(), "%s/../etc/hosts", root);
     FILE* file = std::fopen(path.data(), "re");
     if (file == nullptr) return;
     for (std::array<char, 80> listed{};
