@@ -7,20 +7,8 @@ import pytest
 from conftest import wait_for
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common import utils
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
-
-
-class Driver(Service):
-    """By address, since a minimal system cannot resolve localhost."""
-
-    @property
-    def service_url(self):
-        return f"http://127.0.0.1:{self.port}"
-
-    def is_connectable(self):
-        return utils.is_connectable(self.port, "127.0.0.1")
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +18,7 @@ def browser():
     for word in ["--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1200,900", "--no-proxy-server",
                  "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]:
         options.add_argument(word)
-    with webdriver.Chrome(service=Driver("/usr/bin/chromedriver"), options=options) as driver:
+    with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
         yield driver
 
 
