@@ -14,29 +14,31 @@ void prepare_mpi(const std::string& folder, const Topology& topology) {
 }
 
 std::map<std::string, std::string> mpi_defaults(const std::string& folder, bool over_loopback) {
-  return {{"WEFT_RSH", folder + "/weft-rsh"},
-          {"HYDRA_LAUNCHER", "rsh"},
-          {"HYDRA_LAUNCHER_EXEC", folder + "/weft-rsh"},
-          {"HYDRA_HOST_FILE", folder + "/mpi-hosts"},
-          {"OMPI_MCA_plm_rsh_agent", folder + "/weft-rsh"},
-          {"OMPI_MCA_orte_default_hostfile", folder + "/mpi-hosts"},
-          {"OMPI_MCA_oob_tcp_if_include", over_loopback ? "lo" : "eth0"},
-          {"OMPI_MCA_rmaps_base_mapping_policy", "node"},
-          // Each host would bind its first rank to the same core.
-          {"OMPI_MCA_hwloc_base_binding_policy", "none"},
-          // Open MPI 5 leaves starting its ranks to PRRTE.
-          {"PRTE_MCA_plm_ssh_agent", folder + "/weft-rsh"},
-          {"PRTE_MCA_prte_default_hostfile", folder + "/mpi-hosts"},
-          {"PRTE_MCA_prte_if_include", over_loopback ? "" : "eth0"},  // it refuses loopback by name
-          {"PRTE_MCA_rmaps_default_mapping_policy", "node"},
-          {"PRTE_MCA_hwloc_default_binding_policy", "none"},
-          // In a user namespace, everyone is root.
-          {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
-          {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
-          // Debian turns UCX off, and Open MPI uses it only for mlx devices. It would fall back to TCP.
-          {"OMPI_MCA_pml", "^cm"},
-          {"OMPI_MCA_pml_ucx_tls", "any"},
-          {"OMPI_MCA_pml_ucx_devices", "any"}};
+  return {
+      {"WEFT_RSH", folder + "/weft-rsh"},
+      {"HYDRA_LAUNCHER", "rsh"},
+      {"HYDRA_LAUNCHER_EXEC", folder + "/weft-rsh"},
+      {"HYDRA_HOST_FILE", folder + "/mpi-hosts"},
+      {"OMPI_MCA_plm_rsh_agent", folder + "/weft-rsh"},
+      {"OMPI_MCA_orte_default_hostfile", folder + "/mpi-hosts"},
+      {"OMPI_MCA_oob_tcp_if_include", over_loopback ? "lo" : "eth0"},
+      {"OMPI_MCA_rmaps_base_mapping_policy", "node"},
+      // Each host would bind its first rank to the same core.
+      {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+      // Open MPI 5 leaves starting its ranks to PRRTE.
+      {"PRTE_MCA_plm_ssh_agent", folder + "/weft-rsh"},
+      {"PRTE_MCA_prte_default_hostfile", folder + "/mpi-hosts"},
+      // Given loopback by name it gives up. Given its subnet it warns, and uses the machine's own address.
+      {"PRTE_MCA_prte_if_include", over_loopback ? "127.0.0.0/8" : "eth0"},
+      {"PRTE_MCA_rmaps_default_mapping_policy", "node"},
+      {"PRTE_MCA_hwloc_default_binding_policy", "none"},
+      // In a user namespace, everyone is root.
+      {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+      {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+      // Debian turns UCX off, and Open MPI uses it only for mlx devices. It would fall back to TCP.
+      {"OMPI_MCA_pml", "^cm"},
+      {"OMPI_MCA_pml_ucx_tls", "any"},
+      {"OMPI_MCA_pml_ucx_devices", "any"}};
 }
 
 }  // namespace weft
