@@ -1,8 +1,7 @@
 #include "dataplane/switch/shared_buffer.hpp"
 
 #include <algorithm>
-
-#include "dataplane/core/branchless.hpp"
+#include <utility>
 
 namespace weft {
 
@@ -61,14 +60,10 @@ SharedBuffer::Verdict SharedBuffer::admit_lossless(std::size_t ingress, Priority
 
 bool SharedBuffer::release_lossless(std::size_t ingress, Priority priority, Bytes frame) {
   Account& account = ports_[ingress].lossless[priority];
-  const Bytes size = charge_for(frame);
-  const Bytes from_headroom = lesser(size, account.headroom);
-  const Bytes from_shared = lesser(size - from_headroom, account.shared);
-  account.headroom -= from_headroom;
-  account.shared -= from_shared;
-  account.reserved -= size - from_headroom - from_shared;
-  headroom_used_ -= from_headroom;
-  shared_used_ -= from_shared;
+  const Account rest = account.reduced_to(account.total() - charge_for(frame));
+  headroom_used_ -= std::exchange(account.headroom, rest.headroom) - rest.headroom;
+  shared_used_ -= std::exchange(account.shared, rest.shared) - rest.shared;
+  account.reserved = rest.reserved;
   return may_resume(ingress, priority);
 }
 

@@ -288,16 +288,6 @@ void Nic::receive_from_subnet(Port& port, PacketPtr packet) {
 }
 
 void Nic::receive(Port& port, PacketPtr packet) {
-  // The usual packet goes straight to its queue pair.
-  if (packet->destination_mac == mac() && packet->kind == PacketKind::rdma &&
-      packet->ip.destination == address() && packet->buffer == nullptr && !packet->probe &&
-      !packet->infiniband && !receive_buffer_) {
-    QueuePair* qp = find_queue_pair(packet->transport.destination_qp);
-    if (qp != nullptr && qp->accepts(*packet) && packet->transport.opcode != reduce_opcode) {
-      qp->receive(*packet);
-      return consume(std::move(packet));
-    }
-  }
   if (packet->probe) return world().on_probe(port, std::move(packet), std::nullopt);
   if (packet->transport.opcode == reduce_opcode) return deliver(std::move(packet));
   if (packet->infiniband) return receive_from_subnet(port, std::move(packet));
