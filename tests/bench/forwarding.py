@@ -2,7 +2,7 @@
 
     sudo python3 tests/bench/forwarding.py [WEFT]
 
-It needs Debian's dpdk-dev and openvswitch-switch-dpdk. Each switch has one core. On veth, its two
+"scripts/install-packages bench" brings the peers. Each switch has one core. On veth, its two
 ports are the two ends of one pair, so that frames circle and no generator sets the pace. On memif,
 a testpmd on another core sends back what it gets.
 

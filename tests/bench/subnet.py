@@ -2,7 +2,7 @@
 
     python3 tests/bench/subnet.py IBNETDISCOVER_FILE [WEFT]
 
-It needs the packages opensm and ibsim-utils, and runs them in a network namespace of their own.
+"scripts/install-packages bench" brings the peers, and it runs them in a network namespace of their own.
 """
 
 import os
