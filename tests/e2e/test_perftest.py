@@ -47,8 +47,8 @@ def test_four_longer_links_add_their_delay_to_latency(anyone, command):
     assert short == pytest.approx(4, rel=0.05)
 
 
-def incast(weft, **lab):
-    programs = [pair(f"ib_write_bw --report_gbits -D 4 -p {18515 + n}", "h4", f"h{n}", f"client{n}")
+def incast(weft, amount="-D 4", **lab):
+    programs = [pair(f"ib_write_bw --report_gbits {amount} -p {18515 + n}", "h4", f"h{n}", f"client{n}")
                 for n in (1, 2, 3)]
     results = weft.run(topology={"star": {"hosts": 4}}, nic={"congestion_control": "none"},
                        programs=[p[0] for p in programs] + [p[1] for p in programs], **lab)
@@ -63,7 +63,8 @@ def test_an_incast_shares_the_link_with_pauses_and_no_drops(anyone):
 
 
 def test_without_pfc_an_incast_drops_and_retransmits(anyone):
-    totals, _ = incast(anyone, switch={"pfc": "off", "buffer": {"size": "1MB"}})
+    # The winner can shut the others out, so it must finish before their retries do: it needs 5 ms, and one takes 67.
+    totals, _ = incast(anyone, "-n 1000", switch={"pfc": "off", "buffer": {"size": "1MB"}})
     assert totals["drops"] > 0 and totals["retransmits"] > 0 and totals["pauses"] == 0
 
 
