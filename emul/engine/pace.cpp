@@ -30,7 +30,7 @@ void Pace::listen() {
 }
 
 bool Pace::update_hosts() {
-  for (Presence* process : processes_) process->publish_time();
+  for (Presence* process : processes_) process->tick();
   return hosts_ != nullptr && hosts_->deliver_frames();
 }
 

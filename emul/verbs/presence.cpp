@@ -11,9 +11,12 @@ namespace {
 using namespace std::chrono_literals;
 using channel::Page;
 
-/// Processor time without a call, after which packets may move, and after which a lull may pass.
-constexpr auto reaction_grace = 60us;
-constexpr auto computing_grace = 5ms;
+/// Processor time without a call, after which a process is taken to be waiting for the fabric.
+constexpr auto computing_grace = 20ms;
+/// The same, for one that has been found to wait by spinning.
+constexpr auto spinning_grace = 60us;
+/// A longer gap between probes may be a pause of the whole machine.
+constexpr WallClock::duration longest_step = 2ms;
 constexpr auto probe_interval = 25us;
 /// How long one probe that found a process asleep is believed.
 constexpr auto sleep_trusted = 1ms;
@@ -53,6 +56,14 @@ void Presence::publish_time() {
   published_ = own;
 }
 
+void Presence::tick() {
+  // One that woke by itself and looked at its clock may be starting a measurement.
+  const bool unwatched = !awaited_ && !stocked_ && !outwaited_at_ && (!parked() || has_rung());
+  leaping_ = leaping_ || unwatched;
+  publish_time();
+  if (unwatched && has_read_clock()) await();
+}
+
 void Presence::wake() {
   page().news = ++news_;
   if (page().sleepers != 0) syscall(SYS_futex, &page().news, FUTEX_WAKE, INT_MAX);
@@ -61,7 +72,7 @@ void Presence::wake() {
 void Presence::await() {
   if (!awaited_) awaited_since_ = WallClock::now();
   awaited_ = fresh_ = true;
-  asleep_ = false;
+  asleep_ = stocked_ = leaping_ = false;
   host_.world().scheduler.interrupt();
 }
 
@@ -83,6 +94,8 @@ void Presence::note_progress() {
   fresh_ = true;
   asleep_ = leaping_ = false;
   ignored_writes_ = 0;
+  // It went on with nothing new from the fabric, so it was only busy.
+  if (outwaited_at_ == news_) outwaited_at_.reset();
 }
 
 void Presence::take_harvests() {
@@ -90,10 +103,12 @@ void Presence::take_harvests() {
 }
 
 void Presence::probe(WallClock::time_point now) {
+  page().clock &= ~Page::clock_read;
   const ThreadProbe::Sample sample = probe_.sample(now);
   // A thread that waits for the engine's reply is not asleep by choice.
-  asleep_ = !sample.runnable && page().calling == 0 && !parked();
-  quiet_ = std::exchange(fresh_, false) || !sample.runnable ? 0s : quiet_ + sample.ran;
+  asleep_ = !sample.runnable && page().calling == 0 && !parked() && !has_read_clock();
+  quiet_ =
+      std::exchange(fresh_, false) || !sample.runnable ? 0s : quiet_ + std::min(sample.ran, longest_step);
   next_probe_ = now + probe_interval;
 }
 
@@ -101,15 +116,20 @@ bool Presence::holds_time(WallClock::time_point now) {
   if (!awaited_) return false;
   take_harvests();
   if (!parked() && now >= std::max(next_probe_, awaited_since_ + probe_interval)) probe(now);
-  awaited_ =
-      !parked() && !asleep_ && (fresh_ || quiet_ < reaction_grace) && now - awaited_since_ < longest_hold;
+  // What it posted just before it stopped has yet to be fetched.
+  awaited_ = (!parked() && !asleep_) || has_rung();
+  const WallClock::duration grace = outwaited_at_ ? spinning_grace : computing_grace;
+  if (awaited_ && ((!fresh_ && quiet_ >= grace) || now - awaited_since_ >= longest_hold)) {
+    awaited_ = false;
+    outwaited_at_ = news_;
+  }
+  if (!awaited_) track_alarm();
   return awaited_;
 }
 
 bool Presence::forbids_leap(WallClock::time_point now) {
   if (parked()) return false;
   take_harvests();
-  page().clock &= ~Page::clock_read;
   probe(now);
   leaping_ = asleep_;
   return !asleep_ && quiet_ < computing_grace;
@@ -119,7 +139,7 @@ bool Presence::prepare_to_sleep() {
   page().engine_asleep = 1;
   const bool released = awaited_ && parked();
   awaited_ = awaited_ && !released;
-  return page().rung == 0 && !released;
+  return !has_rung() && !released;
 }
 
 void Presence::track_alarm() {

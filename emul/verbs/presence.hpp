@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "dataplane/link/node.hpp"
 #include "emul/verbs/channel.hpp"
 #include "emul/verbs/shared_memory.hpp"
@@ -23,6 +25,9 @@ class Presence : Pinned {
   /// Shows the present fabric time to the process. Do this before it can see anything happen.
   void publish_time();
 
+  /// The same, between stretches of events.
+  void tick();
+
   /// While its sends are held, its clock stands still, so that the wait is not part of what it measures.
   void set_frozen(bool frozen) {
     publish_time();
@@ -32,6 +37,8 @@ class Presence : Pinned {
   void wake();
   /// Stops fabric time until the process has had its turn.
   void await();
+  /// It has posted enough that the fabric can run beside it, until the next await().
+  void note_stocked() { stocked_ = true; }
 
   /// It may be spinning on the memory that was written.
   void on_remote_write();
@@ -50,6 +57,8 @@ class Presence : Pinned {
   void track_alarm();
 
  private:
+  bool has_read_clock() const { return (page().clock & channel::Page::clock_read) != 0; }
+  bool has_rung() const { return page().rung != 0; }
   void take_harvests();
   void probe(WallClock::time_point now);
 
@@ -60,12 +69,14 @@ class Presence : Pinned {
 
   Time origin_;           // the fabric time at which its clock read zero
   Time published_{};      // on its clock
-  bool leaping_ = false;  // it was found asleep, and the next step of its clock relies on that
+  bool leaping_ = false;  // it is thought to be idle, and the next step of its clock relies on that
   std::uint32_t news_ = 0;
   std::uint32_t harvests_ = 0;
+  std::optional<std::uint32_t> outwaited_at_;  // the news at which a hold last ran out
 
   bool frozen_ = false;
   bool awaited_ = false;
+  bool stocked_ = false;
   bool asleep_ = false;
   bool fresh_ = true;  // no probe since it last made progress
   unsigned ignored_writes_ = 0;

@@ -167,7 +167,7 @@ void Process::serve_page() {
         host_.note_send(slot_);
         if (host_.sends_held()) presence_.set_frozen(true);
         presence_.note_progress();
-        if (qp->running_low()) presence_.await();
+        qp->running_low() ? presence_.await() : presence_.note_stocked();
       }
     }
   }

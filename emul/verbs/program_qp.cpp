@@ -139,7 +139,7 @@ void ProgramQp::send_done(const SendRequest& request, Status status) {
   if (status == Status::success && !request.signaled && settings_->sq_sig_all == 0) return;
   complete(*send_completions_, send_completion(request, status), false);
   unanswered_ = !running_low() && send_completions_->ring().unread() < few_completions;
-  if (!unanswered_) process_.presence().await();
+  unanswered_ ? process_.presence().note_stocked() : process_.presence().await();
 }
 
 bool ProgramQp::next_receive(ReceiveRequest& request) {

@@ -53,6 +53,14 @@ def test_keys_ranges_rights_and_domains_are_checked(weft):
                     "through the window: success, written", "allowed: success, written"]
 
 
+def test_a_programs_own_work_takes_no_fabric_time_while_other_traffic_flows(weft):
+    results = weft.run("--timeout", "60s", topology={"star": {"hosts": 4}},
+                       traffic=[{"from": "h3", "to": "h4", "size": "2GB"}],
+                       programs=[{"host": "h2", "run": "think", "server": True}, {"host": "h1", "run": "think h2"}])
+    # An empty write crosses two links in 98 bytes' time each, and its acknowledgement in 86.
+    assert float(results["programs"][1]["stdout"]) == pytest.approx(2 * (2000 + (98 + 86) * 0.08), rel=0.001)
+
+
 def test_clocks_deadlines_signals_and_children_work_under_fabric_time(weft):
     results = weft.run("--timeout", "60s", programs=[{"host": "h1", "run": "keep_time"}])
     assert results["programs"][0]["stdout"] == "kept time\n"
