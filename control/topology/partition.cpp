@@ -30,4 +30,25 @@ std::vector<std::uint32_t> partition_nodes(const Topology& topology, std::uint32
   return parts;
 }
 
+std::vector<std::uint8_t> sides_of(const Topology& topology) {
+  constexpr std::uint8_t unknown = 2;
+  std::vector<std::uint8_t> sides(topology.node_count(), unknown);
+
+  for (NodeId root = 0; root < sides.size(); ++root) {
+    if (sides[root] != unknown) continue;
+    sides[root] = 1;
+    for (std::vector<NodeId> open{root}; !open.empty();) {
+      const NodeId node = open.back();
+      open.pop_back();
+      for (const PortSpec& port : topology.nodes()[node].ports) {
+        std::uint8_t& side = sides[port.peer.node];
+        if (side == sides[node]) return std::vector<std::uint8_t>(sides.size());
+        if (side == unknown) open.push_back(port.peer.node);
+        side = 1 - sides[node];
+      }
+    }
+  }
+  return sides;
+}
+
 }  // namespace weft

@@ -8,4 +8,8 @@ namespace weft {
 /// those below it, so that few links are cut.
 std::vector<std::uint32_t> partition_nodes(const Topology& topology, std::uint32_t count);
 
+/// Gives each node a side, 0 or 1, so that every link joins the two, as in any Clos. The first host is on
+/// side 1. If that cannot be done, all are on side 0.
+std::vector<std::uint8_t> sides_of(const Topology& topology);
+
 }  // namespace weft

@@ -12,6 +12,10 @@ constexpr std::int64_t lesser(std::int64_t a, std::int64_t b) { return b ^ ((a ^
 constexpr std::int64_t greater(std::int64_t a, std::int64_t b) {
   return a ^ ((a ^ b) & -std::int64_t{a < b});
 }
+template <typename... Conditions>
+constexpr bool none_of(Conditions... conditions) {
+  return (static_cast<unsigned>(conditions) | ...) == 0;
+}
 constexpr Time lesser(Time a, Time b) { return Time(lesser(a.count(), b.count())); }
 
 }  // namespace weft

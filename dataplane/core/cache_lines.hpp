@@ -6,13 +6,6 @@
 
 namespace weft {
 
-/// The address may be null.
-inline void prefetch_two_lines(const void* start) {
-  __builtin_prefetch(start);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + 64));
-}
-
 /// The memory that a node's packets usually touch, to be fetched ahead of its turn. It is only a hint, and
 /// may name what has since been freed.
 class CacheLines {

@@ -9,8 +9,15 @@ class EventTarget : Pinned {
  public:
   virtual void on_event(void* data) = 0;
 
+  /// Most events are a port's, and a node may run those by a quicker way.
+  bool is_port() const { return is_port_; }
+
  protected:
+  explicit EventTarget(bool is_port = false) : is_port_(is_port) {}
   ~EventTarget() = default;
+
+ private:
+  bool is_port_;
 };
 
 struct Event {
@@ -29,8 +36,12 @@ struct Event {
   }
 };
 
+/// As one wide comparison, which takes no branch. No event lies before time 0.
 inline constexpr auto later = [](const Event& a, const Event& b) {
-  return a.at != b.at ? a.at > b.at : a.order > b.order;
+  const auto key = [](const Event& event) {
+    return static_cast<__uint128_t>(static_cast<std::uint64_t>(event.at.count())) << 64 | event.order;
+  };
+  return key(a) > key(b);
 };
 
 }  // namespace weft

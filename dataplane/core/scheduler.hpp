@@ -28,8 +28,8 @@ class Scheduler : Pinned {
   }
 
   /// Leaves all events to a Sweeper, which its owner then runs.
-  void sweep_by_node(std::size_t nodes) {
-    sweeper_.set_nodes(nodes);
+  void sweep_by_node(const std::vector<std::uint8_t>& sides) {
+    sweeper_.set_sides(sides);
     sweeps_ = true;
   }
   Sweeper& sweeper() { return sweeper_; }

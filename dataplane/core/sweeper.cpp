@@ -1,13 +1,16 @@
 #include "dataplane/core/sweeper.hpp"
 
-#include <bit>
-
 namespace weft {
 
-void Sweeper::set_nodes(std::size_t nodes) {
-  inboxes_.resize((nodes / group_size + 1) * group_size);
-  group_earliest_.assign(nodes / group_size + 1, never);
-  lines_.resize(nodes);
+void TurnTaker::take_turn(Sweeper& sweeper) {
+  sweeper.run_turn([](EventTarget& target, void* data) { target.on_event(data); });
+}
+
+void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
+  inboxes_.resize(sides.size());
+  for (std::vector<Time>& groups : group_earliest_) groups.assign(sides.size() / group_size + 1, never);
+  for (std::size_t node = 0; node < sides.size(); ++node)
+    inboxes_[node].group_earliest = &group_earliest_[sides[node]][node / group_size];
   heads_.fill(&last_);
 }
 
@@ -20,7 +23,7 @@ void Sweeper::set_nodes(std::size_t nodes) {
     inbox.earliest_far = inbox.far.front().at;
     return;
   }
-  const std::ptrdiff_t room = std::max<std::ptrdiff_t>(8, 2 * (inbox.end - inbox.near.get()));
+  const std::size_t room = std::max<std::size_t>(8, 2 * inbox.near_count());
   auto larger = std::make_unique_for_overwrite<Event[]>(room);
   inbox.end = std::copy(inbox.near.get(), inbox.end, larger.get());
   inbox.limit = larger.get() + room;
@@ -36,96 +39,86 @@ void Sweeper::set_nodes(std::size_t nodes) {
 }
 
 void Sweeper::take_due(Inbox& inbox) {
-  // Many at once would make the lists long, unless the latest come first.
-  constexpr std::ptrdiff_t many = 512;
+  constexpr std::size_t events_per_word = 32;
+  constexpr std::size_t many = 2048;
+  const auto span = static_cast<std::uint64_t>((end_ - start_).count());
+  const std::size_t words = std::min(most_words, std::bit_ceil(inbox.near_count() / events_per_word + 1));
+  shift_ = static_cast<int>(std::bit_width(span >> std::countr_zero(64 * words)));
+  words_ = (span >> shift_) / 64 + 1;
+
+  // A list is cheapest to add to at its head, so the latest go first. Senders post nearly in order.
   Event* const first = inbox.near.get();
-  if (inbox.end - first > many) std::sort(first, inbox.end, later);
+  if (inbox.near_count() > many)
+    std::sort(first, inbox.end, [](const Event& a, const Event& b) { return later(b, a); });
   Time earliest = never;
-  Event* kept = first;
-  for (const Event *event = first, *end = inbox.end; event != end; ++event) {
+  Event* kept = inbox.end;
+  for (const Event* event = inbox.end; event-- != first;) {
     if (event->at <= end_) {
       enter(*event);
     } else {
-      earliest = std::min(earliest, event->at);
-      *kept++ = *event;
+      earliest = lesser(earliest, event->at);
+      *--kept = *event;
     }
   }
-  inbox.end = kept;
+  inbox.end = kept == first ? inbox.end : std::copy(kept, inbox.end, first);
   while (inbox.earliest_far <= end_) {
     std::ranges::pop_heap(inbox.far, later);
     enter(inbox.far.back());
     inbox.far.pop_back();
     inbox.earliest_far = inbox.far.empty() ? never : inbox.far.front().at;
   }
-  inbox.earliest = std::min(earliest, inbox.earliest_far);
+  *inbox.group_earliest = std::min({*inbox.group_earliest, earliest, inbox.earliest_far});
 }
 
-void Sweeper::plan_fetches(std::uint32_t node) {
+void Sweeper::plan_fetches(const Inbox& inbox) {
   constexpr std::size_t lines_per_event = 24;
-  const Inbox& inbox = inboxes_[node];
-  const CacheLines& lines = lines_[node];
-  for (const Event* event = inbox.near.get(); event != inbox.end; ++event) prefetch_two_lines(event->data);
-  next_line_ = last_line_ = lines.data();
-  if (lines.size() <= lines_per_event * (inbox.end - inbox.near.get())) last_line_ += lines.size();
+  for (const Event* event = inbox.near.get(); event != inbox.end; ++event) __builtin_prefetch(event->data, 1);
+  next_line_ = last_line_ = inbox.lines.data();
+  if (inbox.lines.size() <= lines_per_event * inbox.near_count()) last_line_ += inbox.lines.size();
 }
 
-void Sweeper::run_turn() {
-  constexpr int lines_at_once = 4;
-  const char* const* line = next_line_;
-  std::uint64_t count = 0;
-  for (; occupied_ != 0; ++count) {
-    if (last_line_ - line >= lines_at_once) {
-      for (int i = 0; i < lines_at_once; ++i) __builtin_prefetch(*line++, 1);
+// Each group's earliest time starts afresh. The turns put back what they leave.
+void Sweeper::find_due(int side) {
+  due_.clear();
+  for (std::size_t group = 0; group < group_earliest_[side].size(); ++group) {
+    Time& earliest = group_earliest_[side][group];
+    if (earliest > end_) continue;
+    earliest = never;
+    for (std::size_t node = group * group_size; node < std::min(inboxes_.size(), (group + 1) * group_size);
+         ++node) {
+      Inbox& inbox = inboxes_[node];
+      if (inbox.group_earliest != &earliest) continue;
+      if (inbox.near_count() > 0 || inbox.earliest_far <= end_) {
+        due_.push_back(&inbox);
+      } else {
+        earliest = std::min(earliest, inbox.earliest_far);
+      }
     }
-    const int bucket = std::countr_zero(occupied_);
-    Entry* entry = heads_[bucket];
-    heads_[bucket] = entry->next;
-    occupied_ ^= static_cast<std::uint64_t>(entry->next == &last_) << bucket;
-    entry->next = spare_;
-    spare_ = entry;
-    now_ = entry->event.at;
-    entry->event.target->on_event(entry->event.data);
   }
-  while (line != last_line_) __builtin_prefetch(*line++, 1);
-  next_line_ = line;
-  events_run_ += count;
-  latest_run_ = std::max(latest_run_, now_);
 }
 
-void Sweeper::run(Time start, Time end) {
+void Sweeper::run(int side, Time start, Time end) {
   start_ = start;
   end_ = end;
-  horizon_ = end + 6 * (end - start) + std::chrono::microseconds(2);
-  shift_ = static_cast<int>(std::bit_width(static_cast<std::uint64_t>((end - start).count()) / buckets));
-  due_nodes_.clear();
-  due_groups_.clear();
-  for (std::size_t group = 0; group < group_earliest_.size(); ++group) {
-    if (group_earliest_[group] > end) continue;
-    due_groups_.push_back(group);
-    for (std::uint32_t node = group * group_size; node < (group + 1) * group_size; ++node) {
-      if (inboxes_[node].earliest <= end) due_nodes_.push_back(node);
-    }
-  }
-  for (std::size_t i = 0; i < due_nodes_.size(); ++i) {
-    if (i + 2 < due_nodes_.size()) {
-      const Inbox& soon = inboxes_[due_nodes_[i + 2]];
+  horizon_ = end + 3 * (end - start) + std::chrono::microseconds(2);
+  find_due(side);
+  for (std::size_t i = 0; i < due_.size(); ++i) {
+    if (i + 2 < due_.size()) {
+      const Inbox& soon = *due_[i + 2];
       for (const Event* event = soon.near.get(); event < soon.end; event += 2) __builtin_prefetch(event);
-      const CacheLines& lines = lines_[due_nodes_[i + 2]];
-      for (std::size_t line = 0; line < lines.size(); line += 8) __builtin_prefetch(lines.data() + line);
+      for (std::size_t line = 0; line < soon.lines.size(); line += 8)
+        __builtin_prefetch(soon.lines.data() + line);
     }
-    running_ = due_nodes_[i];
-    take_due(inboxes_[running_]);
-    if (i + 1 < due_nodes_.size()) plan_fetches(due_nodes_[i + 1]);
-    run_turn();
+    running_ = static_cast<std::uint32_t>(due_[i] - inboxes_.data());
+    take_due(*due_[i]);
+    if (i + 1 < due_.size()) plan_fetches(*due_[i + 1]);
+    now_ = latest_run_;
+    due_[i]->taker->take_turn(*this);
+    latest_run_ = std::max(latest_run_, now_);
+    while (next_line_ != last_line_) __builtin_prefetch(*next_line_++, 1);
   }
   running_ = none;
   next_line_ = last_line_ = nullptr;
-  for (const std::size_t group : due_groups_) {
-    Time earliest = never;
-    for (std::size_t node = group * group_size; node < (group + 1) * group_size; ++node)
-      earliest = std::min(earliest, inboxes_[node].earliest);
-    group_earliest_[group] = earliest;
-  }
 }
 
 }  // namespace weft

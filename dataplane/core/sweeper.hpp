@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -12,17 +13,32 @@
 
 namespace weft {
 
+class Sweeper;
+
+/// A node, as a Sweeper sees it.
+class TurnTaker : Pinned {
+ public:
+  /// Calls Sweeper::run_turn(). A node that knows its own events can run them without a virtual call each.
+  virtual void take_turn(Sweeper& sweeper);
+
+ protected:
+  ~TurnTaker() = default;
+};
+
 /// Runs a window of time node by node, instead of event by event.
 ///
-/// In a window shorter than any link's delay, no node can affect another. So each may run all its events in
-/// one turn, while its state is in the cache, and sees them in just the order that a Scheduler would give.
-/// Meanwhile the next node's state and packets are fetched.
+/// The nodes lie on one or two sides, and a window is run for one side. Its owner makes it so short that no
+/// node of that side can affect another. So each may run all its events in one turn, while its state is in
+/// the cache, and sees them in just the order that a Scheduler would give. Meanwhile the next node's state
+/// and packets are fetched.
 class Sweeper : Pinned {
  public:
   /// It moves `now` back and forth within a window.
   explicit Sweeper(Time& now) : now_(now) {}
-  void set_nodes(std::size_t nodes);
-  CacheLines& lines_of(std::uint32_t node) { return lines_[node]; }
+  /// Takes each node's side, 0 or 1.
+  void set_sides(const std::vector<std::uint8_t>& sides);
+  void seat(std::uint32_t node, TurnTaker& taker) { inboxes_[node].taker = &taker; }
+  CacheLines& lines_of(std::uint32_t node) { return inboxes_[node].lines; }
 
   void push(const Event& event, std::uint32_t node) {
     node == running_&& event.at <= end_ ? enter(event) : post(event, node);
@@ -30,18 +46,19 @@ class Sweeper : Pinned {
   /// The same, for an event that cannot fall in its node's present turn.
   void post(const Event& event, std::uint32_t node) {
     Inbox& inbox = inboxes_[node];
-    Time& group = group_earliest_[node / group_size];
-    inbox.earliest = lesser(inbox.earliest, event.at);
-    group = lesser(group, event.at);
+    *inbox.group_earliest = lesser(*inbox.group_earliest, event.at);
     if (event.at > horizon_ || inbox.end == inbox.limit) [[unlikely]]
       return post_slowly(event.at, event.order, event.target, event.data, inbox);
     inbox.end++->assign(event);
   }
 
-  /// The time of the earliest event, or `never`.
-  Time next_time() const { return *std::ranges::min_element(group_earliest_); }
-  /// Runs the events from `start`, before which there are none, up to and including `end`.
-  void run(Time start, Time end);
+  /// The time of a side's earliest event, or `never`.
+  Time next_time(int side) const { return *std::ranges::min_element(group_earliest_[side]); }
+  /// Runs a side's events from `start`, before which it has none, up to and including `end`.
+  void run(int side, Time start, Time end);
+  /// Hands the running node's events, in order, to `run_event(target, data)`.
+  template <typename Run>
+  void run_turn(Run run_event);
 
   std::uint64_t events_run() const { return events_run_; }
   Time latest_run() const { return latest_run_; }
@@ -49,15 +66,19 @@ class Sweeper : Pinned {
  private:
   static constexpr std::uint32_t none = UINT32_MAX;
   static constexpr std::size_t group_size = 64;
-  static constexpr std::size_t buckets = 64;
+  static constexpr std::size_t most_words = 16;
 
-  struct alignas(64) Inbox {
-    Time earliest = never;
+  struct alignas(128) Inbox {
     Event* end = nullptr;
     Event* limit = nullptr;
+    Time* group_earliest = nullptr;
     std::unique_ptr<Event[]> near;
     Time earliest_far = never;
+    TurnTaker* taker = nullptr;
+    CacheLines lines;
     std::vector<Event> far;  // a heap
+
+    std::size_t near_count() const { return end - near.get(); }
   };
   struct Entry {
     Event event;
@@ -66,23 +87,26 @@ class Sweeper : Pinned {
 
   void post_slowly(Time at, std::uint64_t order, EventTarget* target, void* data, Inbox& inbox);
   void add_entries();
+  void find_due(int side);
   void take_due(Inbox& inbox);
-  void plan_fetches(std::uint32_t node);
-  void run_turn();
+  void plan_fetches(const Inbox& inbox);
 
-  /// The running node's events are in sorted lists, each for a 64th of the window.
+  /// The running node's events are in sorted lists, each for an equal part of the window. A bit says which
+  /// lists have any.
   void enter(const Event& event) {
     if (spare_ == nullptr) [[unlikely]]
       add_entries();
     Entry* entry = spare_;
     spare_ = entry->next;
     entry->event.assign(event);
-    const std::size_t bucket = (event.at - start_).count() >> shift_;
-    occupied_ |= 1ULL << bucket;
-    Entry** link = &heads_[bucket];
-    while (later(event, (*link)->event)) link = &(*link)->next;
-    entry->next = *link;
-    *link = entry;
+    link(*entry, (event.at - start_).count() >> shift_);
+  }
+  void link(Entry& entry, std::size_t list) {
+    occupied_[list / 64] |= 1ULL << (list % 64);
+    Entry** place = &heads_[list];
+    while (later(entry.event, (*place)->event)) place = &(*place)->next;
+    entry.next = *place;
+    *place = &entry;
   }
 
   Time& now_;
@@ -91,22 +115,44 @@ class Sweeper : Pinned {
   Time start_{};
   Time end_{};
   Time horizon_{};
-  std::uint64_t occupied_ = 0;
   Entry* spare_ = nullptr;
   std::vector<Inbox> inboxes_;
-  std::vector<Time> group_earliest_;
-  std::array<Entry*, buckets> heads_{};
-  Entry last_{{never, UINT64_MAX}, nullptr};  // ends every list
-  std::vector<std::unique_ptr<Entry[]>> entries_;
-  std::vector<CacheLines> lines_;
   /// What is still to be fetched for the next turn.
   const char* const* next_line_ = nullptr;
   const char* const* last_line_ = nullptr;
+  std::size_t words_ = 0;  // of `occupied_`, in this turn
+  std::array<std::uint64_t, most_words> occupied_{};
+  std::array<Entry*, 64 * most_words> heads_{};
+  Entry last_{{never, UINT64_MAX}, nullptr};  // ends every list
+  std::vector<std::unique_ptr<Entry[]>> entries_;
 
-  std::vector<std::uint32_t> due_nodes_;
-  std::vector<std::size_t> due_groups_;
+  /// By side and group of nodes.
+  std::array<std::vector<Time>, 2> group_earliest_;
+  std::vector<Inbox*> due_;
   std::uint64_t events_run_ = 0;
   Time latest_run_{};
 };
+
+template <typename Run>
+void Sweeper::run_turn(Run run_event) {
+  constexpr int lines_at_once = 3;
+  for (std::size_t word = 0; word < words_; ++word) {
+    while (occupied_[word] != 0) {
+      if (last_line_ - next_line_ >= lines_at_once) {
+        for (int i = 0; i < lines_at_once; ++i) __builtin_prefetch(*next_line_++, 1);
+      }
+      const int bit = std::countr_zero(occupied_[word]);
+      Entry*& head = heads_[64 * word + bit];
+      Entry* entry = head;
+      head = entry->next;
+      occupied_[word] ^= static_cast<std::uint64_t>(entry->next == &last_) << bit;
+      entry->next = spare_;
+      spare_ = entry;
+      ++events_run_;
+      now_ = entry->event.at;
+      run_event(*entry->event.target, entry->event.data);
+    }
+  }
+}
 
 }  // namespace weft

@@ -25,9 +25,9 @@ struct Classifier {
       return by_dscp[*dscp];
     return trust != Trust::none && pcp ? by_pcp[*pcp] : 0;
   }
-  Priority operator()(const Packet& packet) const {
-    if (trust == Trust::dscp && packet.is_ip()) return by_dscp[packet.ip.dscp()];
-    return of_any(packet);
+  Priority operator()(const Packet& packet) const { return packet.is_ip() ? of_ip(packet) : of_any(packet); }
+  Priority of_ip(const Packet& packet) const {
+    return trust == Trust::dscp ? by_dscp[packet.ip.dscp()] : of_any(packet);
   }
 
  private:

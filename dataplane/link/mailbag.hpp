@@ -17,7 +17,7 @@ class Mailbag {
     std::uint16_t port;
   };
 
-  [[gnu::noinline]] void put(Label label, PacketPtr packet) {
+  void put(Label label, PacketPtr packet) {
     earliest_ = std::min(earliest_, label.at);
     append(&label, sizeof label);
     append(packet.get(), sizeof(Packet));

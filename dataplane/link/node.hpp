@@ -35,7 +35,7 @@ struct NodeIdentity {
 };
 
 /// A switch or a NIC.
-class Node : Pinned {
+class Node : public TurnTaker {
  public:
   Node(World& world, NodeIdentity identity)
       : world_(world),
@@ -43,7 +43,8 @@ class Node : Pinned {
         random_(world.seed, identity.name),
         mac_(identity.mac),
         address_(identity.address),
-        identity_(std::move(identity)) {}
+        number_(identity.number),
+        name_(std::move(identity.name)) {}
   virtual ~Node() = default;
 
   virtual void receive(Port& port, PacketPtr packet) = 0;
@@ -56,8 +57,7 @@ class Node : Pinned {
   /// Sends a packet of the node's management agent: out of a given port, or else by its LID.
   virtual void send_management(PacketPtr packet, Port* /*egress*/) { consume(std::move(packet)); }
   virtual void list_hot_lines(CacheLines& lines) const {
-    lines.add_range(this, &identity_.name);
-    lines.add(ports_.data(), ports_.size() * sizeof ports_[0]);
+    lines.add_range(this, &name_);
     for (const std::unique_ptr<Port>& each : ports_) each->list_hot_lines(lines);
   }
   /// Counts the packets in the node's queues.
@@ -66,9 +66,11 @@ class Node : Pinned {
   /// Ends the life of a packet that has reached its destination.
   void consume(PacketPtr /*packet*/) { ++consumed_; }
   Count packets_consumed() const { return consumed_; }
+  /// Summed over all nodes, this is the number of frames on wires.
+  Count frames_out_less_in() const { return frames_out_less_in_; }
 
-  const std::string& name() const { return identity_.name; }
-  std::uint32_t number() const { return identity_.number; }
+  const std::string& name() const { return name_; }
+  std::uint32_t number() const { return number_; }
   Mac mac() const { return mac_; }
   Ipv4 address() const { return address_; }
 
@@ -92,15 +94,19 @@ class Node : Pinned {
   }
 
  private:
+  friend Port;
+
   World& world_;
   Clock clock_;
   Random random_;
   std::vector<std::unique_ptr<Port>> ports_;
   std::unique_ptr<SubnetNode> subnet_;
   Count consumed_ = 0;
-  Mac mac_;  // copies, nearer to the rest that every packet touches
+  Count frames_out_less_in_ = 0;
+  Mac mac_;
   Ipv4 address_;
-  NodeIdentity identity_;
+  std::uint32_t number_;
+  std::string name_;
 };
 
 }  // namespace weft

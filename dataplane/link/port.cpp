@@ -1,11 +1,11 @@
 #include "dataplane/link/port.hpp"
 
-#include "dataplane/link/node.hpp"
+#include "dataplane/link/port_path.hpp"
 
 namespace weft {
 
 Port::Port(Node& node, std::uint16_t index, const LinkConfig& link)
-    : node_(node), clock_(node.clock()), index_(index), credited_(link.credited()), pause_(*this) {
+    : EventTarget(true), credited_(link.credited()), index_(index), node_(node), pause_(*this) {
   if (credited_ != 0) credits_ = std::make_unique<CreditControl>(*this);
   if (link.infiniband) subnet_ = std::make_unique<SubnetPort>(*credits_);
   configure(link);
@@ -13,7 +13,16 @@ Port::Port(Node& node, std::uint16_t index, const LinkConfig& link)
 
 void Port::review_plainness() {
   plain_ = up_ && !blocked_ && !faulty_ && !credits_ && !retry_ && !tap_ && wire_ == nullptr &&
-           peer_ != this && pause_.dropping() == 0;
+           peer_ != this && pause_.dropping() == 0 && !earliest_arrival_;
+}
+
+// Frames keep their order when a delay is shortened under them. A credit packet counts those before it.
+void Port::review_flight() {
+  const Time flight = link_.delay + (peer_ != nullptr ? peer_->ingress_latency_ : Time{});
+  if (flight < flight_ && counters_.tx_packets > 0)
+    earliest_arrival_ = std::max(earliest_arrival_.value_or(Time{}), free_at_ + flight_);
+  flight_ = flight;
+  review_plainness();
 }
 
 void Port::note_pauses() {
@@ -24,7 +33,7 @@ void Port::note_pauses() {
 
 void Port::set_ingress_latency(Time latency) {
   ingress_latency_ = latency;
-  if (peer_ != nullptr) peer_->peer_latency_ = latency;
+  if (peer_ != nullptr) peer_->review_flight();
 }
 
 void Port::set_tap(Tap tap) {
@@ -41,8 +50,7 @@ void Port::connect(Port& a, Port& b) {
   for (const auto& [near, far] : {std::pair(&a, &b), std::pair(&b, &a)}) {
     near->peer_ = far;
     near->peer_node_ = far->node_.number();
-    near->peer_latency_ = far->ingress_latency_;
-    near->review_plainness();
+    near->review_flight();
   }
 }
 
@@ -52,9 +60,9 @@ void Port::configure(const LinkConfig& link) {
   faulty_ = link.loss + link.duplicate + link.reorder > 0 || link.drop_every > 0;
   // A sound link would never replay, so it need keep no copies.
   if (link.retry && faulty_ && !retry_) retry_ = std::make_unique<LinkRetry>(*this);
-  delay_ = link.delay;
+
   largest_frame_ = static_cast<std::uint16_t>(std::min<Bytes>(UINT16_MAX, max_frame_bytes(link.mtu)));
-  review_plainness();
+  review_flight();
 }
 
 void Port::set_up(bool up) {
@@ -86,47 +94,26 @@ Time Port::reaction_time() const {
   return 2 * link_.delay + link_.rate.time_for(frames) + ingress_latency_;
 }
 
-// The usual case is a plain port with one priority to send. Its path, like an arrival's, is compiled flat,
-// with all that is rare kept out of line.
-[[gnu::flatten, gnu::noinline]] void Port::poke() {
-  if (engaged_) return;
-  const PrioritySet ready = without(backlog_, stopped_);
-  if (!plain_ || pause_due_ || (ready & (ready - 1)) != 0) [[unlikely]]
-    return poke_with_care();
-  if (ready == 0) return;
-  engaged_ = true;
-  if (clock_.now() >= free_at_) {
-    PacketPtr packet = node_.dequeue(*this, static_cast<Priority>(std::countr_zero(ready)));
-    if (!packet && has_work()) packet = take_next();
-    if (packet) launch(std::move(packet));
-    engaged_ = has_work();
-  }
-  if (engaged_) clock_.schedule(std::max(free_at_, clock_.now()), *this);
-}
+[[gnu::flatten]] void Port::on_event(void* data) { handle(node_, data); }
+
+void Port::accept(PacketPtr packet) { accept(node_, std::move(packet)); }
+
+[[gnu::flatten, gnu::noinline]] void Port::poke() { poke(node_); }
 
 [[gnu::noinline]] void Port::poke_with_care() {
   if (!has_work()) return;
   engaged_ = true;
-  const Time now = clock_.now();
-  if (now >= free_at_) {
+  if (node_.now() >= free_at_) {
     if (replay_due()) [[unlikely]] {
       PacketPtr packet = retry_->next_replay();
-      occupy(*packet);
+      occupy(node_.now(), packet->wire_bytes());
       transmit(std::move(packet));
     } else if (PacketPtr packet = take_next()) {
-      launch_with_care(std::move(packet));
+      launch(node_, std::move(packet));
     }
     engaged_ = has_work();
   }
-  if (engaged_) clock_.schedule(std::max(free_at_, now), *this);
-}
-
-[[gnu::flatten]] void Port::offer_soon(Priority priority) {
-  backlog_ |= only(priority);
-  if (credited_ != 0) credits_->note_backlog();
-  if (engaged_ || !has_work()) return;
-  engaged_ = true;
-  clock_.schedule(std::max(free_at_, clock_.now()), *this);
+  if (engaged_) wake_when_free(node_);
 }
 
 [[gnu::noinline]] PacketPtr Port::take_next() {
@@ -149,11 +136,6 @@ Time Port::reaction_time() const {
   }
 }
 
-void Port::occupy(const Packet& packet) {
-  free_at_ =
-      clock_.now() + Time(static_cast<std::int64_t>(static_cast<double>(packet.wire_bytes()) * ps_per_byte_));
-}
-
 // A dead link drains at its rate, so that a sender's work does not vanish in an instant.
 [[gnu::noinline]] PacketPtr Port::vet_departure(PacketPtr packet) {
   if (!carries(*packet, PortState::active)) {
@@ -171,62 +153,45 @@ void Port::occupy(const Packet& packet) {
   return nullptr;
 }
 
-void Port::count_departure(const Packet& packet) {
-  PriorityCounters& counters = counters_.priorities[packet.priority];
-  ++counters.tx_packets;
-  counters.tx_bytes += packet.frame_bytes;
-  counters_.tx_data_packets += packet.is_data() ? 1 : 0;
-}
-
-Time Port::note_transmission(const Packet& packet) {
-  ++counters_.tx_packets;
-  counters_.tx_bytes += packet.frame_bytes;
-  if (packet.kind == PacketKind::pause && !packet.numbered) [[unlikely]]
-    return free_at_ + delay_;
-  // Frames keep their order when a delay is shortened under them. A credit packet counts those before it.
-  return last_arrival_ = std::max(free_at_ + delay_ + peer_latency_, last_arrival_);
-}
-
-void Port::launch(PacketPtr packet) {
-  if (!plain_ || packet->frame_bytes > largest_frame_ || packet->is_flow_control()) [[unlikely]]
-    return launch_with_care(std::move(packet));
-  occupy(*packet);
-  count_departure(*packet);
-  const Time arrival = note_transmission(*packet);
-  deliver_at(arrival, std::move(packet));
+Time Port::arrival_of(const Packet& packet) {
+  if (packet.kind == PacketKind::pause && !packet.numbered) return free_at_ + link_.delay;
+  if (earliest_arrival_ && *earliest_arrival_ <= free_at_ + flight_) {
+    earliest_arrival_.reset();
+    review_plainness();
+  }
+  return earliest_arrival_.value_or(free_at_ + flight_);
 }
 
 [[gnu::noinline]] void Port::launch_with_care(PacketPtr packet) {
-  occupy(*packet);
+  packet->summarise();
+  occupy(node_.now(), packet->wire_bytes());
   if ((packet = vet_departure(std::move(packet))) == nullptr) return;
   if (!packet->is_flow_control()) count_departure(*packet);
   transmit(std::move(packet));
 }
 
 void Port::transmit(PacketPtr packet) {
-  Time arrival = note_transmission(*packet);
-  if (tap_) tap_(clock_.now(), *packet);
+  count_transmission(*packet);
+  Time arrival = arrival_of(*packet);
+  if (tap_) tap_(node_.now(), *packet);
   if (wire_ != nullptr && (packet = wire_->carry(std::move(packet))) == nullptr) return;
   if (faulty_ && packet->kind == PacketKind::rdma && !packet->numbered) arrival += disturb(*packet, arrival);
-  if (peer_ != this) return deliver_at(arrival, std::move(packet));
-  ++out_less_in_;
-  clock_.schedule(arrival, *this, packet.release());
+  if (peer_ != this) return deliver_at(node_, arrival, std::move(packet));
+  ++node_.frames_out_less_in_;
+  node_.clock().schedule(arrival, *this, packet.release());
 }
 
-void Port::send_in_gap(PacketPtr packet) { deliver_at(node_.now() + link_.delay, std::move(packet)); }
+void Port::send_in_gap(PacketPtr packet) { deliver_at(node_, node_.now() + link_.delay, std::move(packet)); }
 
-void Port::deliver_at(Time arrival, PacketPtr packet) {
-  ++out_less_in_;
-  if (mailbag_ != nullptr) [[unlikely]]
-    return mailbag_->put({arrival, clock_.take_order(), peer_node_, peer_->index_}, std::move(packet));
-  clock_.schedule_on(peer_node_, arrival, *peer_, packet.release());
+[[gnu::noinline]] void Port::mail(Time arrival, PacketPtr packet) {
+  mailbag_->put({arrival, node_.clock().take_order(), peer_node_, peer_->index_}, std::move(packet));
 }
 
 Time Port::disturb(const Packet& packet, Time arrival) {
   if (link_.duplicate + link_.reorder == 0) return {};
   Random& random = node_.random();
   const auto lateness = [&] { return Time(random.below(link_.reorder_delay.count() + 1)); };
-  if (random.chance(link_.duplicate)) deliver_at(arrival + lateness(), node_.packets().copy(packet));
+  if (random.chance(link_.duplicate)) deliver_at(node_, arrival + lateness(), node_.packets().copy(packet));
   return random.chance(link_.reorder) ? lateness() : Time{};
 }
 
@@ -259,30 +224,13 @@ bool Port::is_lost(const Packet& packet) {
   return nullptr;
 }
 
-void Port::count_arrival(Packet& packet) {
-  if (!packet.infiniband) packet.priority = classify(packet);
-  PriorityCounters& counters = counters_.priorities[packet.priority];
-  ++counters.rx_packets;
-  counters.rx_bytes += packet.frame_bytes;
-}
-
-void Port::accept(PacketPtr packet) {
-  if (!plain_ || packet->is_flow_control()) [[unlikely]]
-    return accept_with_care(std::move(packet));
-  ++counters_.rx_packets;
-  counters_.rx_bytes += packet->frame_bytes;
-  count_arrival(*packet);
-  node_.receive(*this, std::move(packet));
-}
-
 [[gnu::noinline]] void Port::accept_with_care(PacketPtr arrival) {
   PacketPtr packet = vet_arrival(std::move(arrival));
   if (!packet) return;
-  if (tap_) tap_(clock_.now(), *packet);
-  ++counters_.rx_packets;
-  counters_.rx_bytes += packet->frame_bytes;
+  if (tap_) tap_(node_.now(), *packet);
   if (packet->is_flow_control()) return accept_flow_control(std::move(packet));
-  count_arrival(*packet);
+  packet->summarise();
+  count_arrival(*packet, packet->infiniband ? packet->priority : classify(*packet));
   const Priority lane = packet->priority;
   if (has_credits(lane)) credits_->on_received(*packet);
   node_.receive(*this, std::move(packet));
@@ -290,6 +238,8 @@ void Port::accept(PacketPtr packet) {
 }
 
 void Port::accept_flow_control(PacketPtr packet) {
+  ++counters_.rx_packets;
+  counters_.rx_bytes += packet->frame_bytes;
   if (packet->kind == PacketKind::pause) {
     pause_.receive(packet->pause);
   } else if (has_credits(packet->priority)) {
@@ -298,15 +248,6 @@ void Port::accept_flow_control(PacketPtr packet) {
     return drop(std::move(packet), DropReason::unknown_protocol);
   }
   node_.consume(std::move(packet));
-}
-
-[[gnu::flatten]] void Port::on_event(void* data) {
-  if (data != nullptr) {
-    --out_less_in_;
-    return accept(PacketPtr(static_cast<Packet*>(data)));
-  }
-  engaged_ = false;
-  poke();
 }
 
 PrioritySet Port::used() const {

@@ -43,7 +43,10 @@ class alignas(64) Port final : public EventTarget {
   void set_ingress_latency(Time latency);
   void set_tap(Tap tap);
   /// Its peer is in another partition.
-  void set_mailbag(Mailbag* mailbag) { mailbag_ = mailbag; }
+  void set_mailbag(Mailbag& mailbag) {
+    mailbag_ = &mailbag;
+    mails_ = true;
+  }
   void set_up(bool up);
   void set_wire(Wire* wire);
   /// The wire has no room for more, or has again.
@@ -61,20 +64,27 @@ class alignas(64) Port final : public EventTarget {
     if (credited_ != 0) [[unlikely]]
       credits_->note_backlog();
   }
-  /// Whether an offer would be taken at once, with nothing else to choose from. send_now() then does the
-  /// same.
+  /// Whether an offer would be taken at once, with nothing else to choose from. launch() then does the same.
   bool is_free_for(Priority priority, Time now) const {
-    return plain_ && !engaged_ && now >= free_at_ && !contains(stopped_, priority);
+    return none_of(!plain_, engaged_, now < free_at_, contains(stopped_, priority));
   }
-  void send_now(PacketPtr packet) { launch(std::move(packet)); }
   /// To be called when pauses, or pause frames that are due, have changed.
   void note_pauses();
-  /// The same, but the port asks for it only after the present event, so the caller is not re-entered.
-  void offer_soon(Priority priority);
+
   /// The node has nothing more on this priority.
   void withdraw(Priority priority) { backlog_ = without(backlog_, only(priority)); }
   /// Sends now if the wire is free and there is something to send, or arranges to.
   void poke();
+
+  // In port_path.hpp.
+
+  /// Runs the events of the node and all its ports.
+  template <typename Owner>
+  static void run_turn(Owner& owner, Sweeper& sweeper);
+  /// Like offer(), but the port asks for it only after the present event, so the caller is not re-entered.
+  inline void offer_soon(Node& owner, Priority priority);
+  /// Puts a frame on the wire for its first time.
+  inline void launch(Node& owner, PacketPtr packet);
 
   /// Ends a packet's life here, and counts why.
   void drop(PacketPtr packet, DropReason reason);
@@ -111,8 +121,8 @@ class alignas(64) Port final : public EventTarget {
 
   /// The longest that frames keep arriving after this port has begun to send a pause frame.
   Time reaction_time() const;
-  /// Summed over all ports, this is the number of frames on wires or kept for a replay.
-  Count frames_out_less_in() const { return out_less_in_ + (retry_ ? retry_->frames_kept() : 0); }
+  /// The frames that are kept for a replay.
+  Count frames_kept() const { return retry_ ? retry_->frames_kept() : 0; }
 
   /// Those on which frames have come or gone.
   PrioritySet used() const;
@@ -121,6 +131,20 @@ class alignas(64) Port final : public EventTarget {
  private:
   /// With a packet: it has arrived. Without: the wire has become free.
   void on_event(void* data) override;
+  template <typename Owner>
+  void handle(Owner& owner, void* data);
+  template <typename Owner>
+  void accept(Owner& owner, PacketPtr packet);
+  template <typename Owner>
+  void poke(Owner& owner);
+  inline void wake_when_free(Node& owner);
+  inline void occupy(Time now, Bytes wire_bytes);
+  inline void count_arrival(Packet& packet, Priority priority);
+  /// A frame's first time on the wire, and any time.
+  inline void count_departure(const Packet& packet);
+  inline void count_transmission(const Packet& packet);
+  inline void deliver_at(Node& owner, Time arrival, PacketPtr packet);
+
   PrioritySet sendable() const {
     return plain_     ? without(backlog_, stopped_)
            : blocked_ ? 0
@@ -134,11 +158,11 @@ class alignas(64) Port final : public EventTarget {
   PacketPtr vet_departure(PacketPtr packet);
   PacketPtr vet_arrival(PacketPtr packet);
   void accept_with_care(PacketPtr packet);
-  void count_arrival(Packet& packet);
+
   void poke_with_care();
   void launch_with_care(PacketPtr packet);
-  void count_departure(const Packet& packet);
-  Time note_transmission(const Packet& packet);
+  Time arrival_of(const Packet& packet);
+  void review_flight();
   /// Whether the link, in its present state, carries such a packet.
   bool carries(const Packet& packet, PortState least) const {
     return up_ && (!subnet_ || subnet_->state() >= least || packet.is_flow_control() ||
@@ -147,25 +171,14 @@ class alignas(64) Port final : public EventTarget {
 
   void accept_flow_control(PacketPtr packet);
   PacketPtr take_next();
-  void occupy(const Packet& packet);
-  /// A frame's first time on the wire, and any time.
-  void launch(PacketPtr packet);
   void transmit(PacketPtr packet);
-  void deliver_at(Time arrival, PacketPtr packet);
+  void mail(Time arrival, PacketPtr packet);
 
   bool is_lost(const Packet& packet);
   /// May send a copy too. Returns how much later than its turn the packet arrives.
   Time disturb(const Packet& packet, Time arrival);
 
-  // What every packet touches comes first.
-  Node& node_;
-  Clock& clock_;
-  Port* peer_ = nullptr;
-  Mailbag* mailbag_ = nullptr;
-  Time free_at_{};
-  std::uint32_t peer_node_ = 0;
-  std::uint16_t index_;
-  std::uint16_t largest_frame_ = 0;
+  // What every packet touches fills the first cache line.
   PrioritySet backlog_ = 0;
   PrioritySet stopped_ = 0;  // by pauses
   PrioritySet credited_ = 0;
@@ -173,15 +186,23 @@ class alignas(64) Port final : public EventTarget {
   /// It is up, on a sound Ethernet link inside the engine, with no credits, retry, tap or watchdog at work.
   bool plain_ = false;
   bool engaged_ = false;  // choosing a packet, or due to be woken when the wire is free
+  bool mails_ = false;
+  Port* peer_ = nullptr;
+  Time free_at_{};
+  double ps_per_byte_ = 0;
+  Time flight_{};  // the cable's delay and the peer's latency
+  const Classifier* classifier_ = nullptr;
+  std::uint32_t peer_node_ = 0;
+  std::uint16_t index_;
+  std::uint16_t largest_frame_ = 0;
+  PortCounters counters_;
+
+  Node& node_;
+  Mailbag* mailbag_ = nullptr;
   bool up_ = true;
   bool blocked_ = false;
-  double ps_per_byte_ = 0;
-  Time delay_{};
-  Time peer_latency_{};
-  Time last_arrival_{};
-  Count out_less_in_ = 0;
-  const Classifier* classifier_ = nullptr;
-  PortCounters counters_;
+  /// When the flight was shortened, frames were still to arrive until this time.
+  std::optional<Time> earliest_arrival_;
 
   Wire* wire_ = nullptr;
   std::unique_ptr<CreditControl> credits_;

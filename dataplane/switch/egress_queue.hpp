@@ -29,7 +29,7 @@ class EgressQueue {
   void for_each(Visit visit) const {
     common_.for_each(visit);
     if (!separate_) return;
-    for (const PacketQueue* queue : separate_->turns) queue->for_each(visit);
+    for (const PacketList* queue : separate_->turns) queue->for_each(visit);
   }
 
   std::size_t count() const {
@@ -40,26 +40,26 @@ class EgressQueue {
 
  private:
   struct Separate {
-    std::map<std::uint16_t, PacketQueue> queues;
-    std::deque<PacketQueue*> turns;
+    std::map<std::uint16_t, PacketList> queues;
+    std::deque<PacketList*> turns;
   };
 
   [[gnu::noinline]] void push_separate(PacketPtr packet) {
     if (!separate_) separate_ = std::make_unique<Separate>();
-    PacketQueue& queue = separate_->queues[packet->ingress];
+    PacketList& queue = separate_->queues[packet->ingress];
     if (queue.empty()) separate_->turns.push_back(&queue);
     queue.push(std::move(packet));
   }
 
   [[gnu::noinline]] PacketPtr pop_separate() {
-    PacketQueue* queue = separate_->turns.front();
+    PacketList* queue = separate_->turns.front();
     separate_->turns.pop_front();
     PacketPtr packet = queue->pop();
     if (!queue->empty()) separate_->turns.push_back(queue);
     return packet;
   }
 
-  PacketQueue common_;
+  PacketList common_;
   Bytes bytes_ = 0;
   std::unique_ptr<Separate> separate_;
 };

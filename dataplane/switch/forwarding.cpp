@@ -5,12 +5,10 @@
 
 namespace weft {
 
-// A routed packet's path is compiled flat, with all that is rare kept out of line.
 [[gnu::flatten]] void Switch::receive(Port& ingress, PacketPtr packet) {
   packet->ingress = ingress.index();
   packet->ingress_priority = packet->priority;
-  if (packet->destination_mac != mac() || !packet->is_ip() || packet->transport.opcode == reduce_opcode ||
-      ports_[ingress.index()].bridged) [[unlikely]]
+  if (!packet->routine || packet->destination_mac != mac() || ports_[ingress.index()].bridged) [[unlikely]]
     return receive_with_care(ingress, std::move(packet));
   route(ingress, std::move(packet));
 }
@@ -148,8 +146,10 @@ void Switch::forward(Port& ingress, const NextHop& hop, PacketPtr packet) {
   packet->source_mac = mac();
   packet->destination_mac = hop.mac;
   // On a bridged port the route gives a host's MAC address, and the MAC table says where that is.
-  if (ports_[hop.port].bridged && !ports_[hop.port].trunk) return deliver_by_mac(ingress, std::move(packet));
-  enqueue(*ports_[hop.port].port, std::move(packet));
+  if (ports_[hop.port].bridged && !configs_[hop.port].trunk)
+    return deliver_by_mac(ingress, std::move(packet));
+  Port& egress = *ports_[hop.port].port;
+  packet->routine ? enqueue_routine(ingress, egress, std::move(packet)) : enqueue(egress, std::move(packet));
 }
 
 // Hosts see the whole fabric as one subnet. So their own switch answers for all that it has a route

@@ -55,7 +55,7 @@ bool Switch::marks_congestion(Port& egress, const Packet& packet, Bytes queued) 
 }
 
 void Switch::discard_queue(Port& egress, Priority priority) {
-  EgressQueue& waiting = ports_[egress.index()].queues[priority];
+  EgressQueue& waiting = queue_of(egress, priority);
   egress.withdraw(priority);
   for (std::size_t left = waiting.count(); left > 0; --left) {
     PacketPtr packet = waiting.pop();

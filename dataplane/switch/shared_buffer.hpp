@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dataplane/core/branchless.hpp"
 #include "dataplane/core/cache_lines.hpp"
 #include "dataplane/switch/buffer_plan.hpp"
 
@@ -35,62 +36,110 @@ class SharedBuffer {
   /// What is held stays held. The cell size must not change while anything is.
   void configure(const BufferConfig& buffer, std::span<const SwitchPortConfig> ports);
 
-  Verdict admit_lossless(std::size_t ingress, Priority priority, Bytes frame);
-  /// Whether a frame would be admitted without a pause. One that leaves at once then need not be charged.
-  bool has_room(std::size_t ingress, Priority priority, Bytes frame) const {
-    const Account& held = account(ingress, priority);
-    return held.headroom == 0 && fits(ports_[ingress], held, charge_for(frame));
-  }
-  /// Returns whether the ingress port's peer may send again.
-  bool release_lossless(std::size_t ingress, Priority priority, Bytes frame);
+  /// One port and priority's use of the buffer. The reserve is the first part of what is not headroom.
+  struct Use {
+    Bytes below_xoff = 0;
+    Bytes headroom = 0;
+  };
+  /// What a port's priorities may each take.
+  struct Limits {
+    static constexpr Bytes dynamic = -1;
 
+    Bytes reserve = 0;
+    Bytes xoff = dynamic;
+    Bytes xon = 0;  // if XOFF is fixed
+    double alpha = 0;
+  };
+
+  /// Whether a frame would be admitted without a pause. One that leaves at once then need not be charged.
+  bool fits(std::size_t ingress, Priority priority, Bytes frame) const {
+    const Limits& limits = limits_[ingress];
+    const Use& use = uses_[place(ingress, priority)];
+    const Bytes size = charge_for(frame);
+    const Bytes beyond_reserve = use.below_xoff + size - limits.reserve;
+    if (shared_used_ + size > shared_ && beyond_reserve > 0 &&
+        shared_used_ + std::min(size, beyond_reserve) > shared_) [[unlikely]]
+      return false;
+    return limits.xoff != Limits::dynamic ? use.below_xoff + use.headroom + size <= limits.xoff
+                                          : beyond_reserve <= greater(0, dynamic_limit(limits, shared_used_));
+  }
+  /// For a frame that fits.
+  void charge(std::size_t ingress, Priority priority, Bytes frame) {
+    change(uses_[place(ingress, priority)], limits_[ingress], charge_for(frame));
+  }
+  Verdict admit_lossless(std::size_t ingress, Priority priority, Bytes frame);
+  void release_lossless(std::size_t ingress, Priority priority, Bytes frame) {
+    Use& use = uses_[place(ingress, priority)];
+    const Bytes size = charge_for(frame);
+    const Bytes from_headroom = lesser(size, use.headroom);
+    use.headroom -= from_headroom;
+    headroom_used_ -= from_headroom;
+    change(use, limits_[ingress], from_headroom - size);
+  }
+
+  /// Whether the ingress port's peer may send again.
   bool may_resume(std::size_t ingress, Priority priority) const {
-    return would_resume(ingress, account(ingress, priority), shared_used_);
+    const Use& use = uses_[place(ingress, priority)];
+    return use.headroom == 0 && use.below_xoff <= xon(limits_[ingress], shared_used_);
   }
   /// The same, supposing this account and this use of the pool.
   bool would_resume(std::size_t ingress, const Account& held, Bytes shared_used) const {
-    return held.headroom == 0 && held.total() <= xon(ports_[ingress], shared_used);
+    return held.headroom == 0 && held.total() <= xon(limits_[ingress], shared_used);
   }
 
   bool admit_lossy(std::size_t egress, Priority priority, Bytes frame);
   void release_lossy(std::size_t egress, Priority priority, Bytes frame);
 
-  const Account& account(std::size_t ingress, Priority priority) const {
-    return ports_[ingress].lossless[priority];
+  Account account(std::size_t ingress, Priority priority) const {
+    const Use& use = uses_[place(ingress, priority)];
+    const Bytes reserved = std::min(use.below_xoff, limits_[ingress].reserve);
+    return {reserved, use.below_xoff - reserved, use.headroom};
   }
   /// The most that one of a port's accounts may hold now, without a pause.
   Bytes xoff(std::size_t ingress) const {
-    return ports_[ingress].config.xoff.value_or(ports_[ingress].share.reserve +
-                                                dynamic_limit(ports_[ingress], shared_used_));
+    const Limits& limits = limits_[ingress];
+    return limits.xoff != Limits::dynamic ? limits.xoff
+                                          : limits.reserve + dynamic_limit(limits, shared_used_);
   }
   const BufferPlan& plan() const { return plan_; }
-  Bytes charge_for(Bytes frame) const { return in_cells(frame, cell_); }
+  /// As in_cells(), with no division.
+  Bytes charge_for(Bytes frame) const { return ((frame + cell_ - 1) * per_cell_ >> cell_shift) * cell_; }
   Bytes shared_in_use() const { return shared_used_; }
 
-  void list_hot_lines(std::size_t port, PrioritySet priorities, CacheLines& lines) const;
+  void list_hot_lines(PrioritySet priorities, CacheLines& lines) const;
 
  private:
   /// How far XON lies below XOFF, unless it is set.
   static constexpr Bytes resume_gap = 3072;
 
-  struct alignas(64) PortState {
-    BufferPlan::PortShare share;
-    AdmissionConfig config;
-    std::array<Account, priority_count> lossless{};
-    std::array<Bytes, priority_count> lossy{};
-  };
+  static constexpr int cell_shift = 40;
 
-  /// Below XOFF, and within the pool.
-  bool fits(const PortState& port, const Account& account, Bytes size) const;
-  Bytes dynamic_limit(const PortState& port, Bytes shared_used) const;
+  /// A priority's accounts lie together, since few priorities are busy.
+  std::size_t place(std::size_t port, Priority priority) const { return priority * port_count_ + port; }
+  void change(Use& use, const Limits& limits, Bytes by) {
+    const Bytes before = use.below_xoff;
+    use.below_xoff = before + by;
+    shared_used_ += greater(before + by, limits.reserve) - greater(before, limits.reserve);
+  }
+  Bytes dynamic_limit(const Limits& limits, Bytes shared_used) const {
+    return static_cast<Bytes>(limits.alpha * static_cast<double>(shared_ - shared_used));
+  }
   /// The most that an account may hold for its peer to resume, given the pool's use.
-  Bytes xon(const PortState& port, Bytes shared_used) const;
+  Bytes xon(const Limits& limits, Bytes shared_used) const {
+    if (limits.xoff != Limits::dynamic) return limits.xon;
+    return limits.reserve + std::max(Bytes{0}, dynamic_limit(limits, shared_used) - resume_gap);
+  }
 
-  BufferPlan plan_;
   Bytes cell_ = 1;
+  Bytes per_cell_ = Bytes{1} << cell_shift;
+  Bytes shared_ = 0;
   Bytes shared_used_ = 0;
   Bytes headroom_used_ = 0;
-  std::vector<PortState> ports_;
+  std::size_t port_count_ = 0;
+  std::vector<Limits> limits_;
+  std::vector<Use> uses_;
+  std::vector<Bytes> lossy_;
+  BufferPlan plan_;
 };
 
 }  // namespace weft

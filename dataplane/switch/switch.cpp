@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dataplane/core/branchless.hpp"
+#include "dataplane/link/port_path.hpp"
 
 namespace weft {
 namespace {
@@ -20,7 +20,12 @@ bool is_ecn_capable(const Packet& packet) { return packet.is_ip() && packet.ip.e
 
 Switch::Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
                std::vector<SwitchPortConfig> ports)
-    : Node(world, std::move(identity)), ports_(ports.size()), routes_(random().next()) {
+    : Node(world, std::move(identity)),
+      port_total_(ports.size()),
+      ports_(port_total_),
+      queues_(priority_count * port_total_),
+      routes_(random().next()),
+      turned_to_(port_total_) {
   for (const SwitchPortConfig& port : ports) add_port(port.link);
   configure(config, std::move(ports));
 }
@@ -41,7 +46,7 @@ void Switch::configure(const SwitchConfig& config, std::vector<SwitchPortConfig>
 
 void Switch::copy_settings(std::size_t port) {
   const SwitchConfig& config = settings(port);
-  PortQueues& state = ports_[port];
+  PortState& state = ports_[port];
   state.port = &this->port(port);
   // Ports that classify alike share one table in the cache.
   state.port->set_classifier(config.classifier == settings(0).classifier ? settings(0).classifier
@@ -50,9 +55,10 @@ void Switch::copy_settings(std::size_t port) {
   for (const auto& [priority, ramp] : config.ecn.exceptions)
     state.least_marked = std::min(state.least_marked, ramp.min);
   const LinkConfig& link = configs_[port].link;
+  if (link.infiniband) state.least_marked = -1;
   state.lossless = link.credited() | (link.infiniband ? 0 : config.pause.lossless());
   state.by_pause = without(state.lossless, link.credited());
-  state.trunk = configs_[port].trunk;
+
   state.bridged = config.bridged;
   state.retags = !config.retag.empty();
   state.trims = config.trim.enabled;
@@ -64,36 +70,38 @@ bool Switch::is_lossless(const Packet& packet) const {
          contains(ports_[packet.ingress].lossless, packet.ingress_priority);
 }
 
-void Switch::enqueue(Port& egress, PacketPtr packet) {
-  const std::uint16_t ingress = packet->ingress;
+// A routine packet's whole way is compiled into this, with all that is rare kept out of line.
+[[gnu::flatten]] void Switch::take_turn(Sweeper& sweeper) { Port::run_turn(*this, sweeper); }
+
+void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet) {
+  const std::uint16_t from = ingress.index();
   const Priority priority = packet->ingress_priority;
-  if (ingress == Packet::no_port || packet->probe || !contains(ports_[ingress].by_pause, priority))
-      [[unlikely]]
-    return enqueue_with_care(egress, std::move(packet));
-  packet->lossless = true;
-  packet->flood = 0;
-  // Most packets find their port free, and would leave the buffer in the instant that they entered it.
-  if (egress.is_free_for(packet->priority, now()) && ports_[ingress].holding == 0 &&
-      buffer_.has_room(ingress, priority, packet->frame_bytes)) {
-    note_turn(ingress, egress.index());
-    raise_peak(egress.counters().priorities[packet->priority].peak_queue_bytes, packet->frame_bytes);
-    return egress.send_now(std::move(packet));
+  const Bytes size = packet->frame_bytes;
+  if (!contains(ports_[from].by_pause, priority) || !buffer_.fits(from, priority, size)) [[unlikely]]
+    return enqueue(egress, std::move(packet));
+  note_turn(from, egress.index());
+  // Many packets find their port free, and would leave the buffer in the instant that they entered it.
+  if (none_of(!egress.is_free_for(packet->priority, now()), ports_[from].holding != 0)) {
+    raise_peak(egress.counters().priorities[packet->priority].peak_queue_bytes, size);
+    return egress.launch(*this, std::move(packet));
   }
-  const SharedBuffer::Verdict verdict = buffer_.admit_lossless(ingress, priority, packet->frame_bytes);
-  if (verdict != SharedBuffer::Verdict::admit &&
-      (packet = admit_beyond_xoff(std::move(packet), verdict)) == nullptr)
-    return;
+  buffer_.charge(from, priority, size);
+  packet->lossless = packet->plainly_held = true;
   push(egress, std::move(packet));
 }
 
-[[gnu::noinline]] void Switch::enqueue_with_care(Port& egress, PacketPtr packet) {
+[[gnu::noinline]] void Switch::enqueue(Port& egress, PacketPtr packet) {
   packet->lossless = is_lossless(*packet);
-  packet->flood = 0;
+  packet->plainly_held =
+      packet->lossless && contains(ports_[packet->ingress].by_pause, packet->ingress_priority);
+  if (!packet->routine) packet->flood = 0;
   choose_lane(egress, *packet);
-  if (packet->probe) return world().on_probe(egress, std::move(packet), std::nullopt);
+  if (!packet->routine && packet->probe) return world().on_probe(egress, std::move(packet), std::nullopt);
   if (!packet->lossless && ports_[egress.index()].trims) trim(egress, *packet);
   packet = packet->lossless ? admit_lossless(std::move(packet)) : admit_lossy(egress, std::move(packet));
-  if (packet) push(egress, std::move(packet));
+  if (!packet) return;
+  if (packet->lossless) note_turn(packet->ingress, egress.index());
+  push(egress, std::move(packet));
 }
 
 // Only a reliable connection's requests, whose receiver can ask for them again.
@@ -105,6 +113,7 @@ void Switch::trim(Port& egress, Packet& packet) {
   ++egress.counters().priorities[packet.priority].trims;
   packet.body = packet.frame = nullptr;
   packet.body_bytes = 0;
+  packet.routine = false;
   packet.set_frame_size();
   packet.transport.congestion |= TransportHeader::trimmed_flag;
   packet.ip.tos = static_cast<std::uint8_t>(config.trim.dscp << 2);
@@ -115,6 +124,7 @@ void Switch::trim(Port& egress, Packet& packet) {
 void Switch::enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet) {
   if (packet->probe) return world().on_probe(*egresses.front(), std::move(packet), DropReason::unknown_mac);
   packet->lossless = is_lossless(*packet);
+  packet->plainly_held = false;
   if (packet->lossless) {
     if ((packet = admit_lossless(std::move(packet))) == nullptr) return;
     packet->flood = floods_ = floods_ % UINT32_MAX + 1;
@@ -123,7 +133,11 @@ void Switch::enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet
   for (Port* egress : egresses) {
     PacketPtr copy = packets().copy(*packet);
     choose_lane(*egress, *copy);
-    if (!copy->lossless) copy = admit_lossy(*egress, std::move(copy));
+    if (copy->lossless) {
+      note_turn(copy->ingress, egress->index());
+    } else {
+      copy = admit_lossy(*egress, std::move(copy));
+    }
     if (copy) push(*egress, std::move(copy));
   }
   consume(std::move(packet));
@@ -139,14 +153,8 @@ PacketPtr Switch::admit_lossless(PacketPtr packet) {
   }
   const SharedBuffer::Verdict verdict =
       buffer_.admit_lossless(ingress.index(), priority, packet->frame_bytes);
-  return verdict == SharedBuffer::Verdict::admit ? std::move(packet)
-                                                 : admit_beyond_xoff(std::move(packet), verdict);
-}
-
-[[gnu::noinline]] PacketPtr Switch::admit_beyond_xoff(PacketPtr packet, SharedBuffer::Verdict verdict) {
-  Port& ingress = port(packet->ingress);
-  const Priority priority = packet->ingress_priority;
-  const SharedBuffer::Account& account = buffer_.account(ingress.index(), priority);
+  if (verdict == SharedBuffer::Verdict::admit) return packet;
+  const SharedBuffer::Account account = buffer_.account(ingress.index(), priority);
   raise_peak(ingress.counters().priorities[priority].peak_headroom_bytes, account.headroom);
   // With nothing held, nothing would leave and lift the pause.
   if (account.total() > 0) {
@@ -171,8 +179,7 @@ PacketPtr Switch::admit_lossy(Port& egress, PacketPtr packet) {
 
 void Switch::push(Port& egress, PacketPtr packet) {
   const Priority priority = packet->priority;
-  if (packet->lossless) note_turn(packet->ingress, egress.index());
-  EgressQueue& waiting = ports_[egress.index()].queues[priority];
+  EgressQueue& waiting = queue_of(egress, priority);
   waiting.push(std::move(packet), ports_[egress.index()].by_ingress);
   raise_peak(egress.counters().priorities[priority].peak_queue_bytes, waiting.bytes());
   egress.offer(priority);
@@ -185,8 +192,8 @@ void Switch::note_turn(std::uint16_t ingress, std::uint16_t egress) {
 
 [[gnu::noinline]] void Switch::note_new_turn(std::uint16_t ingress, std::uint16_t egress) {
   if (egress < 64) ports_[ingress].turned_to_first |= 1ULL << egress;
-  if (!ports_[ingress].trunk || !ports_[egress].trunk) return;
-  std::vector<bool>& seen = ports_[ingress].turned_to;
+  if (!configs_[ingress].trunk || !configs_[egress].trunk) return;
+  std::vector<bool>& seen = turned_to_[ingress];
   if (seen.empty()) seen.resize(ports_.size());
   if (seen[egress]) return;
   seen[egress] = true;
@@ -195,11 +202,10 @@ void Switch::note_turn(std::uint16_t ingress, std::uint16_t egress) {
 }
 
 [[gnu::flatten]] PacketPtr Switch::dequeue(Port& egress, Priority priority) {
-  PortQueues& state = ports_[egress.index()];
-  EgressQueue& waiting = state.queues[priority];
+  EgressQueue& waiting = queue_of(egress, priority);
   PacketPtr packet = waiting.pop();
   if (waiting.empty()) egress.withdraw(priority);
-  if (waiting.bytes() > state.least_marked || packet->infiniband) mark(egress, *packet, waiting.bytes());
+  if (waiting.bytes() > ports_[egress.index()].least_marked) mark(egress, *packet, waiting.bytes());
   release(egress, *packet);
   return packet;
 }
@@ -232,13 +238,13 @@ void Switch::note_turn(std::uint16_t ingress, std::uint16_t egress) {
 }
 
 void Switch::release(const Port& egress, const Packet& packet) {
-  const bool usual = packet.lossless && packet.flood == 0 &&
-                     contains(ports_[packet.ingress].by_pause, packet.ingress_priority);
-  if (!usual && !release_with_care(egress, packet)) return;
-  if (buffer_.release_lossless(packet.ingress, packet.ingress_priority, packet.frame_bytes) &&
-      contains(ports_[packet.ingress].holding, packet.ingress_priority)) {
-    ports_[packet.ingress].holding = without(ports_[packet.ingress].holding, only(packet.ingress_priority));
-    port(packet.ingress).pause().release(packet.ingress_priority);
+  if (!packet.plainly_held && !release_with_care(egress, packet)) return;
+  const std::uint16_t ingress = packet.ingress;
+  const Priority priority = packet.ingress_priority;
+  buffer_.release_lossless(ingress, priority, packet.frame_bytes);
+  if (none_of(!contains(ports_[ingress].holding, priority), !buffer_.may_resume(ingress, priority))) {
+    ports_[ingress].holding = without(ports_[ingress].holding, only(priority));
+    port(ingress).pause().release(priority);
   }
 }
 
@@ -251,26 +257,21 @@ void Switch::review_pauses(Port& ingress) {
 
 void Switch::list_hot_lines(CacheLines& lines) const {
   Node::list_hot_lines(lines);
-  lines.add_range(&ports_, &routes_);
+  lines.add_range(&port_total_, &buffer_);
+  PrioritySet used = 0;
+  for (std::size_t i = 0; i < port_total_; ++i) used |= port(i).used();
+  buffer_.list_hot_lines(used, lines);
   routes_.list_hot_lines(lines);
-  lines.add(balancer_.config());
   lines.add(settings(0).classifier);
-  for (std::size_t i = 0; i < ports_.size(); ++i) {
-    const PrioritySet used = port(i).used();
-    if (used == 0) continue;
-    lines.add(ports_[i].turned_to_first);
-    buffer_.list_hot_lines(i, used, lines);
-    for (Priority priority = 0; priority < priority_count; ++priority) {
-      if (contains(used, priority)) lines.add(ports_[i].queues[priority]);
-    }
+  lines.add(ports_.data(), port_total_ * sizeof(PortState));
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (contains(used, priority)) lines.add(&queue(0, priority), port_total_ * sizeof(EgressQueue));
   }
 }
 
 Count Switch::packets_held() const {
   Count held = 0;
-  for (const PortQueues& state : ports_) {
-    for (const EgressQueue& waiting : state.queues) held += waiting.count();
-  }
+  for (const EgressQueue& waiting : queues_) held += waiting.count();
   return held;
 }
 

@@ -47,11 +47,12 @@ class Switch final : public Node {
   const MacTable& macs() const { return macs_; }
   const SharedBuffer& buffer() const { return buffer_; }
   const EgressQueue& queue(std::size_t egress, Priority priority) const {
-    return ports_[egress].queues[priority];
+    return queues_[priority * port_total_ + egress];
   }
   /// Every turn that a lossless frame has ever taken. A deadlock can form only along these.
   const std::vector<Turn>& turns() const { return turns_; }
 
+  void take_turn(Sweeper& sweeper) override;
   void receive(Port& ingress, PacketPtr packet) override;
   PacketPtr dequeue(Port& egress, Priority priority) override;
   void review_pauses(Port& ingress) override;
@@ -61,23 +62,24 @@ class Switch final : public Node {
   void list_hot_lines(CacheLines& lines) const override;
 
  private:
-  /// What every packet needs of a port's settings is copied here, beside its queues.
-  struct alignas(64) PortQueues {
+  /// What every packet needs of a port and its settings.
+  struct alignas(32) PortState {
     Port* port = nullptr;
     Bytes least_marked = 0;             // no queue up to this length is marked
     std::uint64_t turned_to_first = 0;  // a bit for each of the first 64 ports
     PrioritySet lossless = 0;
     PrioritySet by_pause = 0;  // those of them that have no credits
     PrioritySet holding = 0;   // at least those that the port is pausing
-    bool trunk = false;
     bool bridged = false;
     bool blocked = false;
     bool retags = false;
     bool trims = false;
     bool by_ingress = false;
-    std::array<EgressQueue, priority_count> queues;
-    std::vector<bool> turned_to;
   };
+
+  EgressQueue& queue_of(const Port& egress, Priority priority) {
+    return queues_[priority * port_total_ + egress.index()];
+  }
 
   const SwitchConfig& settings(std::size_t port) const { return configs_[port].settings; }
 
@@ -107,13 +109,15 @@ class Switch final : public Node {
   void copy_settings(std::size_t port);
   bool is_lossless(const Packet& packet) const;
   void enqueue(Port& egress, PacketPtr packet);
+  /// The same for a routine packet, which has come in by a port.
+  void enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet);
   void trim(Port& egress, Packet& packet);
   /// One frame to several ports. It takes buffer space once, until its last copy has left.
   void enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet);
-  void enqueue_with_care(Port& egress, PacketPtr packet);
+
   /// These return the packet, or drop it.
   PacketPtr admit_lossless(PacketPtr packet);
-  PacketPtr admit_beyond_xoff(PacketPtr packet, SharedBuffer::Verdict verdict);
+
   PacketPtr admit_lossy(Port& egress, PacketPtr packet);
   void push(Port& egress, PacketPtr packet);
   void note_turn(std::uint16_t ingress, std::uint16_t egress);
@@ -123,11 +127,14 @@ class Switch final : public Node {
   /// Returns whether the ingress port's share of the buffer is left to be released.
   bool release_with_care(const Port& egress, const Packet& packet);
 
-  std::vector<SwitchPortConfig> configs_;
-  std::vector<PortQueues> ports_;
+  std::size_t port_total_;
+  std::vector<PortState> ports_;
+  std::vector<EgressQueue> queues_;  // a priority's lie together, since few priorities are busy
+  Balancer balancer_;
   SharedBuffer buffer_;
   RouteTable routes_;
-  Balancer balancer_;
+  std::vector<SwitchPortConfig> configs_;
+  std::vector<std::vector<bool>> turned_to_;
   Reducer reducer_{[this](std::uint16_t egress, const Packet& like, std::uint64_t operand) {
     send_sum(egress, like, operand);
   }};

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "dataplane/core/cache_lines.hpp"
+#include "dataplane/core/branchless.hpp"
 #include "dataplane/core/units.hpp"
 #include "dataplane/wire/address.hpp"
 #include "dataplane/wire/bytes.hpp"
@@ -112,7 +112,7 @@ struct SubnetHeader {
 
 /// A frame as parsed fields. Its bytes exist only if someone will read them.
 ///
-/// All that a switch reads of an ordinary packet lies in the first two cache lines.
+/// All that a switch reads of a routine packet lies in the first cache line.
 struct alignas(64) Packet {
   static constexpr std::uint16_t no_port = UINT16_MAX;
 
@@ -125,20 +125,25 @@ struct alignas(64) Packet {
   std::uint16_t ingress = no_port;
   Priority ingress_priority = 0;
   bool lossless = false;
-  std::uint32_t flood = 0;  // shared by the copies of a flooded lossless frame
+  bool plainly_held = false;  // its ingress port's account alone is charged for it
 
+  /// It is IP over Ethernet, and asks nothing special of a switch. False is always safe. See summarise().
+  bool routine = false;
+  bool counts_as_data = false;
+  /// It has `subnet` in place of the Ethernet, IP and UDP headers. Reports still name its ends by `ip`.
+  bool infiniband = false;
+  std::uint16_t source_port = 0;  // of TCP or UDP, where there is one
+  std::uint16_t destination_port = 0;
+  Mac destination_mac{};
+  Mac source_mac{};
+  IpHeader ip;
+
+  std::uint32_t flood = 0;  // shared by the copies of a flooded lossless frame
   /// It only explores the tables, and is neither queued nor counted.
   bool probe = false;
   /// It has a `link_number`, as it does on a wire with link-layer retry.
   bool numbered = false;
-  /// It has `subnet` in place of the Ethernet, IP and UDP headers. Reports still name its ends by `ip`.
-  bool infiniband = false;
   bool tagged = false;
-  Mac destination_mac{};
-  Mac source_mac{};
-  IpHeader ip;
-  std::uint16_t source_port = 0;  // of TCP or UDP, where there is one
-  std::uint16_t destination_port = 0;
   std::uint16_t body_bytes = 0;
   std::uint16_t vlan_tag = 0;  // PCP, DEI and VLAN
   PacketPool* pool = nullptr;
@@ -160,10 +165,13 @@ struct alignas(64) Packet {
   bool is_flow_control() const { return kind >= PacketKind::pause; }
   /// Queue pairs 0 and 1 carry management.
   bool is_data() const {
-    // Counted without a branch, since data and acknowledgements come mixed.
-    return int{kind == PacketKind::rdma} + int{transport.info().is_data()} +
-               int{transport.destination_qp > 1} + int{!is_trimmed()} ==
-           4;
+    return none_of(kind != PacketKind::rdma, !transport.info().is_data(), transport.destination_qp <= 1,
+                   is_trimmed());
+  }
+  /// Works out once what every hop would ask. Whoever changes the answers afterwards clears `routine`.
+  void summarise() {
+    routine = is_ip() && !probe && flood == 0 && transport.opcode != reduce_opcode;
+    counts_as_data = is_data();
   }
   bool is_trimmed() const { return (transport.congestion & TransportHeader::trimmed_flag) != 0; }
   bool is_marked() const {
@@ -210,14 +218,12 @@ using PacketPtr = std::unique_ptr<Packet, PacketRecycler>;
 
 /// A first-in, first-out queue linked through the packets themselves. Packets left in it at the
 /// end go with their pool.
-class PacketQueue {
+class PacketList {
  public:
   bool empty() const { return head_ == nullptr; }
-  Bytes bytes() const { return bytes_; }
   const Packet* front() const { return head_; }
 
   void push(PacketPtr packet) {
-    bytes_ += packet->frame_bytes;
     packet->next = nullptr;
     Packet* added = packet.release();
     (head_ == nullptr ? head_ : tail_->next) = added;
@@ -226,8 +232,7 @@ class PacketQueue {
   PacketPtr pop() {
     PacketPtr packet(head_);
     head_ = packet->next;
-    prefetch_two_lines(head_);
-    bytes_ -= packet->frame_bytes;
+    __builtin_prefetch(head_, 1);
     return packet;
   }
   template <typename Visit>
@@ -243,6 +248,27 @@ class PacketQueue {
  private:
   Packet* head_ = nullptr;
   Packet* tail_ = nullptr;
+};
+
+/// The same, with a count of its bytes.
+class PacketQueue : PacketList {
+ public:
+  using PacketList::count;
+  using PacketList::empty;
+  using PacketList::for_each;
+  using PacketList::front;
+
+  Bytes bytes() const { return bytes_; }
+  void push(PacketPtr packet) {
+    bytes_ += packet->frame_bytes;
+    PacketList::push(std::move(packet));
+  }
+  PacketPtr pop() {
+    bytes_ -= front()->frame_bytes;
+    return PacketList::pop();
+  }
+
+ private:
   Bytes bytes_ = 0;
 };
 

@@ -50,6 +50,7 @@ PacketPool::~PacketPool() {
   PacketPtr packet = make();
   *packet = original;
   packet->pool = this;
+  packet->routine = false;
   packet->buffer = packet->frame = packet->body = nullptr;
   if (original.frame != nullptr) {
     packet->frame = add_body(*packet, original.frame_size).data();

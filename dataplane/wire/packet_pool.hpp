@@ -27,12 +27,14 @@ class PacketPool : Pinned {
   explicit PacketPool(BufferSource& buffers = heap_buffers()) : buffers_(buffers) {}
   ~PacketPool();
 
-  PacketPtr make() {
+  // A copy is a few wide moves, where the compiler would clear it with a slow string instruction.
+  PacketPtr make() { return make(blank_); }
+  /// The model is of this pool, and has no body.
+  PacketPtr make(const Packet& model) {
     if (spare_ == nullptr) grow();
     Packet* packet = spare_;
     spare_ = packet->next;
-    // A copy is a few wide moves, where the compiler would clear it with a slow string instruction.
-    *packet = blank_;
+    *packet = model;
     ++made_;
     return PacketPtr(packet);
   }

@@ -193,11 +193,11 @@ PacketLedger Fabric::ledger() const {
   for (const std::unique_ptr<Node>& each : nodes_) {
     if (!time_.runs(each->number())) continue;
     ledger.delivered += each->packets_consumed();
-    ledger.held += each->packets_held();
+    ledger.held += each->packets_held() + each->frames_out_less_in();
     for (std::size_t i = 0; i < each->port_count(); ++i) {
       ledger.dropped += each->port(i).counters().drops.total();
       ledger.made += each->port(i).counters().drops[DropReason::missed];  // they never had a descriptor
-      ledger.held += each->port(i).frames_out_less_in();
+      ledger.held += each->port(i).frames_kept();
     }
   }
   for (Count* count : {&ledger.made, &ledger.delivered, &ledger.dropped, &ledger.held})

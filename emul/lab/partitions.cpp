@@ -24,8 +24,9 @@ void await(const std::atomic<std::uint32_t>& counter, Done done) {
 
 Partitions::Partitions(const Topology& topology, std::uint64_t seed, unsigned threads, unsigned ranks)
     : owners_(partition_nodes(topology, threads * ranks)), threads_(threads), last_(threads * ranks) {
-  while (parts_.size() < last_)
-    parts_.emplace_back(seed, last_).world.scheduler.sweep_by_node(topology.node_count());
+  const std::vector<std::uint8_t> sides = sides_of(topology);
+  two_sided_ = std::ranges::count(sides, 1) > 0;
+  while (parts_.size() < last_) parts_.emplace_back(seed, last_).world.scheduler.sweep_by_node(sides);
 }
 
 Partitions::~Partitions() {
@@ -38,10 +39,11 @@ Partitions::~Partitions() {
 void Partitions::join(const std::vector<std::unique_ptr<Node>>& nodes) {
   nodes_ = &nodes;
   for (const std::unique_ptr<Node>& node : nodes) {
+    node->world().scheduler.sweeper().seat(node->number(), *node);
     for (std::size_t i = 0; i < node->port_count(); ++i) {
       const std::uint32_t own = owners_[node->number()];
       const std::uint32_t other = owners_[node->port(i).peer()->node().number()];
-      if (other != own) node->port(i).set_mailbag(&parts_[own].filling[other]);
+      if (other != own) node->port(i).set_mailbag(parts_[own].filling[other]);
     }
   }
   for (std::size_t thread = 1; thread < threads_; ++thread)
@@ -54,15 +56,21 @@ void Partitions::spread(Ranks& ranks) {
   last_ = first_ + threads_;
 }
 
-Time Partitions::next_time() const {
-  Time earliest = never;
-  for (std::size_t i = first_; i < last_; ++i) {
-    const Part& part = parts_[i];
-    earliest = std::min(earliest, part.world.scheduler.sweeper().next_time());
-    for (const Mailbag& bag : part.filling) earliest = std::min(earliest, bag.earliest());
+std::array<Time, 2> Partitions::next_times() const {
+  std::array<std::int64_t, 2> earliest{never.count(), never.count()};
+  for (int side = 0; side < (two_sided_ ? 2 : 1); ++side) {
+    for (std::size_t i = first_; i < last_; ++i) {
+      earliest[side] = std::min(earliest[side], parts_[i].world.scheduler.sweeper().next_time(side).count());
+      if (mail_for_.value_or(side) != side) continue;
+      for (const Mailbag& bag : parts_[i].filling)
+        earliest[side] = std::min(earliest[side], bag.earliest().count());
+    }
   }
-  return Time(ranks_->least(earliest.count()));
+  ranks_->combine(earliest, Ranks::Combination::least);
+  return {Time(earliest[0]), Time(earliest[1])};
 }
+
+Time Partitions::next_time() const { return std::ranges::min(next_times()); }
 
 void Partitions::pass_mail() {
   for (std::size_t i = first_; i < last_; ++i) std::ranges::swap_ranges(parts_[i].filling, parts_[i].filled);
@@ -103,7 +111,7 @@ void Partitions::run_window(std::size_t index) {
             {label.at, label.order, &(*nodes_)[label.node]->port(label.port), packet.release()}, label.node);
       });
     }
-    world.scheduler.sweeper().run(start_, end_);
+    world.scheduler.sweeper().run(side_, start_, end_);
   } catch (...) {
     parts_[index].failure = std::current_exception();
   }
@@ -123,21 +131,35 @@ void Partitions::work(std::size_t thread) {
   }
 }
 
-Time Partitions::run(Time limit, Time shortest_delay) {
-  while ((start_ = next_time()) <= limit && start_ != never) {
-    end_ = std::min(limit, start_ + std::max(Time{}, shortest_delay - Time(1)));
-    pass_mail();
-    if (!workers_.empty()) {
-      finished_ = 0;
-      ++round_;
-      round_.notify_all();
-    }
-    run_share(0);
-    await(finished_, [this](std::uint32_t seen) { return seen == workers_.size(); });
-    for (const Part& part : parts_) {
-      if (part.failure) std::rethrow_exception(part.failure);
-    }
+void Partitions::run_windows() {
+  pass_mail();
+  if (!workers_.empty()) {
+    finished_ = 0;
+    ++round_;
+    round_.notify_all();
   }
+  run_share(0);
+  await(finished_, [this](std::uint32_t seen) { return seen == workers_.size(); });
+  for (const Part& part : parts_) {
+    if (part.failure) std::rethrow_exception(part.failure);
+  }
+}
+
+Time Partitions::run(Time limit, Time shortest_delay) {
+  const Time reach = std::max(Time{}, shortest_delay - Time(1));
+  // The side that starts may need a window more, so that is the one without the hosts.
+  side_ = 0;
+  for (std::array<Time, 2> next = next_times(); std::ranges::min(next) <= std::min(limit, never - Time(1));
+       next = next_times()) {
+    if (next[side_] > limit || next[side_] - reach > next[1 - side_]) side_ = 1 - side_;
+    start_ = next[side_];
+    // Whatever reaches this side was sent by the other, at its next event or in answer to this window.
+    const Time first_sent = two_sided_ ? std::min(next[1 - side_], start_ + shortest_delay) : start_;
+    end_ = std::min(limit, first_sent + reach);
+    run_windows();
+    if (two_sided_) mail_for_ = side_ = 1 - side_;
+  }
+  mail_for_.reset();
   Time latest{};
   for (const Part& part : parts_) latest = std::max(latest, part.world.scheduler.sweeper().latest_run());
   return Time(ranks_->greatest(latest.count()));

@@ -11,7 +11,10 @@
 namespace weft {
 
 /// A free-running fabric, cut at links into parts that each have a thread. All run the same window of time,
-/// which is shorter than any link's delay, and then exchange the frames that crossed.
+/// and then exchange the frames that crossed.
+///
+/// A window is shorter than any link's delay. But where every link joins two sides, as in a Clos, those take
+/// turns, and each runs one delay ahead of the other. Its windows are then twice as long.
 ///
 /// Every rank builds every part. Once they are spread it runs only its own, and the others' go stale.
 class Partitions : Pinned {
@@ -55,6 +58,9 @@ class Partitions : Pinned {
     std::uint64_t next_listing = 8;
   };
 
+  /// The time of each side's earliest event.
+  std::array<Time, 2> next_times() const;
+  void run_windows();
   void pass_mail();
   void list_hot_lines(std::size_t index);
   void run_window(std::size_t index);
@@ -62,6 +68,7 @@ class Partitions : Pinned {
   void work(std::size_t thread);
 
   std::vector<std::uint32_t> owners_;
+  bool two_sided_ = false;
   std::deque<Part> parts_;
   std::size_t threads_;
   Ranks* ranks_ = &Ranks::alone();
@@ -69,6 +76,9 @@ class Partitions : Pinned {
   std::size_t last_;
   const std::vector<std::unique_ptr<Node>>* nodes_ = nullptr;
 
+  int side_ = 0;
+  /// The side that has mail, if it is known to be only one.
+  std::optional<int> mail_for_;
   Time start_{};
   Time end_{};
   bool ending_ = false;

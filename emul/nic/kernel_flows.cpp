@@ -103,7 +103,7 @@ void KernelFlows::match_their_response(Incoming& incoming, const Packet& respons
   }
 }
 
-bool KernelFlows::receive(const Packet& packet) {
+[[gnu::noinline]] bool KernelFlows::receive(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   Incoming& incoming = incoming_[{packet.ip.source, header.destination_qp}];
   incoming.last_seen = nic_.now();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dataplane/link/port_path.hpp"
 #include "dataplane/switch/ip_replies.hpp"
 #include "dataplane/wire/codec.hpp"
 
@@ -41,6 +42,7 @@ void Nic::configure(const NicConfig& config, const LinkConfig& link, const Class
                     const PauseConfig& pause, const SchedulingConfig& scheduling) {
   config_ = config;
   classifier_ = classifier;
+  forget_headers();
   port(0).configure(link);
   port(0).set_scheduling(scheduling);
   port(0).pause().configure(pause);
@@ -56,12 +58,14 @@ void Nic::configure(const NicConfig& config, const LinkConfig& link, const Class
 void Nic::set_next_hops(Mac gateway, Neighbours neighbours) {
   gateway_ = gateway;
   neighbours_ = std::move(neighbours);
+  forget_headers();
 }
 
-std::vector<const Sender*> Nic::waiting_on(Priority priority) const {
-  if (!lanes_[priority]) return {};
-  return {lanes_[priority]->rota.begin(), lanes_[priority]->rota.end()};
+void Nic::forget_headers() {
+  for (const auto& [number, qp] : queue_pairs_) qp->forget_headers();
 }
+
+std::vector<const Sender*> Nic::waiting_on(Priority priority) const { return lanes_[priority].rota.all(); }
 
 std::uint32_t Nic::free_qp_number(std::uint32_t start) const {
   while (queue_pairs_.contains(start)) ++start;
@@ -80,7 +84,7 @@ void Nic::detach(QueuePair& qp) {
 
 // A program that exits on its last receive would otherwise fail its peer whenever the last
 // acknowledgement is lost.
-bool Nic::acknowledge_again(const Packet& packet) {
+[[gnu::noinline]] bool Nic::acknowledge_again(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   const auto closed = std::find_if(closed_.rbegin(), closed_.rend(), [&](const Closed& each) {
     return each.number == header.destination_qp && each.path.peer() == reply_path(packet).peer();
@@ -102,12 +106,10 @@ bool Nic::acknowledge_again(const Packet& packet) {
 }
 
 void Nic::remove_from_rota(const Sender& sender) {
-  for (const std::unique_ptr<Lane>& used : lanes_) {
-    if (used) std::erase(used->rota, &sender);
-  }
+  for (Lane& lane : lanes_) lane.rota.remove(sender);
 }
 
-void Nic::report_failure(const QueuePair& qp, Status cause) {
+[[gnu::noinline]] void Nic::report_failure(const QueuePair& qp, Status cause) {
   if (failures_.size() < failures_kept)
     failures_.push_back({now(), qp.number(), qp.attributes().path.address, cause});
 }
@@ -171,28 +173,30 @@ Priority Nic::lane_for(const Path& path) const {
   return packet;
 }
 
-void Nic::offer(Priority lane) {
-  if (lane != loop_lane) return port(0).offer_soon(lane);
+void Nic::offer(Priority lane) { lane != loop_lane ? port(0).offer_soon(*this, lane) : offer_to_loop(); }
+
+[[gnu::noinline]] void Nic::offer_to_loop() {
   if (port_count() == 1) {
     Port& loop = add_port({.rate = port(0).link().rate, .mtu = UINT16_MAX});
     loop.set_classifier(classifier_);
     Port::connect(loop, loop);
   }
-  port(1).offer_soon(0);
+  port(1).offer_soon(*this, 0);
 }
 
 void Nic::add_to_rota(Sender& sender, Priority priority) {
-  lane(priority).rota.push_back(&sender);
+  lanes_[priority].rota.push(sender);
   offer(priority);
 }
 
 void Nic::send(PacketPtr packet) {
   const Priority way = lane_for(*packet);
-  lane(way).frames.push(std::move(packet));
+  packet->summarise();
+  lanes_[way].frames.push(std::move(packet));
   offer(way);
 }
 
-void Nic::send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port) {
+[[gnu::noinline]] void Nic::send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port) {
   constexpr std::uint16_t reserved_bytes = 16;
 
   ++counters_.np_cnp_sent;
@@ -217,7 +221,7 @@ void Nic::send_notice(PacketPtr packet) {
 
 void Nic::send_management(PacketPtr packet, Port* /*egress*/) {
   if (packet->priority != management_lane) packet->priority = port(0).subnet().lanes[packet->subnet.level];
-  if (lane(packet->priority).frames.bytes() >= host_queue_bytes)
+  if (lanes_[packet->priority].frames.bytes() >= host_queue_bytes)
     return port(0).drop(std::move(packet), DropReason::host_queue_full);
   send(std::move(packet));
 }
@@ -228,7 +232,7 @@ void Nic::send_for_host(PacketPtr packet) {
   if (packet->ether_type == EtherType::ipv6 && is_group(packet->destination_mac) && !arp_question(*packet))
     return consume(std::move(packet));
   packet->priority = classifier_(*packet);
-  if (lane(packet->priority).frames.bytes() >= host_queue_bytes)
+  if (lanes_[packet->priority].frames.bytes() >= host_queue_bytes)
     return port(0).drop(std::move(packet), DropReason::host_queue_full);
   send(std::move(packet));
 }
@@ -237,7 +241,7 @@ Priority Nic::lane_for(const Packet& packet) const {
   return packet.destination_mac == mac() ? loop_lane : packet.priority;
 }
 
-PacketPtr Nic::sort_datagram(Sender& sender, PacketPtr packet, Priority waited_on) {
+[[gnu::noinline]] PacketPtr Nic::sort_datagram(Sender& sender, PacketPtr packet, Priority waited_on) {
   if (groups_.contains(destination_of(*packet))) {
     PacketPtr copy = packets().copy(*packet);
     copy->destination_mac = mac();
@@ -249,27 +253,28 @@ PacketPtr Nic::sort_datagram(Sender& sender, PacketPtr packet, Priority waited_o
   return nullptr;
 }
 
+[[gnu::flatten]] void Nic::take_turn(Sweeper& sweeper) { Port::run_turn(*this, sweeper); }
+
 PacketPtr Nic::dequeue(Port& port, Priority priority) {
   const Priority way = port.index() == 0 ? priority : loop_lane;
-  Lane& ready = lane(way);
+  Lane& ready = lanes_[way];
   while (ready.frames.empty() && !ready.rota.empty()) {
-    Sender* sender = ready.rota.front();
-    ready.rota.pop_front();
-    if (PacketPtr packet = sender->take_packet()) {
-      if (service_of(packet->transport.opcode) == Service::ud) {
-        packet = sort_datagram(*sender, std::move(packet), way);
-      } else {
-        ready.rota.push_back(sender);
-      }
-      if (packet) return packet;
+    Sender& sender = ready.rota.pop();
+    PacketPtr packet = sender.take_packet();
+    if (!packet) continue;
+    packet->summarise();
+    if (service_of(packet->transport.opcode) != Service::ud) {
+      ready.rota.push(sender);
+      return packet;
     }
+    if ((packet = sort_datagram(sender, std::move(packet), way))) return packet;
   }
   PacketPtr packet = ready.frames.empty() ? nullptr : ready.frames.pop();
   if (ready.frames.empty() && ready.rota.empty()) port.withdraw(priority);
   return packet;
 }
 
-void Nic::receive_from_subnet(Port& port, PacketPtr packet) {
+[[gnu::noinline]] void Nic::receive_from_subnet(Port& port, PacketPtr packet) {
   const Lid destination = packet->subnet.destination;
   const std::uint16_t key = packet->transport.partition_key;
   const SubnetPort::Partitions& own = this->port(0).subnet().partitions;
@@ -297,7 +302,7 @@ void Nic::receive(Port& port, PacketPtr packet) {
 }
 
 void Nic::deliver(PacketPtr packet) {
-  if (!claims_.empty() && (packet->kind == PacketKind::ip || packet->transport.opcode == reduce_opcode)) {
+  if (packet->kind == PacketKind::ip || packet->transport.opcode == reduce_opcode) [[unlikely]] {
     const auto claim =
         claims_.find(packet->kind == PacketKind::ip
                          ? claim_key(packet->ip.source, packet->source_port, packet->destination_port)
@@ -311,14 +316,14 @@ void Nic::deliver(PacketPtr packet) {
                                    : give_to_host(std::move(packet));
 }
 
-void Nic::give_to_host(PacketPtr packet) {
+[[gnu::noinline]] void Nic::give_to_host(PacketPtr packet) {
   Port& port = this->port(0);
   if (!host_stack_) return port.drop(std::move(packet), DropReason::no_host_stack);
   if (!host_stack_(*packet)) return port.drop(std::move(packet), DropReason::host_queue_full);
   consume(std::move(packet));
 }
 
-void Nic::receive_for_group(const Packet& packet) {
+[[gnu::noinline]] void Nic::receive_for_group(const Packet& packet) {
   const auto group = groups_.find(destination_of(packet));
   if (group == groups_.end() || packet.transport.destination_qp != group_qp || !has_good_icrc(packet)) return;
   ++counters_.multicast_rcv_packets;
@@ -363,12 +368,9 @@ void Nic::receive_rdma(Port& port, PacketPtr packet) {
 
 void Nic::list_hot_lines(CacheLines& lines) const {
   Node::list_hot_lines(lines);
-  lines.add_range(&classifier_, &groups_);
-  lines.add_range(&config_, &config_.interface);
-  for (const std::unique_ptr<Lane>& used : lanes_) {
-    if (!used) continue;
-    lines.add(*used);
-    if (!used->rota.empty()) lines.add(&used->rota.front(), 1);
+  lines.add_range(&next_ip_id_, &config_.interface);
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    if (contains(port(0).used(), priority)) lines.add(lanes_[priority]);
   }
   for (const auto& [number, qp] : recent_) {
     if (qp != nullptr) qp->list_hot_lines(lines);
@@ -378,7 +380,7 @@ void Nic::list_hot_lines(CacheLines& lines) const {
 Count Nic::packets_held() const {
   Count held =
       (receive_buffer_ ? receive_buffer_->count() : 0) + (kernel_flows_ ? kernel_flows_->packets_held() : 0);
-  for (const std::unique_ptr<Lane>& used : lanes_) held += used ? used->frames.count() : 0;
+  for (const Lane& lane : lanes_) held += lane.frames.count();
   return held;
 }
 

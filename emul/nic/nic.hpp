@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -73,6 +72,7 @@ class Nic final : public Node {
   /// The lowest unused queue pair number from `start` on.
   std::uint32_t free_qp_number(std::uint32_t start) const;
 
+  void take_turn(Sweeper& sweeper) override;
   void receive(Port& port, PacketPtr packet) override;
   PacketPtr dequeue(Port& port, Priority priority) override;
   void send_management(PacketPtr packet, Port* egress) override;
@@ -90,6 +90,12 @@ class Nic final : public Node {
   void mark_class(Packet& packet, std::uint8_t traffic_class) const;
   /// A packet with all that comes before its transport header, but for the UDP source port.
   PacketPtr make_packet(const Path& path);
+  /// The same, from one that was made before and has been kept.
+  PacketPtr make_packet_like(const Packet& model) {
+    PacketPtr packet = packets().make(model);
+    packet->ip.id = next_ip_id_++;
+    return packet;
+  }
   void send(PacketPtr packet);
   void send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port);
   /// Sends it in the class of CNPs.
@@ -110,7 +116,7 @@ class Nic final : public Node {
 
   struct Lane {
     PacketQueue frames;
-    std::deque<Sender*> rota;
+    Rota rota;
   };
 
   std::uint8_t dscp_for(std::uint8_t traffic_class) const {
@@ -124,6 +130,7 @@ class Nic final : public Node {
   void add_subnet_header(Packet& packet, const Path& path) const;
   void receive_from_subnet(Port& port, PacketPtr packet);
   void offer(Priority lane);
+  void offer_to_loop();
   /// On either fabric, a packet for the loop has the NIC's own MAC address as its destination.
   Priority lane_for(const Packet& packet) const;
   /// Each datagram has its own destination and class. One that belongs on another lane moves there,
@@ -135,27 +142,26 @@ class Nic final : public Node {
   void deliver(PacketPtr packet);
   void receive_rdma(Port& port, PacketPtr packet);
 
-  NicConfig config_;
-  Classifier classifier_;
-  Mac gateway_{};
-  Neighbours neighbours_;
-  std::unique_ptr<ReceiveBuffer> receive_buffer_;  // once the NIC has been slow
+  void forget_headers();
+
+  // What every packet touches comes first.
   std::uint16_t next_ip_id_ = 0;
-  std::array<std::unique_ptr<Lane>, loop_lane + 1> lanes_;  // made when first used
-  std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
-  std::unordered_map<std::uint64_t, std::function<void(const Packet&)>> claims_;
+  std::unique_ptr<ReceiveBuffer> receive_buffer_;  // once the NIC has been slow
   /// The latest two that packets were for.
   std::array<std::pair<std::uint32_t, QueuePair*>, 2> recent_{};
+  Classifier classifier_;
+  NicConfig config_;
+  std::array<Lane, loop_lane + 1> lanes_;
+  Mac gateway_{};
+  Neighbours neighbours_;
+  std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
+  std::unordered_map<std::uint64_t, std::function<void(const Packet&)>> claims_;
   Groups groups_;
   std::unique_ptr<KernelFlows> kernel_flows_;
   std::vector<Closed> closed_;  // the latest few
   HostStack host_stack_;
   NicCounters counters_;
   std::vector<QpFailure> failures_;
-
-  Lane& lane(Priority priority) {
-    return *(lanes_[priority] ? lanes_[priority] : lanes_[priority] = std::make_unique<Lane>());
-  }
 };
 
 }  // namespace weft

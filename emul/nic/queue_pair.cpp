@@ -19,6 +19,7 @@ QueuePair::~QueuePair() { nic().detach(*this); }
 
 void QueuePair::configure(const QpAttributes& attributes) {
   attributes_ = attributes;
+  forget_headers();
   set_rate_limit(attributes.rate_limit);
   source_port_ = source_port_for(attributes.path, attributes.remote_qp);
 }
@@ -32,7 +33,7 @@ std::uint16_t QueuePair::source_port_for(const Path& path, std::uint32_t remote_
   return static_cast<std::uint16_t>(0xC000 | (entropy & 0x3FFF));
 }
 
-void QueuePair::set_state(QpState state) {
+[[gnu::noinline]] void QueuePair::set_state(QpState state) {
   state_ = state;
   if (state == QpState::reset) {
     requester_.reset();
@@ -69,7 +70,20 @@ std::uint16_t QueuePair::partition_key() const {
                             : default_partition;
 }
 
-[[gnu::flatten]] PacketPtr QueuePair::make_packet(Op op, const Path& path, std::uint32_t remote_qp) const {
+PacketPtr QueuePair::make_packet(Op op) {
+  if (!model_) return make_first_packet(op);
+  PacketPtr packet = nic().make_packet_like(*model_);
+  packet->transport.opcode = opcode(service_, op);
+  return packet;
+}
+
+[[gnu::noinline]] PacketPtr QueuePair::make_first_packet(Op op) {
+  PacketPtr packet = make_packet(op, attributes_.path, attributes_.remote_qp);
+  if (!packet->infiniband) model_ = std::make_unique<const Packet>(*packet);
+  return packet;
+}
+
+[[gnu::noinline]] PacketPtr QueuePair::make_packet(Op op, const Path& path, std::uint32_t remote_qp) const {
   PacketPtr packet = nic().make_packet(path);
   packet->transport.partition_key = partition_key();
   packet->source_port = service_ == Service::ud ? source_port_for(path, remote_qp) : source_port_;
@@ -114,7 +128,7 @@ void QueuePair::receive(const Packet& packet) {
   packet.transport.info().is_request() ? responder_.receive(packet) : requester_.receive(packet);
 }
 
-void QueuePair::report(const Packet& packet) {
+[[gnu::noinline]] void QueuePair::report(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   if (header.ack_flags != 0 && (!last_asking_ || header.psn - *last_asking_ > 0)) last_asking_ = header.psn;
   if (!packet.is_trimmed()) {
@@ -137,6 +151,7 @@ void QueuePair::report(const Packet& packet) {
 
 void QueuePair::list_hot_lines(CacheLines& lines) const {
   lines.add_range(this, &requester_);
+  if (model_) lines.add(*model_);
   requester_.list_hot_lines(lines);
   responder_.list_hot_lines(lines);
   lines.add(&user_, 1);
@@ -147,7 +162,7 @@ Priority QueuePair::priority() const { return nic().lane_for(attributes_.path); 
 
 FlowKey QueuePair::flow_key() const { return {nic().address(), attributes_.path.address, source_port_}; }
 
-PacketPtr QueuePair::next_packet() {
+[[gnu::flatten]] PacketPtr QueuePair::next_packet() {
   PacketPtr packet;
   responder_turn_ = !responder_turn_;
   if (responder_turn_ && responder_.has_response()) packet = responder_.next_packet();

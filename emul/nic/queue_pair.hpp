@@ -65,7 +65,7 @@ class QueuePair final : public Sender {
 
   // For the two halves.
 
-  PacketPtr make_packet(Op op) const { return make_packet(op, attributes_.path, attributes_.remote_qp); }
+  PacketPtr make_packet(Op op);
   PacketPtr make_packet(Op op, const Path& path, std::uint32_t remote_qp) const;
   /// Completes a packet's size. Returns where its payload goes, or null if it has no bytes.
   std::uint8_t* add_payload(Packet& packet, std::uint32_t size) const;
@@ -78,12 +78,16 @@ class QueuePair final : public Sender {
   // For the NIC.
   void list_hot_lines(CacheLines& lines) const;
 
+  /// The NIC would now address or mark its packets otherwise.
+  void forget_headers() { model_.reset(); }
+
   bool accepts(const Packet& packet) const;
   void receive(const Packet& packet);
 
  private:
   std::uint16_t source_port_for(const Path& path, std::uint32_t remote_qp) const;
   std::uint16_t partition_key() const;
+  PacketPtr make_first_packet(Op op);
   /// Tells the sender's window what has arrived, and the sender what was trimmed.
   void report(const Packet& packet);
   PacketPtr next_packet() override;
@@ -99,6 +103,8 @@ class QueuePair final : public Sender {
   std::uint32_t arrived_ = 0;  // in bytes of window
   std::uint32_t reported_ = 0;
   std::optional<Psn> last_asking_;
+  /// On Ethernet, what all packets to the peer start from.
+  std::unique_ptr<const Packet> model_;
 
   QpAttributes attributes_;
 

@@ -12,7 +12,7 @@ ReceiveBuffer::ReceiveBuffer(Port& port, const NicConfig& config, std::function<
       drain_(port.node().clock(), [this] { drain_one(); }),
       watchdog_(port.node().clock(), [this] { on_watchdog(); }) {}
 
-void ReceiveBuffer::push(PacketPtr packet) {
+[[gnu::noinline]] void ReceiveBuffer::push(PacketPtr packet) {
   const Priority priority = packet->priority;
   const bool lossless = contains(port_.pause().config().lossless(), priority);
   const Bytes room = config_.receive_buffer + (lossless ? automatic_headroom({port_.link()}, 1) : 0);

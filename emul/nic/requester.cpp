@@ -101,7 +101,17 @@ void Requester::execute_locally() {
   fail(binds ? Status::window_bind_error : Status::local_operation_error);
 }
 
-PacketPtr Requester::next_repeat() {
+[[gnu::noinline]] bool Requester::find_work() {
+  for (;; execute_locally()) {
+    if (rnr_wait_.armed() || (cursor_ == work_.size() && !fetch())) return false;
+    if (!work_[cursor_].request.is_local()) break;
+    if (cursor_ > 0) return false;  // it waits for all before it
+  }
+  sending_ = &work_[cursor_];
+  return true;
+}
+
+[[gnu::noinline]] PacketPtr Requester::next_repeat() {
   while (!missing_.empty()) {
     const Sequence sequence = missing_.extract(missing_.begin()).value();
     if (sequence < unacknowledged_ || sequence >= next_) continue;
@@ -127,13 +137,9 @@ PacketPtr Requester::next_packet() {
   // A window that has shrunk lets one more packet by, to ask for the report that will open it.
   const bool closed = window() != nullptr && !window_->is_open();
   if (closed && asked_ >= next_) return nullptr;
-  if (PacketPtr repeat = closed ? nullptr : next_repeat()) return repeat;
-  for (;; execute_locally()) {
-    if (rnr_wait_.armed() || (cursor_ == work_.size() && !fetch())) return nullptr;
-    if (!work_[cursor_].request.is_local()) break;
-    if (cursor_ > 0) return nullptr;  // it waits for all before it
-  }
-  Work& work = work_[cursor_];
+  if (PacketPtr repeat = closed || missing_.empty() ? nullptr : next_repeat()) return repeat;
+  if (sending_ == nullptr && !find_work()) return nullptr;
+  Work& work = *sending_;
   if (may_send(work)) {
     if (PacketPtr packet = build(work, next_)) {
       note_sent(work);
@@ -194,6 +200,7 @@ void Requester::note_sent(const Work& work) {
   highest_ = std::max(highest_, next_);
   if (next_ == work.end) {
     ++cursor_;
+    sending_ = nullptr;
     awaiting_data_ += work.request.awaits_data() ? 1 : 0;
   }
   if (qp_.service() != Service::rc) {
@@ -228,7 +235,7 @@ void Requester::receive(const Packet& packet) {
   }
 }
 
-void Requester::receive_report(const TransportHeader& report) {
+[[gnu::noinline]] void Requester::receive_report(const TransportHeader& report) {
   const Sequence sequence = unacknowledged_ + distance_to(report.psn);
   if ((report.congestion & TransportHeader::trimmed_flag) == 0) {
     if (WindowControl* limit = window())
@@ -247,7 +254,7 @@ void Requester::receive_report(const TransportHeader& report) {
 }
 
 // A receiver that keeps nothing out of order needs all that followed the packet too.
-void Requester::note_missing(Sequence sequence) {
+[[gnu::noinline]] void Requester::note_missing(Sequence sequence) {
   if (qp_.nic().config().recovery != Recovery::selective) {
     if (sequence == unacknowledged_) go_back();
     return;
@@ -273,7 +280,7 @@ bool Requester::receive_in_turn(const Packet& packet) {
                                                       : acknowledge(sequence + 1);
 }
 
-bool Requester::receive_nak(Sequence sequence, std::uint8_t code) {
+[[gnu::noinline]] bool Requester::receive_nak(Sequence sequence, std::uint8_t code) {
   if (!acknowledge(sequence)) return false;
   NicCounters& counters = qp_.nic().counters();
   if ((code & syndrome::kind_mask) == syndrome::rnr) {
@@ -297,7 +304,7 @@ bool Requester::receive_nak(Sequence sequence, std::uint8_t code) {
   return true;
 }
 
-bool Requester::receive_data(Sequence sequence, const Packet& packet) {
+[[gnu::noinline]] bool Requester::receive_data(Sequence sequence, const Packet& packet) {
   if (!acknowledge(sequence)) return false;
   const Work& work = work_.front();
   const SendRequest& request = work.request;
@@ -346,9 +353,10 @@ void Requester::advance(Sequence end) {
   qp_.wake();
 }
 
-void Requester::retire(Status status) {
+[[gnu::noinline]] void Requester::retire(Status status) {
   const Work work = std::move(work_.front());
   work_.pop_front();
+  sending_ = nullptr;
   if (cursor_ > 0) {
     --cursor_;
     awaiting_data_ -= work.request.awaits_data() ? 1 : 0;
@@ -357,7 +365,7 @@ void Requester::retire(Status status) {
   if (work_.empty() && qp_.state() == QpState::draining) qp_.user().on_event(QpEvent::drained);
 }
 
-void Requester::fail(Status status) {
+[[gnu::noinline]] void Requester::fail(Status status) {
   retire(status);
   qp_.fail(status, qp_.service() == Service::rc ? QpState::error : QpState::send_error);
 }
@@ -367,6 +375,7 @@ void Requester::go_back() {
   next_ = unacknowledged_;
   cursor_ = 0;
   awaiting_data_ = 0;
+  sending_ = nullptr;
   asked_ = next_ + 1;
   qp_.wake();
 }
@@ -378,7 +387,7 @@ void Requester::retry() {
 }
 
 // Every later response shows the same gap, and one retry answers them all.
-void Requester::retry_for_missing_response() {
+[[gnu::noinline]] void Requester::retry_for_missing_response() {
   if (recovering_) return;
   recovering_ = true;
   ++qp_.nic().counters().implied_nak_seq_err;
@@ -390,7 +399,7 @@ void Requester::restart_timeout() {
   timeout_.arm(unacknowledged_ < asked_ && timeout != never ? qp_.nic().now() + timeout + lateness_ : never);
 }
 
-void Requester::flush() {
+[[gnu::noinline]] void Requester::flush() {
   while (!work_.empty()) retire(Status::flushed);
   const Sequence sent = highest_;
   reset();
@@ -401,6 +410,7 @@ void Requester::flush() {
 
 void Requester::reset() {
   work_.clear();
+  sending_ = nullptr;
   outgoing_.forget();
   incoming_.forget();
   missing_.clear();

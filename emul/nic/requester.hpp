@@ -34,7 +34,7 @@ class Requester : Pinned {
     lines.add_range(this, work_.empty() ? static_cast<const void*>(&missing_) : &outgoing_);
     if (work_.empty()) return;
     lines.add(work_.front());
-    for (const Timer* timer : {&timeout_, &rnr_wait_}) timer->list_hot_lines(lines);
+    timeout_.list_hot_lines(lines);
   }
   bool idle() const { return work_.empty(); }
 
@@ -48,6 +48,8 @@ class Requester : Pinned {
   };
 
   bool fetch();
+  /// Sets `sending_`, fetching and doing local work on the way. Returns false if nothing can be sent.
+  bool find_work();
   /// Carries out the request at the head, which sends nothing.
   void execute_locally();
   Status validate(const SendRequest& request) const;
@@ -76,7 +78,8 @@ class Requester : Pinned {
 
   QueuePair& qp_;
   std::deque<Work> work_;
-  std::size_t cursor_ = 0;  // the work that `next_` lies in
+  Work* sending_ = nullptr;  // the work at the cursor, once it has been looked up
+  std::size_t cursor_ = 0;   // the work that `next_` lies in
   Sequence unacknowledged_ = 0;
   Sequence next_ = 0;
   Sequence highest_ = 0;             // one past the furthest ever sent

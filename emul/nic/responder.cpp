@@ -31,7 +31,7 @@ void Responder::receive_reliable(const Packet& packet) {
   }
 }
 
-void Responder::hold(const Packet& packet, std::int32_t ahead) {
+[[gnu::noinline]] void Responder::hold(const Packet& packet, std::int32_t ahead) {
   Nic& nic = qp_.nic();
   if (!early_)
     early_ = std::make_unique<EarlyPackets>(nic, nic.config().reorder_timeout,
@@ -81,7 +81,7 @@ void Responder::receive_in_turn(const Packet& packet) {
     acknowledge(header.psn);
 }
 
-void Responder::receive_duplicate(const Packet& packet) {
+[[gnu::noinline]] void Responder::receive_duplicate(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   ++qp_.nic().counters().duplicate_request;
   if (header.info().family == Family::read) {
@@ -101,7 +101,7 @@ void Responder::receive_duplicate(const Packet& packet) {
 }
 
 // Without acknowledgements, a gap or a refused packet loses the message, and the next one starts afresh.
-void Responder::receive_unreliable(const Packet& packet) {
+[[gnu::noinline]] void Responder::receive_unreliable(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   if (header.psn != expected_) {
     ++qp_.nic().counters().out_of_sequence;
@@ -113,7 +113,7 @@ void Responder::receive_unreliable(const Packet& packet) {
   if (outcome != Outcome::done) in_progress_ = Family::unknown;
 }
 
-void Responder::receive_datagram(const Packet& packet) {
+[[gnu::noinline]] void Responder::receive_datagram(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   if (header.key != qp_.attributes().queue_key || !take_receive()) return;
   const std::uint32_t length = route_header_bytes + packet.body_bytes;
@@ -205,7 +205,7 @@ Responder::Outcome Responder::execute_write(const Packet& packet) {
   return Outcome::done;
 }
 
-Responder::Outcome Responder::execute_read(const TransportHeader& header) {
+[[gnu::noinline]] Responder::Outcome Responder::execute_read(const TransportHeader& header) {
   const Segment source{header.address, header.length, header.key};
   if (!permits(source, Access::remote_read)) return Outcome::access_error;
   respond({.family = Family::read_response,
@@ -215,7 +215,7 @@ Responder::Outcome Responder::execute_read(const TransportHeader& header) {
   return Outcome::done;
 }
 
-Responder::Outcome Responder::execute_atomic(const TransportHeader& header) {
+[[gnu::noinline]] Responder::Outcome Responder::execute_atomic(const TransportHeader& header) {
   std::uint64_t original = 0;
   const Segment target{header.address, sizeof original, header.key};
   QpUser& user = qp_.user();
@@ -239,7 +239,7 @@ Responder::Outcome Responder::execute_atomic(const TransportHeader& header) {
 }
 
 // It is answered as a read of no bytes is.
-Responder::Outcome Responder::execute_atomic_write(const Packet& packet) {
+[[gnu::noinline]] Responder::Outcome Responder::execute_atomic_write(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   const Segment target{header.address, sizeof(std::uint64_t), header.key};
   if (header.address % target.length != 0 || packet.body_bytes != target.length)
@@ -270,7 +270,7 @@ bool Responder::take_receive() {
   return false;
 }
 
-void Responder::finish_receive(ReceiveResult result, const TransportHeader* header) {
+[[gnu::noinline]] void Responder::finish_receive(ReceiveResult result, const TransportHeader* header) {
   if (header != nullptr) {
     result.solicited = (header->flags & TransportHeader::solicited_flag) != 0;
     if (header->info().has(OpcodeInfo::immediate)) result.immediate = header->immediate;
@@ -280,7 +280,7 @@ void Responder::finish_receive(ReceiveResult result, const TransportHeader* head
   receive_.reset();
 }
 
-void Responder::reject(Psn psn, Outcome outcome) {
+[[gnu::noinline]] void Responder::reject(Psn psn, Outcome outcome) {
   if (outcome == Outcome::not_ready) return acknowledge(psn, syndrome::rnr | qp_.attributes().rnr_timer_code);
   responses_.clear();
   std::uint8_t code = syndrome::invalid_request;
@@ -347,7 +347,7 @@ PacketPtr Responder::build(Response& response) {
   return packet;
 }
 
-PacketPtr Responder::next_packet() {
+[[gnu::noinline]] PacketPtr Responder::next_packet() {
   Response& response = responses_.front();
   PacketPtr packet = build(response);
   if (!packet) {
@@ -358,7 +358,7 @@ PacketPtr Responder::next_packet() {
   return packet;
 }
 
-void Responder::flush() {
+[[gnu::noinline]] void Responder::flush() {
   if (early_) early_->clear();
   responses_.clear();
   while (receive_ || (qp_.user().has_queues() && qp_.user().next_receive(receive_.emplace())))

@@ -48,7 +48,7 @@ bool Sender::on_mark(const Packet& packet) {
   return true;
 }
 
-void Sender::on_cnp() {
+[[gnu::noinline]] void Sender::on_cnp() {
   if (!nic_.config().uses_cnps()) {
     ++nic_.counters().rp_cnp_ignored;
     return;

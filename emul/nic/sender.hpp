@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "dataplane/wire/packet.hpp"
 #include "emul/nic/dcqcn.hpp"
@@ -37,11 +38,14 @@ class Sender : Pinned {
   void forget_congestion() { control_.reset(); }
 
  private:
+  friend class Rota;
+
   virtual PacketPtr next_packet() = 0;
   virtual Priority priority() const = 0;
   Time gap_after(Bytes wire_bytes) const;
 
   Nic& nic_;
+  Sender* next_on_rota_ = nullptr;
   bool on_rota_ = false;
   Time last_send_{};  // when the last packet was due
   Bytes last_bytes_ = 0;
@@ -50,6 +54,32 @@ class Sender : Pinned {
   std::optional<Rate> rate_limit_;
   std::unique_ptr<RateControl> control_;
   Timer pacer_;
+};
+
+/// Senders in line for a turn, linked through themselves.
+class Rota {
+ public:
+  bool empty() const { return head_ == nullptr; }
+  void push(Sender& sender) {
+    sender.next_on_rota_ = nullptr;
+    (head_ == nullptr ? head_ : tail_->next_on_rota_) = &sender;
+    tail_ = &sender;
+  }
+  Sender& pop() { return *std::exchange(head_, head_->next_on_rota_); }
+  void remove(const Sender& sender) {
+    for (Rota before = std::exchange(*this, {}); !before.empty();) {
+      if (Sender& each = before.pop(); &each != &sender) push(each);
+    }
+  }
+  std::vector<const Sender*> all() const {
+    std::vector<const Sender*> senders;
+    for (const Sender* each = head_; each != nullptr; each = each->next_on_rota_) senders.push_back(each);
+    return senders;
+  }
+
+ private:
+  Sender* head_ = nullptr;
+  Sender* tail_ = nullptr;
 };
 
 }  // namespace weft

@@ -83,7 +83,7 @@ Json queues(const Fabric& fabric) {
     const Switch& device = fabric.switch_at(node);
     for (const PortId id : topology.ports(node)) {
       for (Priority priority = 0; priority < priority_count; ++priority) {
-        const SharedBuffer::Account& account = device.buffer().account(id.port, priority);
+        const SharedBuffer::Account account = device.buffer().account(id.port, priority);
         const Bytes queued = device.queue(id.port, priority).bytes();
         const PauseControl& pause = fabric.port(id).pause();
         if (device.infiniband() && priority < data_lanes) {

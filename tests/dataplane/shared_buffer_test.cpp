@@ -33,8 +33,10 @@ TEST(SharedBuffer, PausesAboveXoffDropsBeyondHeadroomAndResumesAtXon) {
   for (int i = 0; i < 2; ++i) EXPECT_EQ(buffer.admit_lossless(0, 3, 1000), Verdict::admit_and_pause);
   EXPECT_EQ(buffer.admit_lossless(0, 3, 1000), Verdict::refuse);
   EXPECT_EQ(buffer.shared_in_use(), 3000);
-  for (int i = 0; i < 3; ++i) EXPECT_FALSE(buffer.release_lossless(0, 3, 1000));
-  EXPECT_TRUE(buffer.release_lossless(0, 3, 1000));
+  for (int released = 1; released <= 4; ++released) {
+    buffer.release_lossless(0, 3, 1000);
+    EXPECT_EQ(buffer.may_resume(0, 3), released == 4);
+  }
 }
 
 TEST(SharedBuffer, FramesOccupyWholeCells) {
