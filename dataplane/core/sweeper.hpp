@@ -60,6 +60,9 @@ class Sweeper : Pinned {
   template <typename Run>
   void run_turn(Run run_event);
 
+  /// Whether the running node has enough to do that it pays to fetch all its state.
+  bool is_long_turn() const { return long_turn_; }
+
   std::uint64_t events_run() const { return events_run_; }
   Time latest_run() const { return latest_run_; }
 
@@ -79,6 +82,7 @@ class Sweeper : Pinned {
     std::vector<Event> far;  // a heap
 
     std::size_t near_count() const { return end - near.get(); }
+    bool is_long() const { return lines.size() <= 24 * near_count(); }
   };
   struct Entry {
     Event event;
@@ -89,7 +93,8 @@ class Sweeper : Pinned {
   void add_entries();
   void find_due(int side);
   void take_due(Inbox& inbox);
-  void plan_fetches(const Inbox& inbox);
+  /// Spreads them over a turn of about so many events.
+  void plan_fetches(const Inbox& inbox, std::size_t events);
 
   /// The running node's events are in sorted lists, each for an equal part of the window. A bit says which
   /// lists have any.
@@ -120,6 +125,8 @@ class Sweeper : Pinned {
   /// What is still to be fetched for the next turn.
   const char* const* next_line_ = nullptr;
   const char* const* last_line_ = nullptr;
+  std::size_t pairs_at_once_ = 0;
+  bool long_turn_ = false;
   std::size_t words_ = 0;  // of `occupied_`, in this turn
   std::array<std::uint64_t, most_words> occupied_{};
   std::array<Entry*, 64 * most_words> heads_{};
@@ -129,17 +136,21 @@ class Sweeper : Pinned {
   /// By side and group of nodes.
   std::array<std::vector<Time>, 2> group_earliest_;
   std::vector<Inbox*> due_;
+  std::vector<const char*> fetches_;
   std::uint64_t events_run_ = 0;
   Time latest_run_{};
 };
 
 template <typename Run>
 void Sweeper::run_turn(Run run_event) {
-  constexpr int lines_at_once = 3;
   for (std::size_t word = 0; word < words_; ++word) {
     while (occupied_[word] != 0) {
-      if (last_line_ - next_line_ >= lines_at_once) {
-        for (int i = 0; i < lines_at_once; ++i) __builtin_prefetch(*next_line_++, 1);
+      if (const char* const* line = next_line_; line < last_line_) {
+        next_line_ += 2 * pairs_at_once_;
+        do {
+          __builtin_prefetch(*line++, 1);
+          __builtin_prefetch(*line++, 1);
+        } while (line != next_line_);
       }
       const int bit = std::countr_zero(occupied_[word]);
       Entry*& head = heads_[64 * word + bit];

@@ -3,7 +3,7 @@
 #include <deque>
 #include <map>
 
-#include "dataplane/wire/packet.hpp"
+#include "dataplane/switch/packet_ring.hpp"
 
 namespace weft {
 
@@ -25,11 +25,15 @@ class EgressQueue {
     return packet;
   }
 
+  [[gnu::always_inline]] void fetch_front() const {
+    if (!common_.empty()) common_.fetch_front();
+  }
+
   template <typename Visit>
   void for_each(Visit visit) const {
     common_.for_each(visit);
     if (!separate_) return;
-    for (const PacketList* queue : separate_->turns) queue->for_each(visit);
+    for (const PacketRing* queue : separate_->turns) queue->for_each(visit);
   }
 
   std::size_t count() const {
@@ -40,26 +44,26 @@ class EgressQueue {
 
  private:
   struct Separate {
-    std::map<std::uint16_t, PacketList> queues;
-    std::deque<PacketList*> turns;
+    std::map<std::uint16_t, PacketRing> queues;
+    std::deque<PacketRing*> turns;
   };
 
   [[gnu::noinline]] void push_separate(PacketPtr packet) {
     if (!separate_) separate_ = std::make_unique<Separate>();
-    PacketList& queue = separate_->queues[packet->ingress];
+    PacketRing& queue = separate_->queues[packet->ingress];
     if (queue.empty()) separate_->turns.push_back(&queue);
     queue.push(std::move(packet));
   }
 
   [[gnu::noinline]] PacketPtr pop_separate() {
-    PacketList* queue = separate_->turns.front();
+    PacketRing* queue = separate_->turns.front();
     separate_->turns.pop_front();
     PacketPtr packet = queue->pop();
     if (!queue->empty()) separate_->turns.push_back(queue);
     return packet;
   }
 
-  PacketList common_;
+  PacketRing common_;
   Bytes bytes_ = 0;
   std::unique_ptr<Separate> separate_;
 };

@@ -71,7 +71,12 @@ bool Switch::is_lossless(const Packet& packet) const {
 }
 
 // A routine packet's whole way is compiled into this, with all that is rare kept out of line.
-[[gnu::flatten]] void Switch::take_turn(Sweeper& sweeper) { Port::run_turn(*this, sweeper); }
+[[gnu::flatten]] void Switch::take_turn(Sweeper& sweeper) {
+  for (PrioritySet left = sweeper.is_long_turn() ? ever_queued_ : 0; left != 0; left &= left - 1) {
+    for (std::size_t i = 0; i < port_total_; ++i) queue(i, std::countr_zero(left)).fetch_front();
+  }
+  Port::run_turn(*this, sweeper);
+}
 
 void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet) {
   const std::uint16_t from = ingress.index();
@@ -182,6 +187,7 @@ void Switch::push(Port& egress, PacketPtr packet) {
   EgressQueue& waiting = queue_of(egress, priority);
   waiting.push(std::move(packet), ports_[egress.index()].by_ingress);
   raise_peak(egress.counters().priorities[priority].peak_queue_bytes, waiting.bytes());
+  ever_queued_ |= only(priority);
   egress.offer(priority);
 }
 
@@ -242,7 +248,7 @@ void Switch::release(const Port& egress, const Packet& packet) {
   const std::uint16_t ingress = packet.ingress;
   const Priority priority = packet.ingress_priority;
   buffer_.release_lossless(ingress, priority, packet.frame_bytes);
-  if (none_of(!contains(ports_[ingress].holding, priority), !buffer_.may_resume(ingress, priority))) {
+  if (contains(ports_[ingress].holding, priority) && buffer_.may_resume(ingress, priority)) {
     ports_[ingress].holding = without(ports_[ingress].holding, only(priority));
     port(ingress).pause().release(priority);
   }
@@ -257,6 +263,7 @@ void Switch::review_pauses(Port& ingress) {
 
 void Switch::list_hot_lines(CacheLines& lines) const {
   Node::list_hot_lines(lines);
+  lines.set_packet_lines(1);
   lines.add_range(&port_total_, &buffer_);
   PrioritySet used = 0;
   for (std::size_t i = 0; i < port_total_; ++i) used |= port(i).used();

@@ -130,6 +130,7 @@ class Switch final : public Node {
   std::size_t port_total_;
   std::vector<PortState> ports_;
   std::vector<EgressQueue> queues_;  // a priority's lie together, since few priorities are busy
+  PrioritySet ever_queued_ = 0;
   Balancer balancer_;
   SharedBuffer buffer_;
   RouteTable routes_;

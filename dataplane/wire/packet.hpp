@@ -218,12 +218,14 @@ using PacketPtr = std::unique_ptr<Packet, PacketRecycler>;
 
 /// A first-in, first-out queue linked through the packets themselves. Packets left in it at the
 /// end go with their pool.
-class PacketList {
+class PacketQueue {
  public:
   bool empty() const { return head_ == nullptr; }
+  Bytes bytes() const { return bytes_; }
   const Packet* front() const { return head_; }
 
   void push(PacketPtr packet) {
+    bytes_ += packet->frame_bytes;
     packet->next = nullptr;
     Packet* added = packet.release();
     (head_ == nullptr ? head_ : tail_->next) = added;
@@ -233,6 +235,7 @@ class PacketList {
     PacketPtr packet(head_);
     head_ = packet->next;
     __builtin_prefetch(head_, 1);
+    bytes_ -= packet->frame_bytes;
     return packet;
   }
   template <typename Visit>
@@ -248,27 +251,6 @@ class PacketList {
  private:
   Packet* head_ = nullptr;
   Packet* tail_ = nullptr;
-};
-
-/// The same, with a count of its bytes.
-class PacketQueue : PacketList {
- public:
-  using PacketList::count;
-  using PacketList::empty;
-  using PacketList::for_each;
-  using PacketList::front;
-
-  Bytes bytes() const { return bytes_; }
-  void push(PacketPtr packet) {
-    bytes_ += packet->frame_bytes;
-    PacketList::push(std::move(packet));
-  }
-  PacketPtr pop() {
-    bytes_ -= front()->frame_bytes;
-    return PacketList::pop();
-  }
-
- private:
   Bytes bytes_ = 0;
 };
 

@@ -46,6 +46,15 @@ PacketPool::~PacketPool() {
   }
 }
 
+[[gnu::noinline]] PacketPtr PacketPool::make(const Packet& model) {
+  if (spare_ == nullptr) grow();
+  Packet* packet = spare_;
+  spare_ = packet->next;
+  *packet = model;
+  ++made_;
+  return PacketPtr(packet);
+}
+
 [[gnu::noinline]] PacketPtr PacketPool::copy(const Packet& original) {
   PacketPtr packet = make();
   *packet = original;

@@ -30,14 +30,7 @@ class PacketPool : Pinned {
   // A copy is a few wide moves, where the compiler would clear it with a slow string instruction.
   PacketPtr make() { return make(blank_); }
   /// The model is of this pool, and has no body.
-  PacketPtr make(const Packet& model) {
-    if (spare_ == nullptr) grow();
-    Packet* packet = spare_;
-    spare_ = packet->next;
-    *packet = model;
-    ++made_;
-    return PacketPtr(packet);
-  }
+  PacketPtr make(const Packet& model);
   PacketPtr copy(const Packet& original);
 
   /// Gives the packet a body of this size, to be filled in.

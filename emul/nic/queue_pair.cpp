@@ -109,7 +109,7 @@ bool QueuePair::accepts(const Packet& packet) const {
          (family == Family::cnp || partitions_match(packet.transport.partition_key, partition_key()));
 }
 
-void QueuePair::receive(const Packet& packet) {
+[[gnu::flatten, gnu::noinline]] void QueuePair::receive(const Packet& packet) {
   if (state_ == QpState::ready_to_receive && service_ != Service::ud && !established_) {
     established_ = true;
     user_.on_event(QpEvent::established);
