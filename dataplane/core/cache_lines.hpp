@@ -12,10 +12,6 @@ class CacheLines {
  public:
   static constexpr std::size_t line_bytes = 64;
 
-  /// How much of each arriving packet the node touches.
-  void set_packet_lines(std::size_t count) { packet_lines_ = count; }
-  std::size_t packet_lines() const { return packet_lines_; }
-
   void add(const void* start, std::size_t size) {
     const auto* first = static_cast<const char*>(start);
     for (const char* line = first - reinterpret_cast<std::uintptr_t>(first) % line_bytes; line < first + size;
@@ -36,8 +32,6 @@ class CacheLines {
   const char* const* data() const { return lines_.data(); }
 
  private:
-  std::size_t packet_lines_ = 0;
-
   std::vector<const char*> lines_;
 };
 

@@ -3,7 +3,7 @@
 namespace weft {
 
 void TurnTaker::take_turn(Sweeper& sweeper) {
-  sweeper.run_turn([](EventTarget& target, void* data) { target.on_event(data); });
+  sweeper.run_turn<Fetching{}>([](EventTarget& target, void* data) { target.on_event(data); });
 }
 
 void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
@@ -23,6 +23,7 @@ void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
     inbox.earliest_far = inbox.far.front().at;
     return;
   }
+  next_event_ = last_event_ = nullptr;  // they may point into this inbox
   const std::size_t room = std::max<std::size_t>(8, 2 * inbox.near_count());
   auto larger = std::make_unique_for_overwrite<Event[]>(room);
   inbox.end = std::copy(inbox.near.get(), inbox.end, larger.get());
@@ -70,23 +71,11 @@ void Sweeper::take_due(Inbox& inbox) {
   *inbox.group_earliest = std::min({*inbox.group_earliest, earliest, inbox.earliest_far});
 }
 
-void Sweeper::plan_fetches(const Inbox& inbox, std::size_t events) {
-  constexpr std::size_t most_pairs = 8;
-  const std::size_t own_lines = inbox.is_long() ? inbox.lines.size() : 0;
-  const std::size_t packet_lines = inbox.lines.packet_lines();
-  const std::size_t count = own_lines + packet_lines * inbox.near_count();
-  // The last batch may run over the end.
-  if (fetches_.size() < count + 2 * most_pairs) fetches_.resize(2 * count + 2 * most_pairs);
-  const char** next = std::copy_n(inbox.lines.data(), own_lines, fetches_.data());
-  for (std::size_t offset = 0; offset < packet_lines * CacheLines::line_bytes;
-       offset += CacheLines::line_bytes) {
-    for (const Event* event = inbox.near.get(); event != inbox.end; ++event)
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the data may be null
-      *next++ = reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(event->data) + offset);
-  }
-  next_line_ = fetches_.data();
-  last_line_ = next;
-  pairs_at_once_ = std::min(most_pairs, count / (3 * events + 1) + 1);
+void Sweeper::plan_fetches(const Inbox& inbox) {
+  next_line_ = inbox.lines.data();
+  last_line_ = next_line_ + (inbox.is_long() ? inbox.lines.size() : 0);
+  next_event_ = inbox.near.get();
+  last_event_ = inbox.end;
 }
 
 // Each group's earliest time starts afresh. The turns put back what they leave.
@@ -123,15 +112,13 @@ void Sweeper::run(int side, Time start, Time end) {
     }
     running_ = static_cast<std::uint32_t>(due_[i] - inboxes_.data());
     long_turn_ = due_[i]->is_long();
-    if (i + 1 < due_.size()) plan_fetches(*due_[i + 1], due_[i]->near_count());
+    if (i + 1 < due_.size()) plan_fetches(*due_[i + 1]);
     take_due(*due_[i]);
     now_ = latest_run_;
     due_[i]->taker->take_turn(*this);
     latest_run_ = std::max(latest_run_, now_);
-    while (next_line_ < last_line_) __builtin_prefetch(*next_line_++, 1);
   }
   running_ = none;
-  next_line_ = last_line_ = nullptr;
 }
 
 }  // namespace weft

@@ -15,6 +15,13 @@ namespace weft {
 
 class Sweeper;
 
+/// The cache lines that each event of a turn fetches for the next node, which is most likely of the same
+/// kind.
+struct Fetching {
+  int own_lines = 1;
+  int packet_lines = 1;
+};
+
 /// A node, as a Sweeper sees it.
 class TurnTaker : Pinned {
  public:
@@ -57,7 +64,7 @@ class Sweeper : Pinned {
   /// Runs a side's events from `start`, before which it has none, up to and including `end`.
   void run(int side, Time start, Time end);
   /// Hands the running node's events, in order, to `run_event(target, data)`.
-  template <typename Run>
+  template <Fetching fetching, typename Run>
   void run_turn(Run run_event);
 
   /// Whether the running node has enough to do that it pays to fetch all its state.
@@ -91,10 +98,20 @@ class Sweeper : Pinned {
 
   void post_slowly(Time at, std::uint64_t order, EventTarget* target, void* data, Inbox& inbox);
   void add_entries();
+  /// For the next turn's node.
+  void plan_fetches(const Inbox& inbox);
   void find_due(int side);
   void take_due(Inbox& inbox);
-  /// Spreads them over a turn of about so many events.
-  void plan_fetches(const Inbox& inbox, std::size_t events);
+  template <Fetching fetching>
+  [[gnu::always_inline]] void fetch_some() {
+    for (int i = 0; i < fetching.own_lines && next_line_ != last_line_; ++i)
+      __builtin_prefetch(*next_line_++, 1);
+    if (next_event_ == last_event_) return;
+    const auto data = reinterpret_cast<std::uintptr_t>(next_event_++->data);  // it may be null
+    for (int i = 0; i < fetching.packet_lines; ++i)
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(data + i * CacheLines::line_bytes), 1);
+  }
 
   /// The running node's events are in sorted lists, each for an equal part of the window. A bit says which
   /// lists have any.
@@ -125,7 +142,8 @@ class Sweeper : Pinned {
   /// What is still to be fetched for the next turn.
   const char* const* next_line_ = nullptr;
   const char* const* last_line_ = nullptr;
-  std::size_t pairs_at_once_ = 0;
+  const Event* next_event_ = nullptr;
+  const Event* last_event_ = nullptr;
   bool long_turn_ = false;
   std::size_t words_ = 0;  // of `occupied_`, in this turn
   std::array<std::uint64_t, most_words> occupied_{};
@@ -136,23 +154,17 @@ class Sweeper : Pinned {
   /// By side and group of nodes.
   std::array<std::vector<Time>, 2> group_earliest_;
   std::vector<Inbox*> due_;
-  std::vector<const char*> fetches_;
+
   std::uint64_t events_run_ = 0;
   Time latest_run_{};
 };
 
-template <typename Run>
+template <Fetching fetching, typename Run>
 void Sweeper::run_turn(Run run_event) {
   for (std::size_t word = 0; word < words_; ++word) {
     while (occupied_[word] != 0) {
-      if (const char* const* line = next_line_; line < last_line_) {
-        next_line_ += 2 * pairs_at_once_;
-        do {
-          __builtin_prefetch(*line++, 1);
-          __builtin_prefetch(*line++, 1);
-        } while (line != next_line_);
-      }
-      const int bit = std::countr_zero(occupied_[word]);
+      fetch_some<fetching>();
+      const unsigned bit = std::countr_zero(occupied_[word]);
       Entry*& head = heads_[64 * word + bit];
       Entry* entry = head;
       head = entry->next;
@@ -164,6 +176,7 @@ void Sweeper::run_turn(Run run_event) {
       run_event(*entry->event.target, entry->event.data);
     }
   }
+  while (next_line_ != last_line_ || next_event_ != last_event_) fetch_some<fetching>();
 }
 
 }  // namespace weft

@@ -57,7 +57,6 @@ class Node : public TurnTaker {
   /// Sends a packet of the node's management agent: out of a given port, or else by its LID.
   virtual void send_management(PacketPtr packet, Port* /*egress*/) { consume(std::move(packet)); }
   virtual void list_hot_lines(CacheLines& lines) const {
-    lines.set_packet_lines(sizeof(Packet) / CacheLines::line_bytes);
     lines.add_range(this, &name_);
     for (const std::unique_ptr<Port>& each : ports_) each->list_hot_lines(lines);
   }

@@ -79,7 +79,7 @@ class alignas(64) Port final : public EventTarget {
   // In port_path.hpp.
 
   /// Runs the events of the node and all its ports.
-  template <typename Owner>
+  template <Fetching fetching, typename Owner>
   static void run_turn(Owner& owner, Sweeper& sweeper);
   /// Like offer(), but the port asks for it only after the present event, so the caller is not re-entered.
   inline void offer_soon(Node& owner, Priority priority);

@@ -7,9 +7,9 @@
 
 namespace weft {
 
-template <typename Owner>
+template <Fetching fetching, typename Owner>
 void Port::run_turn(Owner& owner, Sweeper& sweeper) {
-  sweeper.run_turn([&owner](EventTarget& target, void* data) {
+  sweeper.run_turn<fetching>([&owner](EventTarget& target, void* data) {
     target.is_port() ? static_cast<Port&>(target).handle(owner, data) : target.on_event(data);
   });
 }

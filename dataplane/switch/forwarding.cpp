@@ -8,13 +8,26 @@ namespace weft {
 [[gnu::flatten]] void Switch::receive(Port& ingress, PacketPtr packet) {
   packet->ingress = ingress.index();
   packet->ingress_priority = packet->priority;
-  if (!packet->routine || packet->destination_mac != mac() || ports_[ingress.index()].bridged) [[unlikely]]
+  const FlowCache::Decision* known = flows_.find(FlowCache::Key::of(*packet, ingress.index()));
+  if (known == nullptr || !packet->routine || packet->destination_mac != mac() || packet->ip.ttl <= 1)
+      [[unlikely]]
     return receive_with_care(ingress, std::move(packet));
-  route(ingress, std::move(packet));
+  --packet->ip.ttl;
+  packet->source_mac = mac();
+  packet->destination_mac = known->next_hop;
+  enqueue_routine(ingress, *known->egress, std::move(packet));
 }
 
-[[gnu::noinline]] void Switch::receive_with_care(Port& ingress, PacketPtr packet) {
-  if (packet->transport.opcode == reduce_opcode) return reduce(ingress, std::move(packet));
+bool Switch::is_settled(const Port& ingress) const {
+  const PortState& state = ports_[ingress.index()];
+  const BalanceConfig& config = balancer_.config();
+  return !state.bridged && !state.retags && config.balance == Balance::ecmp &&
+         (config.hash & ~five_tuple) == 0;
+}
+
+[[gnu::flatten, gnu::noinline]] void Switch::receive_with_care(Port& ingress, PacketPtr packet) {
+  if (!packet->routine && packet->transport.opcode == reduce_opcode)
+    return reduce(ingress, std::move(packet));
   if (packet->infiniband) return forward_by_lid(&ingress, std::move(packet));
   if (ports_[ingress.index()].bridged && !ports_[ingress.index()].blocked)
     macs_.learn(packet->source_mac, ingress.index(), now());
@@ -84,7 +97,7 @@ void Switch::replicate(Port& ingress, std::uint32_t group, PacketPtr packet) {
   egresses.empty() ? consume(std::move(packet)) : enqueue_copies(egresses, std::move(packet));
 }
 
-void Switch::reduce(Port& ingress, PacketPtr packet) {
+[[gnu::noinline]] void Switch::reduce(Port& ingress, PacketPtr packet) {
   reducer_.receive(ingress.index(), *packet) ? consume(std::move(packet))
                                              : ingress.drop(std::move(packet), DropReason::no_route);
 }
@@ -149,7 +162,11 @@ void Switch::forward(Port& ingress, const NextHop& hop, PacketPtr packet) {
   if (ports_[hop.port].bridged && !configs_[hop.port].trunk)
     return deliver_by_mac(ingress, std::move(packet));
   Port& egress = *ports_[hop.port].port;
-  packet->routine ? enqueue_routine(ingress, egress, std::move(packet)) : enqueue(egress, std::move(packet));
+  if (!packet->routine || !contains(ports_[ingress.index()].by_pause, packet->ingress_priority))
+    return enqueue(egress, std::move(packet));
+  note_turn(ingress.index(), hop.port);
+  if (is_settled(ingress)) flows_.remember({FlowCache::Key::of(*packet, ingress.index()), &egress, hop.mac});
+  enqueue_routine(ingress, egress, std::move(packet));
 }
 
 // Hosts see the whole fabric as one subnet. So their own switch answers for all that it has a route

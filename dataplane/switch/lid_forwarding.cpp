@@ -4,7 +4,7 @@
 
 namespace weft {
 
-void Switch::forward_by_lid(Port* ingress, PacketPtr packet) {
+[[gnu::noinline]] void Switch::forward_by_lid(Port* ingress, PacketPtr packet) {
   const Lid destination = packet->subnet.destination;
   Port& blamed = ingress != nullptr ? *ingress : port(0);
   if (destination == Lid::permissive || destination == subnet().lid) {

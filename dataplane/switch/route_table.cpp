@@ -62,12 +62,6 @@ void RouteTable::index_host_routes() {
 
 const Route* RouteTable::find(Ipv4 destination) const { return find_route(routes_, destination); }
 
-void RouteTable::list_hot_lines(CacheLines& lines) const {
-  lines.add_range(this, &routes_);
-  lines.add(index_.data(), index_.size() * sizeof(Choice));
-  lines.add(hops_.data(), hops_.size() * sizeof(NextHop));
-}
-
 const Route* find_route(const std::vector<Route>& routes, Ipv4 destination) {
   const auto route =
       std::partition_point(routes.begin(), routes.end(),

@@ -5,7 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "dataplane/core/cache_lines.hpp"
 #include "dataplane/switch/balancer.hpp"
 #include "dataplane/wire/packet.hpp"
 
@@ -66,8 +65,6 @@ class RouteTable {
   /// Chooses among equal next hops by a hash of the packet's fields. Null: no route.
   const NextHop* choose(const Packet& packet, HashFields fields = five_tuple) const;
   const std::vector<Route>& routes() const { return routes_; }
-
-  void list_hot_lines(CacheLines& lines) const;
 
  private:
   /// A route's next hops, as a part of `hops_`.

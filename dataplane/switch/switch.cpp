@@ -24,6 +24,7 @@ Switch::Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
       port_total_(ports.size()),
       ports_(port_total_),
       queues_(priority_count * port_total_),
+      flows_(port_total_),
       routes_(random().next()),
       turned_to_(port_total_) {
   for (const SwitchPortConfig& port : ports) add_port(port.link);
@@ -35,6 +36,7 @@ void Switch::configure(const SwitchConfig& config, std::vector<SwitchPortConfig>
   buffer_.configure(config.buffer, configs_);
   macs_.set_ageing(config.mac_ageing);
   flooding_ = config.flooding;
+  flows_.clear();
   for (std::size_t i = 0; i < configs_.size(); ++i) copy_settings(i);
   for (std::size_t i = 0; i < configs_.size(); ++i) {
     port(i).configure(configs_[i].link);
@@ -75,16 +77,16 @@ bool Switch::is_lossless(const Packet& packet) const {
   for (PrioritySet left = sweeper.is_long_turn() ? ever_queued_ : 0; left != 0; left &= left - 1) {
     for (std::size_t i = 0; i < port_total_; ++i) queue(i, std::countr_zero(left)).fetch_front();
   }
-  Port::run_turn(*this, sweeper);
+  Port::run_turn<Fetching{.own_lines = 1, .packet_lines = 1}>(*this, sweeper);
 }
 
 void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet) {
   const std::uint16_t from = ingress.index();
   const Priority priority = packet->ingress_priority;
   const Bytes size = packet->frame_bytes;
-  if (!contains(ports_[from].by_pause, priority) || !buffer_.fits(from, priority, size)) [[unlikely]]
+  if (!buffer_.fits(from, priority, size)) [[unlikely]]
     return enqueue(egress, std::move(packet));
-  note_turn(from, egress.index());
+
   // Many packets find their port free, and would leave the buffer in the instant that they entered it.
   if (none_of(!egress.is_free_for(packet->priority, now()), ports_[from].holding != 0)) {
     raise_peak(egress.counters().priorities[packet->priority].peak_queue_bytes, size);
@@ -263,12 +265,13 @@ void Switch::review_pauses(Port& ingress) {
 
 void Switch::list_hot_lines(CacheLines& lines) const {
   Node::list_hot_lines(lines);
-  lines.set_packet_lines(1);
+
   lines.add_range(&port_total_, &buffer_);
   PrioritySet used = 0;
   for (std::size_t i = 0; i < port_total_; ++i) used |= port(i).used();
   buffer_.list_hot_lines(used, lines);
-  routes_.list_hot_lines(lines);
+  flows_.list_hot_lines(lines);
+
   lines.add(settings(0).classifier);
   lines.add(ports_.data(), port_total_ * sizeof(PortState));
   for (Priority priority = 0; priority < priority_count; ++priority) {

@@ -2,6 +2,7 @@
 
 #include "dataplane/link/node.hpp"
 #include "dataplane/switch/egress_queue.hpp"
+#include "dataplane/switch/flow_cache.hpp"
 #include "dataplane/switch/lid_table.hpp"
 #include "dataplane/switch/mac_table.hpp"
 #include "dataplane/switch/reducer.hpp"
@@ -36,9 +37,21 @@ class Switch final : public Node {
   /// The hosts that reach each other through this switch's bridge. It does not answer ARP for them.
   void set_neighbours(Neighbours neighbours) { neighbours_ = std::move(neighbours); }
 
-  void set_balancing(const BalanceConfig& config) { balancer_.configure(config); }
+  void set_balancing(const BalanceConfig& config) {
+    balancer_.configure(config);
+    flows_.clear();
+  }
+  /// As RouteTable's replace() and pin().
+  void set_routes(std::vector<Route> routes) {
+    routes_.replace(std::move(routes));
+    flows_.clear();
+  }
+  void pin(const FlowKey& flow, std::optional<NextHop> hop) {
+    routes_.pin(flow, hop);
+    flows_.clear();
+  }
   Reducer& reducer() { return reducer_; }
-  RouteTable& routes() { return routes_; }
+
   const RouteTable& routes() const { return routes_; }
   GroupTable& groups() { return groups_; }
   LidTable& lids() { return lids_; }
@@ -84,6 +97,8 @@ class Switch final : public Node {
   const SwitchConfig& settings(std::size_t port) const { return configs_[port].settings; }
 
   void receive_with_care(Port& ingress, PacketPtr packet);
+  /// Whether all packets of a flow that went this way will.
+  bool is_settled(const Port& ingress) const;
   void receive_unrouted(Port& ingress, PacketPtr packet);
   void bridge(Port& ingress, PacketPtr packet);
   void route(Port& ingress, PacketPtr packet);
@@ -109,7 +124,7 @@ class Switch final : public Node {
   void copy_settings(std::size_t port);
   bool is_lossless(const Packet& packet) const;
   void enqueue(Port& egress, PacketPtr packet);
-  /// The same for a routine packet, which has come in by a port.
+  /// The same for a routine packet that pauses keep lossless, once its turn has been noted.
   void enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet);
   void trim(Port& egress, Packet& packet);
   /// One frame to several ports. It takes buffer space once, until its last copy has left.
@@ -131,8 +146,9 @@ class Switch final : public Node {
   std::vector<PortState> ports_;
   std::vector<EgressQueue> queues_;  // a priority's lie together, since few priorities are busy
   PrioritySet ever_queued_ = 0;
-  Balancer balancer_;
+  FlowCache flows_;
   SharedBuffer buffer_;
+  Balancer balancer_;
   RouteTable routes_;
   std::vector<SwitchPortConfig> configs_;
   std::vector<std::vector<bool>> turned_to_;

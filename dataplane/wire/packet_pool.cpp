@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace weft {
 namespace {
@@ -31,18 +32,19 @@ BufferSource& heap_buffers() {
 }
 
 PacketPool::~PacketPool() {
-  for (const std::vector<Slot>& slab : slabs_) {
-    for (const Slot& slot : slab) {
-      if (slot.packet.buffer != nullptr) buffers_.release(slot.packet.buffer);
+  for (const std::vector<Row>& slab : slabs_) {
+    for (const Row& row : slab) {
+      for (const Packet& packet : row.packets) {
+        if (packet.buffer != nullptr) buffers_.release(packet.buffer);
+      }
     }
   }
 }
 
 [[gnu::noinline]] void PacketPool::grow() {
-  constexpr std::size_t slab_packets = 256;
-  for (Slot& slot : slabs_.emplace_back(slab_packets)) {
-    slot.packet.next = spare_;
-    spare_ = &slot.packet;
+  constexpr std::size_t slab_rows = 64;
+  for (Row& row : slabs_.emplace_back(slab_rows)) {
+    for (Packet& packet : row.packets) packet.next = std::exchange(spare_, &packet);
   }
 }
 

@@ -48,15 +48,15 @@ class PacketPool : Pinned {
  private:
   friend PacketRecycler;
   /// An odd number of cache lines, so that packets' busy first lines spread over all the cache's sets.
-  struct Slot {
-    Packet packet;
-    std::array<char, sizeof(Packet) % 128 == 0 ? 64 : 128> gap;
+  struct Row {
+    std::array<Packet, 4> packets;
+    std::array<char, 64> gap;
   };
 
   void grow();
 
   BufferSource& buffers_;
-  std::vector<std::vector<Slot>> slabs_;
+  std::vector<std::vector<Row>> slabs_;
   Packet* spare_ = nullptr;
   Count made_ = 0;
   Count recycled_ = 0;

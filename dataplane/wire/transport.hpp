@@ -88,7 +88,7 @@ enum class Family : std::uint8_t {
 };
 
 /// What an opcode means, and which extended headers follow the base header.
-struct OpcodeInfo {
+struct alignas(8) OpcodeInfo {
   enum Trait : std::uint16_t {
     first = 1 << 0,
     last = 1 << 1,

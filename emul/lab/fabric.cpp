@@ -114,7 +114,7 @@ void Fabric::pin(const FlowKey& flow, const std::vector<PortId>& path) {
 void Fabric::write_pin(const FlowKey& flow, const std::vector<PortId>& path) {
   const bool usable = all_usable(topology(), path, usable_);
   for (const PortId hop : path)
-    switch_at(hop.node).routes().pin(flow, usable ? std::optional(next_hop(topology(), hop)) : std::nullopt);
+    switch_at(hop.node).pin(flow, usable ? std::optional(next_hop(topology(), hop)) : std::nullopt);
 }
 
 void Fabric::write_tables() {
@@ -126,8 +126,7 @@ void Fabric::write_tables() {
   usable_ = routable_links(topology(), bridged, routed_up_, forest_);
   RoutingTables tables = compute_routes(topology(), usable_, lab_->static_routes, lab_->routing.weighted);
   for (NodeId id = topology().host_count(); id < topology().node_count(); ++id) {
-    if (RouteTable& table = switch_at(id).routes(); table.routes() != tables[id])
-      table.replace(std::move(tables[id]));
+    if (switch_at(id).routes().routes() != tables[id]) switch_at(id).set_routes(std::move(tables[id]));
   }
   for (const auto& [flow, path] : pins_) write_pin(flow, path);
   write_groups();

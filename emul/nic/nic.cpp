@@ -253,7 +253,9 @@ Priority Nic::lane_for(const Packet& packet) const {
   return nullptr;
 }
 
-[[gnu::flatten]] void Nic::take_turn(Sweeper& sweeper) { Port::run_turn(*this, sweeper); }
+[[gnu::flatten]] void Nic::take_turn(Sweeper& sweeper) {
+  Port::run_turn<Fetching{.own_lines = 4, .packet_lines = 4}>(*this, sweeper);
+}
 
 PacketPtr Nic::dequeue(Port& port, Priority priority) {
   const Priority way = port.index() == 0 ? priority : loop_lane;

@@ -17,7 +17,7 @@ void Sender::join_rota() {
   nic_.add_to_rota(*this, priority());
 }
 
-Time Sender::gap_after(Bytes wire_bytes) const {
+[[gnu::noinline]] Time Sender::gap_after(Bytes wire_bytes) const {
   const auto gap = [wire_bytes](std::optional<Rate> rate) {
     return rate ? rate->time_for(wire_bytes) : Time{};
   };
@@ -31,7 +31,7 @@ PacketPtr Sender::take_packet() {
   on_rota_ = packet != nullptr;
   if (!packet) return packet;
   last_bytes_ = packet->wire_bytes();
-  const Time gap = gap_after(last_bytes_);
+  const Time gap = rate_limit_ || control_ ? gap_after(last_bytes_) : Time{};
   // A packet that waited for the wire does not slow the next, but idle time earns no burst.
   last_send_ = nic_.now() - next_send_ < gap ? next_send_ : nic_.now();
   next_send_ = last_send_ + gap;
