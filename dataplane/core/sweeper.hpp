@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "dataplane/core/branchless.hpp"
@@ -176,7 +177,9 @@ void Sweeper::run_turn(Run run_event) {
       run_event(*entry->event.target, entry->event.data);
     }
   }
-  while (next_line_ != last_line_ || next_event_ != last_event_) fetch_some<fetching>();
+  for (const char* const* line = std::exchange(next_line_, last_line_); line != last_line_; ++line)
+    __builtin_prefetch(*line, 1);
+  while (next_event_ != last_event_) fetch_some<fetching>();
 }
 
 }  // namespace weft

@@ -77,7 +77,7 @@ bool Switch::is_lossless(const Packet& packet) const {
   for (PrioritySet left = sweeper.is_long_turn() ? ever_queued_ : 0; left != 0; left &= left - 1) {
     for (std::size_t i = 0; i < port_total_; ++i) queue(i, std::countr_zero(left)).fetch_front();
   }
-  Port::run_turn<Fetching{.own_lines = 1, .packet_lines = 1}>(*this, sweeper);
+  Port::run_turn<Fetching{.own_lines = 2, .packet_lines = 1}>(*this, sweeper);
 }
 
 void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet) {
