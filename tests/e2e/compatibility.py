@@ -32,7 +32,8 @@ def printed(pattern):
 
 def perftest(verb, kind):
     tool = f"ib_{verb}_{kind}"
-    variants = ["", "-R", "-D 2"]
+    # Each end stops by its own real-time alarm. Only with a margin does neither measure while the other has stopped.
+    variants = ["", "-R", "-D 3 -f 1"]
     variants += ["-e"] if verb != "write" else []
     variants += ["-a"] if verb != "atomic" else []
     variants += ["-b", "-q 8"] if kind == "bw" else []
