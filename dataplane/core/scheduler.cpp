@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace weft {
 [[gnu::noinline]] void Scheduler::put_in_order(Time at, std::uint64_t order, EventTarget* target,
@@ -12,7 +13,13 @@ namespace weft {
     current_.insert(std::upper_bound(current_.begin(), current_.end(), event, later), event);
   } else if (slot - cursor_ < slot_count) {
     const std::int64_t index = slot & (slot_count - 1);
-    wheel_[index].push_back(event);
+    if (spare_ == 0) {
+      spare_ = static_cast<std::uint32_t>(links_.size());
+      links_.emplace_back();
+    }
+    Link& link = links_[spare_];
+    link.event.assign(event);
+    spare_ = std::exchange(link.next, std::exchange(wheel_[index], spare_));
     occupied_[index / 64] |= 1ULL << (index % 64);
     last_slot_ = std::max(last_slot_, slot);
   } else {
@@ -34,7 +41,8 @@ Time Scheduler::next_time() const {
   if (!current_.empty()) return current_.back().at;
   Time earliest = distant_.empty() ? never : distant_.front().at;
   if (const std::int64_t slot = next_wheel_slot(); slot != no_slot) {
-    for (const Event& event : wheel_[slot & (slot_count - 1)]) earliest = std::min(earliest, event.at);
+    for (std::uint32_t link = wheel_[slot & (slot_count - 1)]; link != 0; link = links_[link].next)
+      earliest = std::min(earliest, links_[link].event.at);
   }
   return earliest;
 }
@@ -46,7 +54,10 @@ bool Scheduler::load_next_slot(Time limit) {
   cursor_ = slot;
   if (slot == near) {
     const std::int64_t index = slot & (slot_count - 1);
-    current_.swap(wheel_[index]);
+    for (std::uint32_t link = std::exchange(wheel_[index], 0); link != 0;) {
+      current_.emplace_back().assign(links_[link].event);
+      link = std::exchange(links_[link].next, std::exchange(spare_, link));
+    }
     occupied_[index / 64] &= ~(1ULL << (index % 64));
   }
   while (!distant_.empty() && slot_of(distant_.front().at) == slot) {
@@ -54,7 +65,7 @@ bool Scheduler::load_next_slot(Time limit) {
     current_.push_back(distant_.back());
     distant_.pop_back();
   }
-  std::sort(current_.begin(), current_.end(), later);
+  if (current_.size() > 1) std::sort(current_.begin(), current_.end(), later);
   return true;
 }
 
@@ -62,7 +73,8 @@ bool Scheduler::run_due(Time limit, std::uint64_t budget) {
   interrupted_ = false;
   for (; budget > 0 && !interrupted_; --budget) {
     if (current_.empty() && !load_next_slot(limit)) return true;
-    const Event event = current_.back();
+    Event event{};
+    event.assign(current_.back());
     if (event.at > limit) return true;
     current_.pop_back();
     now_ = event.at;

@@ -57,6 +57,11 @@ class Scheduler : Pinned {
   static constexpr std::int64_t slot_count = 4096;
   static constexpr std::int64_t no_slot = INT64_MAX;
 
+  struct Link {
+    Event event;
+    std::uint32_t next;
+  };
+
   static std::int64_t slot_of(Time time) { return time.count() >> slot_shift; }
   void put_in_order(Time at, std::uint64_t order, EventTarget* target, void* data);
   std::int64_t next_wheel_slot() const;
@@ -70,7 +75,10 @@ class Scheduler : Pinned {
   std::int64_t cursor_ = 0;
   std::int64_t last_slot_ = 0;  // the wheel is empty beyond it
   std::vector<Event> current_;  // the events of slot `cursor_`, latest first
-  std::vector<std::vector<Event>> wheel_{slot_count};
+                                /// The slots are lists, so that a few events keep to a few cache lines.
+  std::vector<Link> links_{1};  // the first stands for the end of a list
+  std::uint32_t spare_ = 0;
+  std::vector<std::uint32_t> wheel_ = std::vector<std::uint32_t>(slot_count);
   std::array<std::uint64_t, slot_count / 64> occupied_{};
   std::vector<Event> distant_;
 };

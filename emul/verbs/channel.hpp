@@ -78,6 +78,8 @@ struct Page {
   std::atomic<std::uint64_t> clock;
   /// A futex, which the engine raises whenever it gives the process something to react to.
   std::atomic<std::uint32_t> news;
+  /// Set while the engine works through the process's sends without waiting for it, so that news comes fast.
+  std::atomic<std::uint32_t> stocked;
   /// Set while the engine sleeps, and so needs a nudge.
   std::atomic<std::uint32_t> engine_asleep;
   std::uint64_t tsc_khz;

@@ -72,7 +72,8 @@ void Presence::wake() {
 void Presence::await() {
   if (!awaited_) awaited_since_ = WallClock::now();
   awaited_ = fresh_ = true;
-  asleep_ = stocked_ = leaping_ = false;
+  asleep_ = leaping_ = false;
+  set_stocked(false);
   host_.world().scheduler.interrupt();
 }
 

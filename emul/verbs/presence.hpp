@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "dataplane/link/node.hpp"
 #include "emul/verbs/channel.hpp"
@@ -38,7 +39,7 @@ class Presence : Pinned {
   /// Stops fabric time until the process has had its turn.
   void await();
   /// It has posted enough that the fabric can run beside it, until the next await().
-  void note_stocked() { stocked_ = true; }
+  void note_stocked() { set_stocked(true); }
 
   /// It may be spinning on the memory that was written.
   void on_remote_write();
@@ -59,6 +60,9 @@ class Presence : Pinned {
  private:
   bool has_read_clock() const { return (page().clock & channel::Page::clock_read) != 0; }
   bool has_rung() const { return page().rung != 0; }
+  void set_stocked(bool stocked) {
+    if (std::exchange(stocked_, stocked) != stocked) page().stocked = stocked ? 1 : 0;
+  }
   void take_harvests();
   void probe(WallClock::time_point now);
 

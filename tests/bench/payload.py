@@ -6,14 +6,14 @@ import signal
 import tempfile
 import time
 
-from timing import WEFT, in_turn, measure, write_lab
+from timing import WEFT, Cost, in_turn, measure, write_lab
 
 BATCH = 65536
 MESSAGES = 60_000
 
 
-def copy_limit():
-    """In Gb/s, for reading each byte from one process and writing it to another."""
+def copy_alone():
+    """Reads each byte from one process and writes it to another."""
     libc = ctypes.CDLL(None)
     memory = ctypes.create_string_buffer(BATCH)
     vector = (ctypes.c_size_t * 2)(ctypes.addressof(memory), BATCH)
@@ -28,7 +28,7 @@ def copy_limit():
     elapsed = time.perf_counter() - start
     os.kill(other, signal.SIGKILL)
     os.waitpid(other, 0)
-    return MESSAGES * BATCH * 8 / elapsed / 1e9
+    return Cost(wall=elapsed, cpu=elapsed, mebibytes=0, output="")
 
 
 def run(messages):
@@ -40,8 +40,8 @@ def run(messages):
 
 
 if __name__ == "__main__":
-    limit = max(copy_limit() for _ in range(3))
     # The short run is all starting and stopping.
-    short, long = in_turn([lambda: run(1000), lambda: run(1000 + MESSAGES)], 3)
+    copies, short, long = in_turn([copy_alone, lambda: run(1000), lambda: run(1000 + MESSAGES)], 5)
+    limit = MESSAGES * BATCH * 8 / copies.wall / 1e9
     moved = MESSAGES * BATCH * 8 / (long.wall - short.wall) / 1e9
     print(f"ib_write_bw across three switches: {moved:.1f} Gb/s; copy limit {limit:.1f} Gb/s; {moved / limit:.0%}")

@@ -3,6 +3,7 @@
 
 #include <infiniband/verbs.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,6 +29,8 @@ struct Idleness {
   std::uint64_t patience;  // picoseconds
 };
 PER_THREAD Idleness idleness;
+PER_THREAD bool last_wait_failed;
+PER_THREAD unsigned parks_to_skip;
 
 /// Enough empty polls that a program has been round all its queues.
 unsigned polls_before_parking() { return 64 + 2 * page()->completion_queues; }
@@ -39,6 +42,26 @@ std::uint64_t wake_time(const channel::Page& shared) {
   const std::uint64_t step = std::max<std::uint64_t>(1'000'000, idleness.patience / 8);
   idleness.patience += step;
   return shared.clock / 2 + step;
+}
+
+/// Waking a thread costs the engine a tenth of what a 64 KiB message does. So while news comes that fast, the
+/// thread waits for it awake, giving way to any other. Returns whether it came.
+bool news_comes_soon(const channel::Page& shared) {
+  constexpr long longest_ns = 100'000;
+  constexpr unsigned parks_before_retrying = 32;
+  if (shared.stocked == 0 || (parks_to_skip > 0 && parks_to_skip-- > 0)) return false;
+  const timespec start = real_time(CLOCK_MONOTONIC);
+  while (shared.news == idleness.news) {
+    const timespec now = real_time(CLOCK_MONOTONIC);
+    if ((now.tv_sec - start.tv_sec) * 1'000'000'000 + now.tv_nsec - start.tv_nsec > longest_ns) {
+      parks_to_skip = last_wait_failed ? parks_before_retrying : 0;
+      last_wait_failed = true;
+      return false;
+    }
+    sched_yield();
+  }
+  last_wait_failed = false;
+  return true;
 }
 
 /// Returns false if the engine has gone.
@@ -57,6 +80,10 @@ bool note_empty_poll() {
   shared->wake_at = wake_time(*shared);
   shared->parked = channel::Page::parked_on(idleness.news);
   nudge();
+  if (news_comes_soon(*shared)) {
+    errno = saved_errno;
+    return true;
+  }
   ++shared->sleepers;
   const bool timed_out =
       syscall(SYS_futex, &shared->news, FUTEX_WAIT, idleness.news, &longest_park) != 0 && errno == ETIMEDOUT;
