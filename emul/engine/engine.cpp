@@ -259,9 +259,7 @@ Json Engine::results() {
     hosts_->count_overruns();
   }
   if (wires_) wires_->inspect();
-  emulation_->survey_deadlocks();
-  Json made =
-      make_results(*emulation_, ending_, programs_ ? programs_->results() : std::vector<ProgramResult>{});
+  Json made = lab_results();
   if (!options_.standalone) return made;
   // The rest of the lab is not here.
   made["hosts"] = Json::array();
@@ -273,11 +271,15 @@ Json Engine::results() {
   return made;
 }
 
-Json Engine::picture() {
+Json Engine::picture() { return make_picture(*emulation_, lab_results()); }
+
+Json Engine::lab_results() {
   emulation_->survey_deadlocks();
-  return make_picture(
-      *emulation_,
-      make_results(*emulation_, ending_, programs_ ? programs_->results() : std::vector<ProgramResult>{}));
+  return make_results(*emulation_, ending_, program_results());
+}
+
+std::vector<ProgramResult> Engine::program_results() const {
+  return programs_ ? programs_->results() : std::vector<ProgramResult>{};
 }
 
 void Engine::save(const Json& results) {
@@ -294,7 +296,7 @@ void Engine::save(const Json& results) {
   run.update(pace_report());
   for (const std::unique_ptr<Recorder>& recorder : recorders_) {
     recorder->finish(results, run, options_.standalone ? picture() : make_picture(*emulation_, results),
-                     programs_ ? programs_->results() : std::vector<ProgramResult>{});
+                     program_results());
   }
 }
 

@@ -54,6 +54,9 @@ class Engine : Pinned {
   void step();
   void step_with_hosts();
   void step_freely();
+  /// Of the whole lab, even if only one switch of it is here.
+  Json lab_results();
+  std::vector<ProgramResult> program_results() const;
   void show_progress(WallClock::time_point now);
   Json results();
   Json picture();
