@@ -51,10 +51,11 @@ void Sweeper::take_due(Inbox& inbox) {
   Event* const first = inbox.near.get();
   if (inbox.near_count() > many)
     std::sort(first, inbox.end, [](const Event& a, const Event& b) { return later(b, a); });
+  const Time end = end_;
   Time earliest = never;
   Event* kept = inbox.end;
-  for (const Event* event = inbox.end; event-- != first;) {
-    if (event->at <= end_) {
+  for (const Event* event = inbox.end; event != first;) {
+    if ((--event)->at <= end) {
       enter(*event);
     } else {
       earliest = lesser(earliest, event->at);

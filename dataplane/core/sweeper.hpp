@@ -78,6 +78,7 @@ class Sweeper : Pinned {
   static constexpr std::uint32_t none = UINT32_MAX;
   static constexpr std::size_t group_size = 64;
   static constexpr std::size_t most_words = 16;
+  static constexpr std::size_t most_lines_per_event = 24;
 
   struct alignas(128) Inbox {
     Event* end = nullptr;
@@ -90,7 +91,7 @@ class Sweeper : Pinned {
     std::vector<Event> far;  // a heap
 
     std::size_t near_count() const { return end - near.get(); }
-    bool is_long() const { return lines.size() <= 24 * near_count(); }
+    bool is_long() const { return lines.size() <= most_lines_per_event * near_count(); }
   };
   struct Entry {
     Event event;
@@ -122,14 +123,12 @@ class Sweeper : Pinned {
     Entry* entry = spare_;
     spare_ = entry->next;
     entry->event.assign(event);
-    link(*entry, (event.at - start_).count() >> shift_);
-  }
-  void link(Entry& entry, std::size_t list) {
+    const std::size_t list = (event.at - start_).count() >> shift_;
     occupied_[list / 64] |= 1ULL << (list % 64);
     Entry** place = &heads_[list];
-    while (later(entry.event, (*place)->event)) place = &(*place)->next;
-    entry.next = *place;
-    *place = &entry;
+    while (later(event, (*place)->event)) place = &(*place)->next;
+    entry->next = *place;
+    *place = entry;
   }
 
   Time& now_;

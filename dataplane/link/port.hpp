@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "dataplane/core/branchless.hpp"
 #include "dataplane/link/arbiter.hpp"
 #include "dataplane/link/classifier.hpp"
 #include "dataplane/link/counters.hpp"
@@ -60,7 +61,7 @@ class alignas(64) Port final : public EventTarget {
   /// The node has something to send on this priority.
   void offer(Priority priority) {
     backlog_ |= only(priority);
-    if (!engaged_) poke();
+    if (!engaged_ && !contains(stopped_, priority)) poke();
     if (credited_ != 0) [[unlikely]]
       credits_->note_backlog();
   }

@@ -97,7 +97,7 @@ void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet
   push(egress, std::move(packet));
 }
 
-[[gnu::noinline]] void Switch::enqueue(Port& egress, PacketPtr packet) {
+[[gnu::flatten, gnu::noinline]] void Switch::enqueue(Port& egress, PacketPtr packet) {
   packet->lossless = is_lossless(*packet);
   packet->plainly_held =
       packet->lossless && contains(ports_[packet->ingress].by_pause, packet->ingress_priority);
@@ -112,7 +112,7 @@ void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet
 }
 
 // Only a reliable connection's requests, whose receiver can ask for them again.
-void Switch::trim(Port& egress, Packet& packet) {
+[[gnu::noinline]] void Switch::trim(Port& egress, Packet& packet) {
   const SwitchConfig& config = settings(egress.index());
   if (queue(egress.index(), packet.priority).bytes() < config.trim.threshold || !packet.is_data() ||
       !packet.transport.info().is_request() || service_of(packet.transport.opcode) != Service::rc)

@@ -38,6 +38,18 @@ TEST_F(LinkTest, AFrameTakesItsBytesPlusPreambleAndGapAndThenTheDelay) {
   EXPECT_EQ(b.arrivals[1].at, 4us);
 }
 
+TEST_F(LinkTest, FramesKeepTheirOrderWhenTheDelayIsShortenedUnderThem) {
+  a.send(4, 980, 0);
+  run_until(500ns);
+  link.delay = 100ns;
+  a.port(0).configure(link);
+  run_until(1ms);
+  std::vector<Time> times;
+  times.reserve(b.arrivals.size());
+  for (const Station::Arrival& arrival : b.arrivals) times.push_back(arrival.at);
+  EXPECT_EQ(times, (std::vector<Time>{3us, 3us, 3100ns, 4100ns}));
+}
+
 TEST_F(LinkTest, APauseLetsTheFrameInProgressFinishAndStopsOnlyItsPriority) {
   a.send(100, 980, 3);
   b.port(0).pause().hold(3);  // arrives after 84 ns + 2 us, during the third frame

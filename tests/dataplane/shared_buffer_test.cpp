@@ -46,6 +46,27 @@ TEST(SharedBuffer, FramesOccupyWholeCells) {
   EXPECT_EQ(buffer.account(0, 3).total(), 512);
 }
 
+TEST(SharedBuffer, AFramesChargeIsExactForAnyCell) {
+  for (Bytes cell = 1; cell <= 4096; ++cell) {
+    SharedBuffer buffer;
+    buffer.configure({.shared = 1'000'000, .cell = cell}, ports(1, {.alpha = 1}));
+    const Bytes most = UINT16_MAX / cell * cell;
+    ASSERT_EQ(buffer.charge_for(1), cell);
+    ASSERT_EQ(buffer.charge_for(most), most);
+    ASSERT_EQ(buffer.charge_for(most + 1), most + cell);
+  }
+}
+
+TEST(SharedBuffer, ThePoolIsEmptyAgainAfterTheReserveChangesUnderFrames) {
+  SharedBuffer buffer;
+  buffer.configure({.shared = 1'000'000}, ports(1, {.alpha = 1, .reserve = 1000}));
+  for (int i = 0; i < 4; ++i) buffer.admit_lossless(0, 3, 1000);
+  buffer.configure({.shared = 1'000'000}, ports(1, {.alpha = 1, .reserve = 2500}));
+  EXPECT_EQ(buffer.shared_in_use(), 1500);
+  for (int i = 0; i < 4; ++i) buffer.release_lossless(0, 3, 1000);
+  EXPECT_EQ(buffer.shared_in_use(), 0);
+}
+
 TEST(SharedBuffer, PortsDrawOnACommonHeadroomPool) {
   SharedBuffer buffer;
   buffer.configure({.shared = 0, .headroom_pool = 3000}, ports(2, {.alpha = 1, .headroom = 2000}));

@@ -47,6 +47,19 @@ TEST(Balance, TheHashReadsOnlyTheChosenFields) {
   EXPECT_EQ(uplinks_used(run(eight_flows, {many, "routing.hash=[source, destination, qp]"})), 8);
 }
 
+TEST(Balance, AFlowUnderWayFollowsANewRouteOrANewWayOfBalancing) {
+  const std::string one = "traffic=[{from: h1, to: h9, size: 2MB}]";
+  EXPECT_EQ(uplinks_used(run(eight_flows, {one})), 1);
+  EXPECT_EQ(uplinks_used(run(eight_flows, {one, "events=[{at: 20us, set: {routing.balance: spray}}]"})), 8);
+  const Json moved = run(eight_flows, {one,
+                                       "events=[{at: 20us, route: {at: leaf1, to: h9, via: spine1}},"
+                                       " {at: 40us, route: {at: leaf1, to: h9, via: spine2}},"
+                                       " {at: 60us, route: {at: leaf1, to: h9, via: spine3}}]"});
+  // A packet takes 334 ns, so 20 us bring at least 59.
+  for (const char* uplink : {"leaf1:9", "leaf1:10", "leaf1:11"})
+    EXPECT_GE(port_of(moved, uplink)["tx_data_packets"], 59);
+}
+
 TEST(Balance, AdaptiveRoutingAndSprayingFillAPermutationWhereEcmpDoesNot) {
   EXPECT_LT(mean_goodput(run(permutation)), 80);
   for (const char* fabric : {"fabric=roce", "fabric=infiniband"}) {

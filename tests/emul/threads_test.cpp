@@ -29,7 +29,15 @@ INSTANTIATE_TEST_SUITE_P(
     Fabrics, AnyThreads,
     testing::Values(Overrides{}, Overrides{"fabric=infiniband"}, Overrides{"fabric=ultra-ethernet"},
                     Overrides{"link.loss=0.01", "link.delay=37ns"},
+                    Overrides{"link.delay=3us", "events=[{at: 30us, set: {link.delay: 200ns}}]"},
                     Overrides{"switch.pfc.xoff=20kB", "routing.balance=adaptive", "nic.recovery=selective"}));
+
+TEST(Threads, GiveTheResultsOfStrictOrderWhereTheNodesFallOnNoTwoSides) {
+  const std::string lab = "{topology: {ring: {switches: 5}}, traffic: [{pattern: permutation, size: 300kB}]}";
+  const Json strict = run(lab);
+  ASSERT_GT(strict["totals"]["data_packet_hops"], 1000);
+  for (const unsigned threads : {1, 2}) EXPECT_EQ(Json::diff(strict, run(lab, {}, threads)), Json::array());
+}
 
 }  // namespace
 }  // namespace weft
