@@ -25,6 +25,13 @@ class EgressQueue {
     return packet;
   }
 
+  /// The latest to arrive. Null if there is none, or if frames wait by ingress port.
+  const Packet* last() const { return common_.empty() ? nullptr : &common_.back(); }
+  PacketPtr take_last() {
+    bytes_ -= common_.back().frame_bytes;
+    return common_.pop_back();
+  }
+
   [[gnu::always_inline]] void fetch_front() const {
     if (!common_.empty()) common_.fetch_front();
   }

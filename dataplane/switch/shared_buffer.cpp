@@ -49,10 +49,10 @@ SharedBuffer::Verdict SharedBuffer::admit_lossless(std::size_t ingress, Priority
   return Verdict::admit_and_pause;
 }
 
-bool SharedBuffer::admit_lossy(std::size_t egress, Priority priority, Bytes frame) {
+bool SharedBuffer::admit_lossy(std::size_t egress, Priority priority, Bytes frame, Bytes instead_of) {
   Bytes& queued = lossy_[place(egress, priority)];
-  const Bytes size = charge_for(frame);
-  if (queued > 0 &&
+  const Bytes size = charge_for(frame) - charge_for(instead_of);
+  if (size > 0 && queued > 0 &&
       (queued + size > dynamic_limit(limits_[egress], shared_used_) || shared_used_ + size > shared_))
     return false;
   queued += size;

@@ -87,7 +87,8 @@ class SharedBuffer {
     return held.headroom == 0 && held.total() <= xon(limits_[ingress], shared_used);
   }
 
-  bool admit_lossy(std::size_t egress, Priority priority, Bytes frame);
+  /// It may take the place of a queued frame, which is then released.
+  bool admit_lossy(std::size_t egress, Priority priority, Bytes frame, Bytes instead_of = 0);
   void release_lossy(std::size_t egress, Priority priority, Bytes frame);
 
   Account account(std::size_t ingress, Priority priority) const {

@@ -179,9 +179,25 @@ PacketPtr Switch::admit_lossy(Port& egress, PacketPtr packet) {
   const bool will_be_marked = is_ecn_capable(*packet) && config.ecn.covers(priority);
   const bool early =
       !will_be_marked && config.wred.picks(priority, queue(egress.index(), priority).bytes(), random());
-  if (!early && buffer_.admit_lossy(egress.index(), priority, packet->frame_bytes)) return packet;
+  packet->queued_at = now();
+  if (!early &&
+      (buffer_.admit_lossy(egress.index(), priority, packet->frame_bytes) || displaces_last(egress, *packet)))
+    return packet;
   egress.drop(std::move(packet), early ? DropReason::wred : DropReason::buffer_full);
   return nullptr;
+}
+
+// Frames that arrive together contend for the last room, and chance picks the loser. Otherwise a sender that
+// is in step with the port would take every place as it came free, and shut the others out for good.
+[[gnu::noinline]] bool Switch::displaces_last(Port& egress, const Packet& packet) {
+  EgressQueue& waiting = queue_of(egress, packet.priority);
+  const Packet* last = waiting.last();
+  if (last == nullptr || last->lossless || last->ingress == packet.ingress ||
+      now() - last->queued_at >= egress.link().rate.time_for(packet.wire_bytes()) || random().chance(0.5) ||
+      !buffer_.admit_lossy(egress.index(), packet.priority, packet.frame_bytes, last->frame_bytes))
+    return false;
+  egress.drop(waiting.take_last(), DropReason::buffer_full);
+  return true;
 }
 
 void Switch::push(Port& egress, PacketPtr packet) {

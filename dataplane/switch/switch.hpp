@@ -134,6 +134,7 @@ class Switch final : public Node {
   PacketPtr admit_lossless(PacketPtr packet);
 
   PacketPtr admit_lossy(Port& egress, PacketPtr packet);
+  bool displaces_last(Port& egress, const Packet& packet);
   void push(Port& egress, PacketPtr packet);
   void note_turn(std::uint16_t ingress, std::uint16_t egress);
   void note_new_turn(std::uint16_t ingress, std::uint16_t egress);

@@ -160,6 +160,7 @@ struct alignas(64) Packet {
   PauseHeader pause;
   CreditHeader credit;
   SubnetHeader subnet;
+  Time queued_at{};  // a note of the switch that holds it, if it is lossy
 
   bool is_ip() const { return kind == PacketKind::ip || (kind == PacketKind::rdma && !infiniband); }
   bool is_flow_control() const { return kind >= PacketKind::pause; }

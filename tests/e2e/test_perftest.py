@@ -63,7 +63,7 @@ def test_an_incast_shares_the_link_with_pauses_and_no_drops(anyone):
 
 
 def test_without_pfc_an_incast_drops_and_retransmits(anyone):
-    # The winner can shut the others out, so it must finish before their retries do: it needs 5 ms, and one takes 67.
+    # Each needs 5 ms and a timeout takes 67, so they finish long before seven retries could fail.
     totals, _ = incast(anyone, "-n 1000", switch={"pfc": "off", "buffer": {"size": "1MB"}})
     assert totals["drops"] > 0 and totals["retransmits"] > 0 and totals["pauses"] == 0
 

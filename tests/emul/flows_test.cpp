@@ -128,5 +128,19 @@ TEST(Flows, OneWhoseQueuePairsGetAnInvalidRequestFailsAndIsUnfinished) {
   EXPECT_EQ(results["failures"], Json::array({"unfinished_flows: 1"}));
 }
 
+TEST(Flows, SendersInStepShareAFullLossyQueue) {
+  const Json results = run(R"(
+topology: {star: {hosts: 3}}
+switch: {pfc: off, buffer: {size: 1MB}}
+nic: {congestion_control: none}
+duration: 5ms
+traffic: [{from: h1, to: h3, transport: ud}, {from: h2, to: h3, transport: ud, start: 1.0001ms}]
+)");
+  // The second has half of the link for 4 ms of the 5.
+  const double first = real(results["flows"][0]["bytes_delivered"]);
+  const double second = real(results["flows"][1]["bytes_delivered"]);
+  EXPECT_NEAR(second / (first + second), 0.4, 0.02);
+}
+
 }  // namespace
 }  // namespace weft
