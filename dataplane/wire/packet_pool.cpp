@@ -74,13 +74,15 @@ PacketPool::~PacketPool() {
   return packet;
 }
 
-PacketPtr PacketPool::take_over(const std::uint8_t* bytes) {
+PacketPtr PacketPool::take_over(const void* bytes, const std::uint8_t* body) {
   if (spare_ == nullptr) grow();
   Packet* packet = spare_;
   spare_ = packet->next;
   std::memcpy(static_cast<void*>(packet), bytes, sizeof(Packet));
   packet->pool = this;
   packet->buffer = packet->frame = nullptr;
+  if (packet->body != nullptr)
+    std::copy_n(body, packet->body_bytes, add_body(*packet, packet->body_bytes).begin());
   return PacketPtr(packet);
 }
 

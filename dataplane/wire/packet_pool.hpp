@@ -36,10 +36,9 @@ class PacketPool : Pinned {
   /// Gives the packet a body of this size, to be filled in.
   ByteSpan add_body(Packet& packet, std::size_t size);
 
-  /// A packet moves to another pool as its bytes, and counts on neither side as made or recycled. Its body
-  /// must follow it.
+  /// A packet moves to another pool as its bytes, and counts on neither side as made or recycled.
   static void hand_over(PacketPtr packet) { --packet->pool->recycled_; }
-  PacketPtr take_over(const std::uint8_t* bytes);
+  PacketPtr take_over(const void* bytes, const std::uint8_t* body);
 
   /// How many packets ever entered the fabric.
   Count made() const { return made_; }

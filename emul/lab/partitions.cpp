@@ -51,6 +51,10 @@ void Partitions::join(const std::vector<std::unique_ptr<Node>>& nodes) {
 }
 
 void Partitions::spread(Ranks& ranks) {
+  // What was read in the last window would otherwise stay in the bags of parts that now go stale.
+  for (Part& part : parts_) {
+    for (Mailbag& bag : part.filled) bag.clear();
+  }
   ranks_ = &ranks;
   first_ = ranks.own() * threads_;
   last_ = first_ + threads_;
@@ -105,6 +109,7 @@ void Partitions::run_window(std::size_t index) {
   World& world = parts_[index].world;
   try {
     if (++parts_[index].windows == parts_[index].next_listing) list_hot_lines(index);
+    for (Mailbag& bag : parts_[index].filling) bag.clear();
     for (Part& sender : parts_) {
       sender.filled[index].unpack(world.packets, [&](const Mailbag::Label& label, PacketPtr packet) {
         world.scheduler.push(
