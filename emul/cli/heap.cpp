@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <vector>
 
 namespace weft {
 
@@ -24,6 +25,11 @@ void use_huge_pages() {
   mallopt(M_TOP_PAD, 1 << 20);
   start += -reinterpret_cast<std::uintptr_t>(start) % page;
   if (auto* end = static_cast<char*>(sbrk(0)); end > start) madvise(start, end - start, MADV_HUGEPAGE);
+}
+
+void keep_until_exit(std::shared_ptr<const void> object) {
+  static auto* const kept = new std::vector<std::shared_ptr<const void>>;
+  kept->push_back(std::move(object));
 }
 
 }  // namespace weft

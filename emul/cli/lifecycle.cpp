@@ -70,7 +70,7 @@ Lab load_lab_argument(const Arguments& arguments) {
 }
 
 bool report_run(Engine& engine, const Arguments& arguments) {
-  const Json results = engine.run();
+  Json results = engine.run();
   if (results.is_null()) return true;  // the first rank has them
   const Json pace = engine.pace_report();
   // Printed first, so that a full disk does not lose them.
@@ -79,7 +79,10 @@ bool report_run(Engine& engine, const Arguments& arguments) {
   engine.save(results);
   if (!arguments.junit.empty())
     write_whole_file(arguments.junit, to_junit(results["name"], cases_of_run(results)));
-  return results["passed"];
+  const bool passed = results["passed"];
+  keep_until_exit(std::make_shared<Json>(std::move(results)));
+  keep_until_exit(engine.release_emulation());
+  return passed;
 }
 
 int run_lab(const Arguments& arguments) {

@@ -125,7 +125,8 @@ void Engine::start_again_alone() {
 void Engine::start_emulation() {
   const Ending signalled = options_.standalone ? Ending::stopped : Ending::interrupted;
   signals_ = reactor_.on_signals({SIGINT, SIGTERM, SIGHUP}, [this, signalled](int) { ending_ = signalled; });
-  emulation_.emplace(lab_, dpdk_ ? *dpdk_ : heap_buffers(), choose_sharing());
+  emulation_.reset();
+  emulation_ = std::make_unique<Emulation>(lab_, dpdk_ ? *dpdk_ : heap_buffers(), choose_sharing());
   if (!options_.out.empty() || dpdk_) emulation_->keep_timeline();
   if (!recorders_.empty()) recorders_.front()->start_captures(emulation_->fabric());
   if (dpdk_) wires_.emplace(emulation_->fabric(), drivers_.emplace(*dpdk_), reactor_);

@@ -39,6 +39,8 @@ class Engine : Pinned {
   Json run();
   /// Writes the results into the output folders, if there are any.
   void save(const Json& results);
+  /// Gives up the fabric of a run that is over, if nothing outside is attached to it.
+  std::unique_ptr<Emulation> release_emulation() { return dpdk_ ? nullptr : std::move(emulation_); }
 
   /// How fabric time went against the wall clock.
   Json pace_report() const;
@@ -89,7 +91,7 @@ class Engine : Pinned {
   Registration registration_;
   std::optional<Isolation> isolation_;
   std::optional<Dpdk> dpdk_;
-  std::optional<Emulation> emulation_;
+  std::unique_ptr<Emulation> emulation_;
   Reactor reactor_;
   std::deque<Lab> changed_settings_;
   std::optional<Drivers> drivers_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <sstream>
 
 #include "control/lab/quantity.hpp"
@@ -30,7 +31,11 @@ class Section {
  public:
   explicit Section(std::string title) : title_(std::move(title)) {}
 
-  void add(double rank, Json row) { rows_.emplace_back(rank, std::move(row)); }
+  void add(double rank, Json row) {
+    add_later(rank, [made = std::move(row)]() -> Json { return made; });
+  }
+  /// The row is made only if it is shown.
+  void add_later(double rank, std::function<Json()> make) { rows_.emplace_back(rank, std::move(make)); }
 
   std::string text() const {
     if (rows_.empty()) return {};
@@ -41,7 +46,7 @@ class Section {
     order.resize(std::min(order.size(), most_rows));
     std::sort(order.begin(), order.end());
     Json shown = Json::array();
-    for (const std::size_t i : order) shown.push_back(rows_[i].second);
+    for (const std::size_t i : order) shown.push_back(rows_[i].second());
     const std::size_t hidden = rows_.size() - shown.size();
     return "\n" + title_ + "\n" + format_table(shown, "  ") +
            (hidden > 0 ? fmt::format("  and {} more, in the results\n", hidden) : "");
@@ -49,7 +54,7 @@ class Section {
 
  private:
   std::string title_;
-  std::vector<std::pair<double, Json>> rows_;
+  std::vector<std::pair<double, std::function<Json()>>> rows_;
 };
 
 std::string last_lines(const std::string& output) {
@@ -153,6 +158,25 @@ std::string collectives_section(const Json& collectives) {
   return section.text() + notes;
 }
 
+Json port_row(const Json& port, bool infiniband) {
+  double peak = 0;
+  for (const Json& priority : port["priorities"])
+    peak = std::max(peak, priority["peak_queue_bytes"].get<double>());
+  Json row{{"port", port_name(port)},
+           {"peer", port["peer"]},
+           {"received", size_of(port["rx_bytes"])},
+           {"sent", size_of(port["tx_bytes"])},
+           {"peak queue", size_of(peak)}};
+  if (infiniband) {
+    row["waited for credit"] = time_text(port_total(port, "paused_us"));
+  } else {
+    row["pauses sent"] = static_cast<Count>(port_total(port, "pauses"));
+  }
+  row["marks"] = static_cast<Count>(port_total(port, "ecn_marks"));
+  row["drops"] = static_cast<Count>(port_total(port, "drops"));
+  return row;
+}
+
 std::string ports_section(const Json& results) {
   Section section("Switch ports");
   std::size_t index = 0;
@@ -163,22 +187,8 @@ std::string ports_section(const Json& results) {
     const double traffic = port["tx_bytes"].get<double>() + port["rx_bytes"].get<double>();
     const double pauses = port_total(port, "pauses");
     if (traffic <= busiest / 1000 && pauses == 0) continue;
-    double peak = 0;
-    for (const Json& priority : port["priorities"])
-      peak = std::max(peak, priority["peak_queue_bytes"].get<double>());
-    Json row{{"port", port_name(port)},
-             {"peer", port["peer"]},
-             {"received", size_of(port["rx_bytes"])},
-             {"sent", size_of(port["tx_bytes"])},
-             {"peak queue", size_of(peak)}};
-    if (is_infiniband(results)) {
-      row["waited for credit"] = time_text(port_total(port, "paused_us"));
-    } else {
-      row["pauses sent"] = static_cast<Count>(pauses);
-    }
-    row["marks"] = static_cast<Count>(port_total(port, "ecn_marks"));
-    row["drops"] = static_cast<Count>(port_total(port, "drops"));
-    section.add(traffic + (pauses > 0 ? 2 * busiest : 0), std::move(row));
+    section.add_later(traffic + (pauses > 0 ? 2 * busiest : 0),
+                      [&] { return port_row(port, is_infiniband(results)); });
   }
   return section.text();
 }
