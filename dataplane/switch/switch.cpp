@@ -60,7 +60,6 @@ void Switch::copy_settings(std::size_t port) {
   if (link.infiniband) state.least_marked = -1;
   state.lossless = link.credited() | (link.infiniband ? 0 : config.pause.lossless());
   state.by_pause = without(state.lossless, link.credited());
-
   state.bridged = config.bridged;
   state.retags = !config.retag.empty();
   state.trims = config.trim.enabled;
