@@ -24,6 +24,8 @@ constexpr auto sleep_trusted = 1ms;
 constexpr auto longest_hold = 2s;
 /// After this many writes that drew no reaction, a process is evidently not watching for them.
 constexpr unsigned writes_to_watch = 16;
+/// After this many holds that it ended by itself, a process has evidently stopped spinning.
+constexpr unsigned holds_to_trust = 16;
 
 }  // namespace
 
@@ -59,9 +61,12 @@ void Presence::publish_time() {
 void Presence::tick() {
   // One that woke by itself and looked at its clock may be starting a measurement.
   const bool unwatched = !awaited_ && !stocked_ && !outwaited_at_ && (!parked() || has_rung());
-  leaping_ = leaping_ || unwatched;
+  const bool in_lull = std::exchange(leaping_, leaping_ || unwatched);
+  const Time origin = origin_;
   publish_time();
-  if (unwatched && has_read_clock()) await();
+  if (!unwatched || !has_read_clock()) return;
+  sat_out_ = in_lull || frozen_ ? Time{} : origin_ - origin;
+  await();
 }
 
 void Presence::wake() {
@@ -95,6 +100,7 @@ void Presence::note_progress() {
   fresh_ = true;
   asleep_ = leaping_ = false;
   ignored_writes_ = 0;
+  sat_out_ = {};
   // It went on with nothing new from the fabric, so it was only busy.
   if (outwaited_at_ == news_) outwaited_at_.reset();
 }
@@ -123,9 +129,17 @@ bool Presence::holds_time(WallClock::time_point now) {
   if (awaited_ && ((!fresh_ && quiet_ >= grace) || now - awaited_since_ >= longest_hold)) {
     awaited_ = false;
     outwaited_at_ = news_;
+    holds_ended_early_ = 0;
   }
-  if (!awaited_) track_alarm();
+  if (!awaited_) end_hold();
   return awaited_;
+}
+
+void Presence::end_hold() {
+  awaited_ = false;
+  if (++holds_ended_early_ > holds_to_trust) outwaited_at_.reset();
+  origin_ -= std::exchange(sat_out_, {});
+  track_alarm();
 }
 
 bool Presence::forbids_leap(WallClock::time_point now) {
@@ -139,7 +153,7 @@ bool Presence::forbids_leap(WallClock::time_point now) {
 bool Presence::prepare_to_sleep() {
   page().engine_asleep = 1;
   const bool released = awaited_ && parked();
-  awaited_ = awaited_ && !released;
+  if (released && !has_rung()) end_hold();
   return !has_rung() && !released;
 }
 

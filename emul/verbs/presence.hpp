@@ -63,6 +63,7 @@ class Presence : Pinned {
   void set_stocked(bool stocked) {
     if (std::exchange(stocked_, stocked) != stocked) page().stocked = stocked ? 1 : 0;
   }
+  void end_hold();
   void take_harvests();
   void probe(WallClock::time_point now);
 
@@ -77,6 +78,9 @@ class Presence : Pinned {
   std::uint32_t news_ = 0;
   std::uint32_t harvests_ = 0;
   std::optional<std::uint32_t> outwaited_at_;  // the news at which a hold last ran out
+
+  unsigned holds_ended_early_ = 0;  // in a row, since then
+  Time sat_out_{};  // a step of its clock that it gets after all, unless it uses the device first
 
   bool frozen_ = false;
   bool awaited_ = false;

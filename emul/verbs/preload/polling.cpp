@@ -49,7 +49,11 @@ std::uint64_t wake_time(const channel::Page& shared) {
 bool news_comes_soon(const channel::Page& shared) {
   constexpr long longest_ns = 100'000;
   constexpr unsigned parks_before_retrying = 32;
-  if (shared.stocked == 0 || (parks_to_skip > 0 && parks_to_skip-- > 0)) return false;
+  if (shared.stocked == 0) return false;
+  if (parks_to_skip > 0) {
+    --parks_to_skip;
+    return false;
+  }
   const timespec start = real_time(CLOCK_MONOTONIC);
   while (shared.news == idleness.news) {
     const timespec now = real_time(CLOCK_MONOTONIC);
