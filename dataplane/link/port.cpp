@@ -1,5 +1,7 @@
 #include "dataplane/link/port.hpp"
 
+#include <utility>
+
 #include "dataplane/link/port_path.hpp"
 
 namespace weft {
@@ -19,7 +21,7 @@ void Port::review_plainness() {
 // Frames keep their order when a delay is shortened under them. A credit packet counts those before it.
 void Port::review_flight() {
   const Time flight = link_.delay + (peer_ != nullptr ? peer_->ingress_latency_ : Time{});
-  if (flight < flight_ && counters_.tx_packets > 0)
+  if (flight != flight_ && std::exchange(free_at_last_change_, free_at_) != free_at_)
     earliest_arrival_ = std::max(earliest_arrival_.value_or(Time{}), free_at_ + flight_);
   flight_ = flight;
   review_plainness();

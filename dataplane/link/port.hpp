@@ -71,7 +71,6 @@ class alignas(64) Port final : public EventTarget {
   }
   /// To be called when pauses, or pause frames that are due, have changed.
   void note_pauses();
-
   /// The node has nothing more on this priority.
   void withdraw(Priority priority) { backlog_ = without(backlog_, only(priority)); }
   /// Sends now if the wire is free and there is something to send, or arranges to.
@@ -159,7 +158,6 @@ class alignas(64) Port final : public EventTarget {
   PacketPtr vet_departure(PacketPtr packet);
   PacketPtr vet_arrival(PacketPtr packet);
   void accept_with_care(PacketPtr packet);
-
   void poke_with_care();
   void launch_with_care(PacketPtr packet);
   Time arrival_of(const Packet& packet);
@@ -202,7 +200,8 @@ class alignas(64) Port final : public EventTarget {
   Mailbag* mailbag_ = nullptr;
   bool up_ = true;
   bool blocked_ = false;
-  /// When the flight was shortened, frames were still to arrive until this time.
+  Time free_at_last_change_{};  // of the flight; tells whether a frame has gone since
+  /// Frames that left before that change arrive until this time.
   std::optional<Time> earliest_arrival_;
 
   Wire* wire_ = nullptr;

@@ -50,6 +50,19 @@ TEST_F(LinkTest, FramesKeepTheirOrderWhenTheDelayIsShortenedUnderThem) {
   EXPECT_EQ(times, (std::vector<Time>{3us, 3us, 3100ns, 4100ns}));
 }
 
+TEST_F(LinkTest, ADelayThatNoFrameHadHoldsNoneBack) {
+  a.send(1, 980, 0);
+  run_until(10us);
+  for (const Time delay : {Time(1ms), Time(2us)}) {
+    link.delay = delay;
+    a.port(0).configure(link);
+  }
+  a.send(1, 980, 0);
+  run_until(10ms);
+  ASSERT_EQ(b.arrivals.size(), 2);
+  EXPECT_EQ(b.arrivals[1].at, 13us);
+}
+
 TEST_F(LinkTest, APauseLetsTheFrameInProgressFinishAndStopsOnlyItsPriority) {
   a.send(100, 980, 3);
   b.port(0).pause().hold(3);  // arrives after 84 ns + 2 us, during the third frame
