@@ -75,7 +75,8 @@ class Scheduler : Pinned {
   std::int64_t cursor_ = 0;
   std::int64_t last_slot_ = 0;  // the wheel is empty beyond it
   std::vector<Event> current_;  // the events of slot `cursor_`, latest first
-                                /// The slots are lists, so that a few events keep to a few cache lines.
+
+  /// The slots are lists, so that a few events keep to a few cache lines.
   std::vector<Link> links_{1};  // the first stands for the end of a list
   std::uint32_t spare_ = 0;
   std::vector<std::uint32_t> wheel_ = std::vector<std::uint32_t>(slot_count);

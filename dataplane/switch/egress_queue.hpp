@@ -26,7 +26,7 @@ class EgressQueue {
   }
 
   /// The latest to arrive. Null if there is none, or if frames wait by ingress port.
-  const Packet* last() const { return common_.empty() ? nullptr : &common_.back(); }
+  Packet* last() { return common_.empty() ? nullptr : &common_.back(); }
   PacketPtr take_last() {
     bytes_ -= common_.back().frame_bytes;
     return common_.pop_back();

@@ -22,7 +22,7 @@ class PacketRing {
     fetch(ahead);
     return PacketPtr(slot(head_++));
   }
-  const Packet& back() const { return *slot(tail_ - 1); }
+  Packet& back() const { return *slot(tail_ - 1); }
   PacketPtr pop_back() { return PacketPtr(slot(--tail_)); }
   /// Fetches those that pop() takes to be on their way. It must not be empty.
   [[gnu::always_inline]] void fetch_front() const {

@@ -179,6 +179,7 @@ PacketPtr Switch::admit_lossy(Port& egress, PacketPtr packet) {
   const bool early =
       !will_be_marked && config.wred.picks(priority, queue(egress.index(), priority).bytes(), random());
   packet->queued_at = now();
+  packet->contenders = 1;
   if (!early &&
       (buffer_.admit_lossy(egress.index(), priority, packet->frame_bytes) || displaces_last(egress, *packet)))
     return packet;
@@ -186,15 +187,19 @@ PacketPtr Switch::admit_lossy(Port& egress, PacketPtr packet) {
   return nullptr;
 }
 
-// Frames that arrive together contend for the last room, and chance picks the loser. Otherwise a sender that
-// is in step with the port would take every place as it came free, and shut the others out for good.
-[[gnu::noinline]] bool Switch::displaces_last(Port& egress, const Packet& packet) {
+// Frames that arrive together contend for the last room, and each is as likely to win. Otherwise a sender
+// that is in step with the port would take every place as it came free, and shut the others out for good.
+[[gnu::noinline]] bool Switch::displaces_last(Port& egress, Packet& packet) {
   EgressQueue& waiting = queue_of(egress, packet.priority);
-  const Packet* last = waiting.last();
+  Packet* last = waiting.last();
   if (last == nullptr || last->lossless || last->ingress == packet.ingress ||
-      now() - last->queued_at >= egress.link().rate.time_for(packet.wire_bytes()) || random().chance(0.5) ||
+      now() - last->queued_at >= egress.link().rate.time_for(packet.wire_bytes()))
+    return false;
+  if (!random().chance(1.0 / ++last->contenders) ||
       !buffer_.admit_lossy(egress.index(), packet.priority, packet.frame_bytes, last->frame_bytes))
     return false;
+  packet.queued_at = last->queued_at;
+  packet.contenders = last->contenders;
   egress.drop(waiting.take_last(), DropReason::buffer_full);
   return true;
 }

@@ -51,7 +51,6 @@ class Switch final : public Node {
     flows_.clear();
   }
   Reducer& reducer() { return reducer_; }
-
   const RouteTable& routes() const { return routes_; }
   GroupTable& groups() { return groups_; }
   LidTable& lids() { return lids_; }
@@ -129,12 +128,10 @@ class Switch final : public Node {
   void trim(Port& egress, Packet& packet);
   /// One frame to several ports. It takes buffer space once, until its last copy has left.
   void enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet);
-
   /// These return the packet, or drop it.
   PacketPtr admit_lossless(PacketPtr packet);
-
   PacketPtr admit_lossy(Port& egress, PacketPtr packet);
-  bool displaces_last(Port& egress, const Packet& packet);
+  bool displaces_last(Port& egress, Packet& packet);
   void push(Port& egress, PacketPtr packet);
   void note_turn(std::uint16_t ingress, std::uint16_t egress);
   void note_new_turn(std::uint16_t ingress, std::uint16_t egress);

@@ -145,7 +145,8 @@ struct alignas(64) Packet {
   bool numbered = false;
   bool tagged = false;
   std::uint16_t body_bytes = 0;
-  std::uint16_t vlan_tag = 0;  // PCP, DEI and VLAN
+  std::uint16_t vlan_tag = 0;    // PCP, DEI and VLAN
+  std::uint16_t contenders = 0;  // for its place in a lossy queue
   PacketPool* pool = nullptr;
   void* buffer = nullptr;  // the BufferSource's handle on the body
   TransportHeader transport;
@@ -160,7 +161,7 @@ struct alignas(64) Packet {
   PauseHeader pause;
   CreditHeader credit;
   SubnetHeader subnet;
-  Time queued_at{};  // a note of the switch that holds it, if it is lossy
+  Time queued_at{};  // in a lossy queue
 
   bool is_ip() const { return kind == PacketKind::ip || (kind == PacketKind::rdma && !infiniband); }
   bool is_flow_control() const { return kind >= PacketKind::pause; }

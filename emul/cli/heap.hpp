@@ -8,8 +8,8 @@ namespace weft {
 /// the processor can keep track of. Where the kernel declines, nothing changes.
 void use_huge_pages();
 
-/// For what holds only memory when the process is about to end. Taking a large fabric apart takes nearly as
-/// long as building it.
+/// For what holds only memory and idle threads when the process is about to end. Taking a large fabric apart
+/// takes nearly as long as building it.
 void keep_until_exit(std::shared_ptr<const void> object);
 
 }  // namespace weft

@@ -128,6 +128,19 @@ TEST(Flows, OneWhoseQueuePairsGetAnInvalidRequestFailsAndIsUnfinished) {
   EXPECT_EQ(results["failures"], Json::array({"unfinished_flows: 1"}));
 }
 
+TEST(Flows, ManySendersShareAFullLossyQueueEqually) {
+  const Json results = run(R"(
+topology: {star: {hosts: 9}}
+switch: {pfc: off, buffer: {size: 1MB}}
+nic: {congestion_control: none}
+duration: 5ms
+traffic: [{pattern: incast, to: h9, transport: ud}]
+)");
+  // Each wins 1,870 of 15,000 places, with a deviation of 2.2%.
+  ASSERT_EQ(results["flows"].size(), 8);
+  for (const Json& flow : results["flows"]) EXPECT_NEAR(real(flow["goodput_gbps"]), 97.8 / 8, 1);
+}
+
 TEST(Flows, SendersInStepShareAFullLossyQueue) {
   const Json results = run(R"(
 topology: {star: {hosts: 3}}
