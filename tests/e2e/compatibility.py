@@ -32,8 +32,8 @@ def printed(pattern):
 
 def perftest(verb, kind):
     tool = f"ib_{verb}_{kind}"
-    # Each end stops by its own real-time alarm. Only with a margin does neither measure while the other has stopped.
-    variants = ["", "-R", "-D 3 -f 1"]
+    # -D samples in real time. It needs a margin at each end, and many rounds between them on a busy machine.
+    variants = ["", "-R", "-D 6"]
     variants += ["-e"] if verb != "write" else []
     variants += ["-a"] if verb != "atomic" else []
     variants += ["-b", "-q 8"] if kind == "bw" else []
