@@ -13,7 +13,7 @@ using channel::Page;
 
 /// Processor time without a call, after which a process is taken to be waiting for the fabric.
 constexpr auto computing_grace = 20ms;
-/// The same, for one that has been found to wait by spinning.
+/// For one that waits by spinning, it shrinks to this.
 constexpr auto spinning_grace = 60us;
 /// A longer gap between probes may be a pause of the whole machine.
 constexpr WallClock::duration longest_step = 2ms;
@@ -35,6 +35,7 @@ Presence::Presence(Node& host, pid_t process, std::uint64_t tsc_khz)
       memory_(file_, sizeof(Page)),
       probe_(process),
       origin_(host.now()),
+      grace_(computing_grace),
       alarm_(host.clock(), [this] {
         publish_time();
         wake();
@@ -102,7 +103,9 @@ void Presence::note_progress() {
   ignored_writes_ = 0;
   sat_out_ = {};
   // It went on with nothing new from the fabric, so it was only busy.
-  if (outwaited_at_ == news_) outwaited_at_.reset();
+  if (outwaited_at_ != news_) return;
+  outwaited_at_.reset();
+  grace_ = std::min<WallClock::duration>(8 * grace_, computing_grace);
 }
 
 void Presence::take_harvests() {
@@ -125,11 +128,12 @@ bool Presence::holds_time(WallClock::time_point now) {
   if (!parked() && now >= std::max(next_probe_, awaited_since_ + probe_interval)) probe(now);
   // What it posted just before it stopped has yet to be fetched.
   awaited_ = (!parked() && !asleep_) || has_rung();
-  const WallClock::duration grace = outwaited_at_ ? spinning_grace : computing_grace;
-  if (awaited_ && ((!fresh_ && quiet_ >= grace) || now - awaited_since_ >= longest_hold)) {
+
+  if (awaited_ && ((!fresh_ && quiet_ >= grace_) || now - awaited_since_ >= longest_hold)) {
     awaited_ = false;
     outwaited_at_ = news_;
     holds_ended_early_ = 0;
+    grace_ = std::max<WallClock::duration>(grace_ / 4, spinning_grace);
   }
   if (!awaited_) end_hold();
   return awaited_;
@@ -137,7 +141,10 @@ bool Presence::holds_time(WallClock::time_point now) {
 
 void Presence::end_hold() {
   awaited_ = false;
-  if (++holds_ended_early_ > holds_to_trust) outwaited_at_.reset();
+  if (++holds_ended_early_ > holds_to_trust) {
+    outwaited_at_.reset();
+    grace_ = computing_grace;
+  }
   origin_ -= std::exchange(sat_out_, {});
   track_alarm();
 }

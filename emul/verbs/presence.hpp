@@ -90,6 +90,7 @@ class Presence : Pinned {
   unsigned ignored_writes_ = 0;
   WallClock::time_point awaited_since_{};
   WallClock::time_point next_probe_{};
+  WallClock::duration grace_;    // the processor time without a call that ends a hold
   WallClock::duration quiet_{};  // processor time since it last made progress or slept
   Timer alarm_;
 };
