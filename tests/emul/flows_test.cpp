@@ -128,27 +128,25 @@ TEST(Flows, OneWhoseQueuePairsGetAnInvalidRequestFailsAndIsUnfinished) {
   EXPECT_EQ(results["failures"], Json::array({"unfinished_flows: 1"}));
 }
 
-TEST(Flows, ManySendersShareAFullLossyQueueEqually) {
-  const Json results = run(R"(
-topology: {star: {hosts: 9}}
+Json overflow_a_lossy_star(int hosts, const std::string& traffic) {
+  return run(R"(
 switch: {pfc: off, buffer: {size: 1MB}}
 nic: {congestion_control: none}
 duration: 5ms
-traffic: [{pattern: incast, to: h9, transport: ud}]
-)");
+topology: {star: {hosts: )" +
+             std::to_string(hosts) + "}}\ntraffic: " + traffic);
+}
+
+TEST(Flows, ManySendersShareAFullLossyQueueEqually) {
+  const Json results = overflow_a_lossy_star(9, "[{pattern: incast, to: h9, transport: ud}]");
   // Each wins 1,870 of 15,000 places, with a deviation of 2.2%.
   ASSERT_EQ(results["flows"].size(), 8);
   for (const Json& flow : results["flows"]) EXPECT_NEAR(real(flow["goodput_gbps"]), 97.8 / 8, 1);
 }
 
 TEST(Flows, SendersInStepShareAFullLossyQueue) {
-  const Json results = run(R"(
-topology: {star: {hosts: 3}}
-switch: {pfc: off, buffer: {size: 1MB}}
-nic: {congestion_control: none}
-duration: 5ms
-traffic: [{from: h1, to: h3, transport: ud}, {from: h2, to: h3, transport: ud, start: 1.0001ms}]
-)");
+  const Json results = overflow_a_lossy_star(
+      3, "[{from: h1, to: h3, transport: ud}, {from: h2, to: h3, transport: ud, start: 1.0001ms}]");
   // The second has half of the link for 4 ms of the 5.
   const double first = real(results["flows"][0]["bytes_delivered"]);
   const double second = real(results["flows"][1]["bytes_delivered"]);
