@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -11,28 +10,45 @@ namespace weft {
 class CacheLines {
  public:
   static constexpr std::size_t line_bytes = 64;
+  /// A reader may take so many at once, as long as the first is one of the list.
+  static constexpr std::size_t widest_read = 4;
 
   void add(const void* start, std::size_t size) {
     const auto* first = static_cast<const char*>(start);
     for (const char* line = first - reinterpret_cast<std::uintptr_t>(first) % line_bytes; line < first + size;
-         line += line_bytes)
-      if (lines_.empty() || lines_.back() != line) lines_.push_back(line);
+         line += line_bytes) {
+      if (size_ == 0 || lines_[size_ - 1] != line) *extend(1) = line;
+    }
   }
+
   template <typename Object>
   void add(const Object& object) {
     add(&object, sizeof object);
   }
+
   /// From one member of an object up to another.
   void add_range(const void* start, const void* end) {
     add(start, static_cast<const char*>(end) - static_cast<const char*>(start));
   }
-  void clear() { lines_.clear(); }
 
-  std::size_t size() const { return lines_.size(); }
-  const char* const* data() const { return lines_.data(); }
+  /// Adds places for lines that change often. They last until clear() or the next addition.
+  const void** extend(std::size_t count) {
+    size_ += count;
+    lines_.resize(size_ + widest_read - 1);
+    return &lines_[size_ - count];
+  }
+
+  void clear() {
+    lines_.clear();
+    size_ = 0;
+  }
+
+  std::size_t size() const { return size_; }
+  const void* const* data() const { return lines_.data(); }
 
  private:
-  std::vector<const char*> lines_;
+  std::size_t size_ = 0;
+  std::vector<const void*> lines_;
 };
 
 }  // namespace weft

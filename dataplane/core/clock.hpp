@@ -20,11 +20,7 @@ class Clock : Pinned {
     const std::uint64_t order = order_++;
     scheduler_.push({at, order, &target, data}, static_cast<std::uint32_t>(order >> sequence_bits));
   }
-  /// For a target at the far end of a link.
-  void schedule_on(std::uint32_t node, Time at, EventTarget& target, void* data) {
-    scheduler_.post({at, order_++, &target, data}, node);
-  }
-  /// For an event that another scheduler will get.
+  /// For an event that is scheduled by another way.
   std::uint64_t take_order() { return order_++; }
 
  private:

@@ -3,80 +3,100 @@
 namespace weft {
 
 void TurnTaker::take_turn(Sweeper& sweeper) {
-  sweeper.run_turn<Fetching{}>([](EventTarget& target, void* data) { target.on_event(data); });
+  sweeper.run_turn<Fetching{}>(
+      [](Sweeper::Step /*step*/, EventTarget& target, void* data) { target.on_event(data); });
 }
 
 void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
   inboxes_.resize(sides.size());
+  seats_.resize(sides.size());
   for (std::vector<Time>& groups : group_earliest_) groups.assign(sides.size() / group_size + 1, never);
   for (std::size_t node = 0; node < sides.size(); ++node)
     inboxes_[node].group_earliest = &group_earliest_[sides[node]][node / group_size];
-  heads_.fill(&last_);
 }
 
 [[gnu::noinline]] void Sweeper::post_slowly(Time at, std::uint64_t order, EventTarget* target, void* data,
                                             Inbox& inbox) {
   const Event event{at, order, target, data};
+  *inbox.group_earliest = std::min(*inbox.group_earliest, at);
   if (at > horizon_) {
-    inbox.far.push_back(event);
-    std::ranges::push_heap(inbox.far, later);
-    inbox.earliest_far = inbox.far.front().at;
+    Seat& seat = seat_of(inbox);
+    seat.far.push_back(event);
+    std::ranges::push_heap(seat.far, later);
+    seat.earliest_far = seat.far.front().at;
     return;
   }
   next_event_ = last_event_ = nullptr;  // they may point into this inbox
-  const std::size_t room = std::max<std::size_t>(8, 2 * inbox.near_count());
+  const std::size_t room = std::max<std::size_t>(8, 2 * inbox.count());
   auto larger = std::make_unique_for_overwrite<Event[]>(room);
-  inbox.end = std::copy(inbox.near.get(), inbox.end, larger.get());
+  inbox.end = std::copy(inbox.events.get(), inbox.end, larger.get());
   inbox.limit = larger.get() + room;
-  inbox.near = std::move(larger);
+  inbox.events = std::move(larger);
   *inbox.end++ = event;
 }
 
+[[gnu::noinline]] void Sweeper::put_off(Time at, std::uint64_t order, EventTarget* target, void* data) {
+  if (!try_post({at, order, target, data}, *running_)) post_slowly(at, order, target, data, *running_);
+}
+
 [[gnu::noinline]] void Sweeper::add_entries() {
-  constexpr std::size_t slab = 128;
-  Entry* added = entries_.emplace_back(std::make_unique<Entry[]>(slab)).get();
-  for (std::size_t i = 1; i < slab; ++i) added[i - 1].next = &added[i];
-  spare_ = added;
+  std::vector<Agenda::Entry>& added = more_entries_.emplace_back(first_entries_.size());
+  next_entry_ = added.data();
+  last_entry_ = next_entry_ + added.size();
 }
 
 void Sweeper::take_due(Inbox& inbox) {
-  constexpr std::size_t events_per_word = 32;
   constexpr std::size_t many = 2048;
-  const auto span = static_cast<std::uint64_t>((end_ - start_).count());
-  const std::size_t words = std::min(most_words, std::bit_ceil(inbox.near_count() / events_per_word + 1));
-  shift_ = static_cast<int>(std::bit_width(span >> std::countr_zero(64 * words)));
-  words_ = (span >> shift_) / 64 + 1;
+  const std::size_t count = inbox.count();
+  if (!more_entries_.empty() || first_entries_.size() <= count) [[unlikely]] {
+    first_entries_.resize(2 * std::max(first_entries_.size(), count + 1));
+    last_entry_ = first_entries_.data() + first_entries_.size();
+    more_entries_.clear();
+  }
+  agenda_.expect(count);
 
   // A list is cheapest to add to at its head, so the latest go first. Senders post nearly in order.
-  Event* const first = inbox.near.get();
-  if (inbox.near_count() > many)
-    std::sort(first, inbox.end, [](const Event& a, const Event& b) { return later(b, a); });
-  const Time end = end_;
-  Time earliest = never;
+  Event* const first = inbox.events.get();
+  if (count > many) std::sort(first, inbox.end, [](const Event& a, const Event& b) { return later(b, a); });
+  Agenda::Entry* entry = first_entries_.data();
   Event* kept = inbox.end;
   for (const Event* event = inbox.end; event != first;) {
-    if ((--event)->at <= end) {
-      enter(*event);
+    if (agenda_.covers((--event)->at)) [[likely]] {
+      entry->event.assign(*event);
+      agenda_.insert(*entry++);
     } else {
-      earliest = lesser(earliest, event->at);
+      *inbox.group_earliest = lesser(*inbox.group_earliest, event->at);
       *--kept = *event;
     }
   }
   inbox.end = kept == first ? inbox.end : std::copy(kept, inbox.end, first);
-  while (inbox.earliest_far <= end_) {
-    std::ranges::pop_heap(inbox.far, later);
-    enter(inbox.far.back());
-    inbox.far.pop_back();
-    inbox.earliest_far = inbox.far.empty() ? never : inbox.far.front().at;
-  }
-  *inbox.group_earliest = std::min({*inbox.group_earliest, earliest, inbox.earliest_far});
+  next_entry_ = entry;
 }
 
-void Sweeper::plan_fetches(const Inbox& inbox) {
-  next_line_ = inbox.lines.data();
-  last_line_ = next_line_ + (inbox.is_long() ? inbox.lines.size() : 0);
-  next_event_ = inbox.near.get();
-  last_event_ = inbox.end;
+[[gnu::noinline]] void Sweeper::take_far(Inbox& inbox, Seat& seat) {
+  while (seat.earliest_far <= end_) {
+    std::ranges::pop_heap(seat.far, later);
+    push(seat.far.back(), static_cast<std::uint32_t>(&inbox - inboxes_.data()));
+    seat.far.pop_back();
+    seat.earliest_far = seat.far.empty() ? never : seat.far.front().at;
+  }
+}
+
+void Sweeper::plan_fetches(std::size_t turn) {
+  long_turn_ = std::exchange(next_is_long_, false);
+  if (turn + 1 >= due_.size()) return;
+  const Inbox& next = *due_[turn + 1];
+  const CacheLines& lines = seat_of(next).lines;
+  next_is_long_ = lines.size() <= most_lines_per_event * next.count();
+  next_line_ = lines.data();
+  last_line_ = next_line_ + (next_is_long_ ? lines.size() : 0);
+  next_event_ = next.events.get();
+  last_event_ = next.end;
+  if (turn + 3 >= due_.size()) return;
+  const Inbox& soon = *due_[turn + 2];
+  for (int i = 0; i < 4; ++i) __builtin_prefetch(soon.events.get() + 2 * i);
+  for (int i = 0; i < 2; ++i) __builtin_prefetch(seat_of(soon).lines.data() + 8 * i);
+  __builtin_prefetch(&seat_of(*due_[turn + 3]));
 }
 
 // Each group's earliest time starts afresh. The turns put back what they leave.
@@ -90,36 +110,33 @@ void Sweeper::find_due(int side) {
          ++node) {
       Inbox& inbox = inboxes_[node];
       if (inbox.group_earliest != &earliest) continue;
-      if (inbox.near_count() > 0 || inbox.earliest_far <= end_) {
+      if (inbox.count() > 0 || seats_[node].earliest_far <= end_) {
         due_.push_back(&inbox);
       } else {
-        earliest = std::min(earliest, inbox.earliest_far);
+        earliest = std::min(earliest, seats_[node].earliest_far);
       }
     }
   }
 }
 
 void Sweeper::run(int side, Time start, Time end) {
-  start_ = start;
+  // Events a little beyond the window are common. It is quicker to sort them too than to tell them apart.
+  agenda_.set_span(start, end + (end - start) / 4);
   end_ = end;
   horizon_ = end + 3 * (end - start) + std::chrono::microseconds(2);
   find_due(side);
   for (std::size_t i = 0; i < due_.size(); ++i) {
-    if (i + 2 < due_.size()) {
-      const Inbox& soon = *due_[i + 2];
-      for (const Event* event = soon.near.get(); event < soon.end; event += 2) __builtin_prefetch(event);
-      for (std::size_t line = 0; line < soon.lines.size(); line += 8)
-        __builtin_prefetch(soon.lines.data() + line);
-    }
-    running_ = static_cast<std::uint32_t>(due_[i] - inboxes_.data());
-    long_turn_ = due_[i]->is_long();
-    if (i + 1 < due_.size()) plan_fetches(*due_[i + 1]);
-    take_due(*due_[i]);
+    Inbox& inbox = *(running_ = due_[i]);
+    Seat& seat = seat_of(inbox);
+    plan_fetches(i);
+    take_due(inbox);
+    if (seat.earliest_far <= end_) take_far(inbox, seat);
+    *inbox.group_earliest = lesser(*inbox.group_earliest, seat.earliest_far);
     now_ = latest_run_;
-    due_[i]->taker->take_turn(*this);
+    seat.taker->take_turn(*this);
     latest_run_ = std::max(latest_run_, now_);
   }
-  running_ = none;
+  running_ = nullptr;
 }
 
 }  // namespace weft

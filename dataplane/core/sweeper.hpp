@@ -1,23 +1,19 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstdint>
+#include <deque>
 #include <memory>
-#include <utility>
 #include <vector>
 
+#include "dataplane/core/agenda.hpp"
 #include "dataplane/core/branchless.hpp"
 #include "dataplane/core/cache_lines.hpp"
-#include "dataplane/core/event.hpp"
 
 namespace weft {
 
 class Sweeper;
 
 /// The cache lines that each event of a turn fetches for the next node, which is most likely of the same
-/// kind.
+/// kind. A processor drops most of a long burst of such requests.
 struct Fetching {
   int own_lines = 1;
   int packet_lines = 1;
@@ -41,144 +37,179 @@ class TurnTaker : Pinned {
 /// and packets are fetched.
 class Sweeper : Pinned {
  public:
+  /// The event that is being run, with the quickest ways to schedule what follows from it.
+  class Step {
+   public:
+    Step(Sweeper& sweeper, Agenda::Entry& entry) : sweeper_(sweeper), entry_(entry), now_(entry.event.at) {}
+
+    Time now() const { return now_; }
+
+    /// For one event at most, of the same node.
+    void follow_with(const Event& event) const {
+      if (!sweeper_.agenda_.covers(event.at)) [[unlikely]]
+        return sweeper_.put_off(event.at, event.order, event.target, event.data);
+      entry_.event.assign(event);
+      sweeper_.agenda_.insert(entry_);
+    }
+
+    /// As Sweeper::post(). It may refuse, and does for a node that another Sweeper runs.
+    bool try_post(const Event& event, std::uint32_t node) const {
+      return sweeper_.try_post(event, sweeper_.inboxes_[node]);
+    }
+
+   private:
+    Sweeper& sweeper_;
+    Agenda::Entry& entry_;
+    Time now_;
+  };
+
   /// It moves `now` back and forth within a window.
   explicit Sweeper(Time& now) : now_(now) {}
+
   /// Takes each node's side, 0 or 1.
   void set_sides(const std::vector<std::uint8_t>& sides);
-  void seat(std::uint32_t node, TurnTaker& taker) { inboxes_[node].taker = &taker; }
-  CacheLines& lines_of(std::uint32_t node) { return inboxes_[node].lines; }
+  void seat(std::uint32_t node, TurnTaker& taker) { seats_[node].taker = &taker; }
+  CacheLines& lines_of(std::uint32_t node) { return seats_[node].lines; }
+  /// For a node that posts to this one.
+  void list_inbox(std::uint32_t node, CacheLines& lines) const { lines.add(inboxes_[node]); }
 
   void push(const Event& event, std::uint32_t node) {
-    node == running_&& event.at <= end_ ? enter(event) : post(event, node);
+    if (&inboxes_[node] != running_ || !agenda_.covers(event.at)) return post(event, node);
+    if (next_entry_ == last_entry_) [[unlikely]]
+      add_entries();
+    Agenda::Entry& entry = *next_entry_++;
+    entry.event.assign(event);
+    agenda_.insert(entry);
   }
+
   /// The same, for an event that cannot fall in its node's present turn.
   void post(const Event& event, std::uint32_t node) {
-    Inbox& inbox = inboxes_[node];
-    *inbox.group_earliest = lesser(*inbox.group_earliest, event.at);
-    if (event.at > horizon_ || inbox.end == inbox.limit) [[unlikely]]
-      return post_slowly(event.at, event.order, event.target, event.data, inbox);
-    inbox.end++->assign(event);
+    if (!try_post(event, inboxes_[node])) [[unlikely]]
+      post_slowly(event.at, event.order, event.target, event.data, inboxes_[node]);
   }
 
   /// The time of a side's earliest event, or `never`.
   Time next_time(int side) const { return *std::ranges::min_element(group_earliest_[side]); }
+
   /// Runs a side's events from `start`, before which it has none, up to and including `end`.
   void run(int side, Time start, Time end);
-  /// Hands the running node's events, in order, to `run_event(target, data)`.
+
+  /// Hands the running node's events, in order, to `run_event(step, target, data)`.
   template <Fetching fetching, typename Run>
   void run_turn(Run run_event);
 
-  /// Whether the running node has enough to do that it pays to fetch all its state.
+  /// Whether the running node had enough to do that it paid to fetch all its state.
   bool is_long_turn() const { return long_turn_; }
 
   std::uint64_t events_run() const { return events_run_; }
   Time latest_run() const { return latest_run_; }
 
  private:
-  static constexpr std::uint32_t none = UINT32_MAX;
   static constexpr std::size_t group_size = 64;
-  static constexpr std::size_t most_words = 16;
   static constexpr std::size_t most_lines_per_event = 24;
 
-  struct alignas(128) Inbox {
+  /// A node's events of the near future, in no order.
+  struct alignas(32) Inbox {
     Event* end = nullptr;
     Event* limit = nullptr;
     Time* group_earliest = nullptr;
-    std::unique_ptr<Event[]> near;
+    std::unique_ptr<Event[]> events;
+
+    std::size_t count() const { return end - events.get(); }
+  };
+
+  /// What only the node's own turn needs.
+  struct alignas(128) Seat {
     Time earliest_far = never;
     TurnTaker* taker = nullptr;
     CacheLines lines;
     std::vector<Event> far;  // a heap
-
-    std::size_t near_count() const { return end - near.get(); }
-    bool is_long() const { return lines.size() <= most_lines_per_event * near_count(); }
-  };
-  struct Entry {
-    Event event;
-    Entry* next;
   };
 
-  void post_slowly(Time at, std::uint64_t order, EventTarget* target, void* data, Inbox& inbox);
-  void add_entries();
-  /// For the next turn's node.
-  void plan_fetches(const Inbox& inbox);
-  void find_due(int side);
-  void take_due(Inbox& inbox);
+  Seat& seat_of(const Inbox& inbox) { return seats_[&inbox - inboxes_.data()]; }
+
   template <Fetching fetching>
-  [[gnu::always_inline]] void fetch_some() {
-    for (int i = 0; i < fetching.own_lines && next_line_ != last_line_; ++i)
-      __builtin_prefetch(*next_line_++, 1);
-    if (next_event_ == last_event_) return;
-    const auto data = reinterpret_cast<std::uintptr_t>(next_event_++->data);  // it may be null
+  [[gnu::always_inline]] void fetch_lines() {
+    static_assert(fetching.own_lines <= CacheLines::widest_read);
+    const void* const* lines = next_line_;
+    next_line_ = lines + fetching.own_lines;
+    for (int i = 0; i < fetching.own_lines; ++i) __builtin_prefetch(lines[i], 1);
+    __builtin_prefetch(lines + 16);
+  }
+
+  template <Fetching fetching>
+  [[gnu::always_inline]] void fetch_packet() {
+    const Event* event = next_event_++;
+    const auto data = reinterpret_cast<std::uintptr_t>(event->data);  // it may be null
     for (int i = 0; i < fetching.packet_lines; ++i)
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
       __builtin_prefetch(reinterpret_cast<const void*>(data + i * CacheLines::line_bytes), 1);
+    __builtin_prefetch(event + 8);
   }
 
-  /// The running node's events are in sorted lists, each for an equal part of the window. A bit says which
-  /// lists have any.
-  void enter(const Event& event) {
-    if (spare_ == nullptr) [[unlikely]]
-      add_entries();
-    Entry* entry = spare_;
-    spare_ = entry->next;
-    entry->event.assign(event);
-    const std::size_t list = (event.at - start_).count() >> shift_;
-    occupied_[list / 64] |= 1ULL << (list % 64);
-    Entry** place = &heads_[list];
-    while (later(event, (*place)->event)) place = &(*place)->next;
-    entry->next = *place;
-    *place = entry;
+  bool try_post(const Event& event, Inbox& inbox) const {
+    Event* const place = inbox.end;
+    if (event.at > horizon_ || place == inbox.limit) [[unlikely]]
+      return false;
+    inbox.end = place + 1;
+    place->assign(event);
+    __builtin_prefetch(place + 2, 1);
+    *inbox.group_earliest = lesser(*inbox.group_earliest, event.at);
+    return true;
   }
+
+  void post_slowly(Time at, std::uint64_t order, EventTarget* target, void* data, Inbox& inbox);
+  /// For a later turn of the running node.
+  void put_off(Time at, std::uint64_t order, EventTarget* target, void* data);
+  void add_entries();
+  void find_due(int side);
+  /// For the next two turns.
+  void plan_fetches(std::size_t turn);
+  void take_due(Inbox& inbox);
+  void take_far(Inbox& inbox, Seat& seat);
 
   Time& now_;
-  std::uint32_t running_ = none;
-  int shift_ = 0;
-  Time start_{};
   Time end_{};
   Time horizon_{};
-  Entry* spare_ = nullptr;
+  std::uint64_t events_run_ = 0;
   std::vector<Inbox> inboxes_;
+  Inbox* running_ = nullptr;
   /// What is still to be fetched for the next turn.
-  const char* const* next_line_ = nullptr;
-  const char* const* last_line_ = nullptr;
+  const void* const* next_line_ = nullptr;
+  const void* const* last_line_ = nullptr;
   const Event* next_event_ = nullptr;
   const Event* last_event_ = nullptr;
-  bool long_turn_ = false;
-  std::size_t words_ = 0;  // of `occupied_`, in this turn
-  std::array<std::uint64_t, most_words> occupied_{};
-  std::array<Entry*, 64 * most_words> heads_{};
-  Entry last_{{never, UINT64_MAX}, nullptr};  // ends every list
-  std::vector<std::unique_ptr<Entry[]>> entries_;
-
+  /// The entries that this turn has not used yet. It starts in the first block, and may add more.
+  Agenda::Entry* next_entry_ = nullptr;
+  Agenda::Entry* last_entry_ = nullptr;
+  std::vector<Agenda::Entry> first_entries_;
+  std::vector<std::vector<Agenda::Entry>> more_entries_;
   /// By side and group of nodes.
   std::array<std::vector<Time>, 2> group_earliest_;
   std::vector<Inbox*> due_;
-
-  std::uint64_t events_run_ = 0;
+  std::vector<Seat> seats_;
   Time latest_run_{};
+  bool long_turn_ = false;
+  bool next_is_long_ = false;
+  Agenda agenda_;
 };
 
 template <Fetching fetching, typename Run>
 void Sweeper::run_turn(Run run_event) {
-  for (std::size_t word = 0; word < words_; ++word) {
-    while (occupied_[word] != 0) {
-      fetch_some<fetching>();
-      const unsigned bit = std::countr_zero(occupied_[word]);
-      Entry*& head = heads_[64 * word + bit];
-      Entry* entry = head;
-      head = entry->next;
-      occupied_[word] ^= static_cast<std::uint64_t>(entry->next == &last_) << bit;
-      entry->next = spare_;
-      spare_ = entry;
-      ++events_run_;
-      now_ = entry->event.at;
-      run_event(*entry->event.target, entry->event.data);
+  agenda_.drain([&](Agenda::Entry& entry) {
+    if (next_line_ < last_line_) fetch_lines<fetching>();
+    if (next_event_ != last_event_) fetch_packet<fetching>();
+    const Event& event = entry.event;
+    if (event.at > end_) [[unlikely]] {
+      if (!try_post(event, *running_)) put_off(event.at, event.order, event.target, event.data);
+      return;
     }
-  }
-  for (const char* const* line = std::exchange(next_line_, last_line_); line != last_line_; ++line)
-    __builtin_prefetch(*line, 1);
-  while (next_event_ != last_event_) fetch_some<fetching>();
+    ++events_run_;
+    now_ = event.at;
+    run_event(Step(*this, entry), *event.target, event.data);
+  });
+  while (next_line_ < last_line_) fetch_lines<Fetching{CacheLines::widest_read}>();
+  while (next_event_ != last_event_) fetch_packet<fetching>();
 }
 
 }  // namespace weft

@@ -10,6 +10,7 @@ struct alignas(64) PriorityCounters {
   Count tx_bytes = 0;
   Count rx_packets = 0;
   Count rx_bytes = 0;
+  Count tx_data_packets = 0;  // reported for the port as a whole
   Count peak_queue_bytes = 0;
   Count drops = 0;
   Count pauses = 0;

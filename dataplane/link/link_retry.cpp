@@ -17,7 +17,7 @@ void LinkRetry::remember(Packet& packet) {
 }
 
 PacketPtr LinkRetry::next_replay() {
-  ++port_.counters().link_replays;
+  ++port_.tally().link_replays;
   return port_.node().packets().copy(*kept_[replayed_++]);
 }
 
@@ -32,7 +32,7 @@ void LinkRetry::on_answer(const Packet& answer) {
 }
 
 bool LinkRetry::accept(const Packet& packet, bool damaged) {
-  port_.counters().link_errors += damaged ? 1 : 0;
+  port_.tally().link_errors += damaged ? 1 : 0;
   if (before(expected_, packet.link_number)) return false;
   const bool next = packet.link_number == expected_;
   expected_ += next && !damaged ? 1 : 0;

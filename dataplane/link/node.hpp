@@ -47,6 +47,9 @@ class Node : public TurnTaker {
         name_(std::move(identity.name)) {}
   virtual ~Node() = default;
 
+  /// An event of a port, outside a sweep. A node with quick ways of its own calls Port::handle().
+  virtual void handle(Port& port, Packet* arrived);
+
   virtual void receive(Port& port, PacketPtr packet) = 0;
   /// Gives the port its next packet. A node with none returns null and withdraws the priority.
   virtual PacketPtr dequeue(Port& port, Priority priority) = 0;
@@ -56,7 +59,7 @@ class Node : public TurnTaker {
   virtual void discard_queue(Port& /*port*/, Priority /*lane*/) {}
   /// Sends a packet of the node's management agent: out of a given port, or else by its LID.
   virtual void send_management(PacketPtr packet, Port* /*egress*/) { consume(std::move(packet)); }
-  virtual void list_hot_lines(CacheLines& lines) const {
+  virtual void list_hot_lines(CacheLines& lines) {
     lines.add_range(this, &name_);
     for (const std::unique_ptr<Port>& each : ports_) each->list_hot_lines(lines);
   }
@@ -87,6 +90,9 @@ class Node : public TurnTaker {
   PacketPool& packets() const { return world_.packets; }
 
  protected:
+  /// Counts a packet as consumed that the caller disposes of.
+  void note_consumed() { ++consumed_; }
+
   Port& add_port(const LinkConfig& link) {
     if (link.infiniband && !subnet_) subnet_ = std::make_unique<SubnetNode>();
     return *ports_.emplace_back(

@@ -46,7 +46,7 @@ void PauseControl::announce(PrioritySet priorities) {
     holding_ |= only(priority);
     held_since_[priority] = port_.node().now();
     ++port_.node().world().pauses_begun;
-    ++port_.counters().priorities[priority].pauses;
+    ++port_.counters(priority).pauses;
     announce(only(priority));
   } else if (port_.node().now() - last_frame_ > port_.reaction_time()) {
     announce(only(priority));  // the peer should have stopped by now, so the frame may be lost
@@ -69,7 +69,7 @@ void PauseControl::write_frame(Packet& packet) {
   frame.per_priority = config_.per_priority;
   frame.priorities = due_ | holding_;
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (contains(frame.priorities, priority)) ++port_.counters().priorities[priority].pause_frames_sent;
+    if (contains(frame.priorities, priority)) ++port_.counters(priority).pause_frames_sent;
     if (contains(holding_, priority)) frame.quanta[frame.per_priority ? priority : 0] = config_.quanta;
   }
   due_ = 0;
@@ -81,7 +81,7 @@ void PauseControl::write_frame(Packet& packet) {
 void PauseControl::receive(const PauseHeader& frame) {
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (frame.per_priority && !contains(frame.priorities, priority)) continue;
-    ++port_.counters().priorities[priority].pause_frames_received;
+    ++port_.counters(priority).pause_frames_received;
     if (frame.per_priority == config_.per_priority) {
       paused_until_[priority] = port_.node().now() + time_of(frame.quanta[frame.per_priority ? priority : 0]);
     }

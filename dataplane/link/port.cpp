@@ -96,29 +96,44 @@ Time Port::reaction_time() const {
   return 2 * link_.delay + link_.rate.time_for(frames) + ingress_latency_;
 }
 
-[[gnu::flatten]] void Port::on_event(void* data) { handle(node_, data); }
+void Port::on_event(void* data) { node_.handle(*this, static_cast<Packet*>(data)); }
 
-void Port::accept(PacketPtr packet) { accept(node_, std::move(packet)); }
+void Node::handle(Port& port, Packet* arrived) {
+  if (arrived != nullptr) --frames_out_less_in_;
+  port.handle_with_care(arrived);
+}
 
-[[gnu::flatten, gnu::noinline]] void Port::poke() { poke(node_); }
+[[gnu::noinline]] void Port::handle_with_care(Packet* arrived) {
+  if (arrived != nullptr) return accept(PacketPtr(arrived));
+  engaged_ = false;
+  poke();
+}
 
-[[gnu::noinline]] void Port::poke_with_care() {
-  if (!has_work()) return;
+void Port::accept(PacketPtr packet) {
+  if (!plain_ || !packet->is_routine()) return accept_with_care(std::move(packet));
+  packet->priority = classifier_->of_ip(*packet);
+  count_arrival(packet->priority, packet->frame_bytes);
+  node_.receive(*this, std::move(packet));
+}
+
+[[gnu::flatten, gnu::noinline]] void Port::poke() {
+  if (engaged_ || !has_work()) return;
   engaged_ = true;
   if (node_.now() >= free_at_) {
     if (replay_due()) [[unlikely]] {
       PacketPtr packet = retry_->next_replay();
       occupy(node_.now(), packet->wire_bytes());
+      count_extra(*packet);
       transmit(std::move(packet));
     } else if (PacketPtr packet = take_next()) {
-      launch(node_, std::move(packet));
+      launch(std::move(packet));
     }
     engaged_ = has_work();
   }
-  if (engaged_) wake_when_free(node_);
+  if (engaged_) wake_at(PlainStep(node_), node_, std::max(free_at_, node_.now()));
 }
 
-[[gnu::noinline]] PacketPtr Port::take_next() {
+PacketPtr Port::take_next() {
   for (;;) {
     if (control_due()) [[unlikely]] {
       PacketPtr frame = node_.packets().make();
@@ -164,36 +179,55 @@ Time Port::arrival_of(const Packet& packet) {
   return earliest_arrival_.value_or(free_at_ + flight_);
 }
 
-[[gnu::noinline]] void Port::launch_with_care(PacketPtr packet) {
-  packet->summarise();
-  occupy(node_.now(), packet->wire_bytes());
-  if ((packet = vet_departure(std::move(packet))) == nullptr) return;
-  if (!packet->is_flow_control()) count_departure(*packet);
+void Port::launch(PacketPtr packet) {
+  Packet& frame = *packet.release();
+  if (!plain_ || !frame.is_routine()) return launch_with_care(frame);
+  send(PlainStep(node_), node_, frame, frame.priority, frame.frame_bytes, frame.is_labelled_data());
+}
+
+[[gnu::noinline]] void Port::launch_with_care(Packet& frame) {
+  frame.summarise();
+  occupy(node_.now(), frame.wire_bytes());
+  PacketPtr packet = vet_departure(PacketPtr(&frame));
+  if (!packet) return;
+  frame.is_flow_control() ? count_extra(frame)
+                          : count_departure(frame.priority, frame.frame_bytes, frame.is_data());
   transmit(std::move(packet));
 }
 
+void Port::count_extra(const Packet& packet) {
+  ++counters_.tx_packets;
+  counters_.tx_bytes += packet.frame_bytes;
+}
+
 void Port::transmit(PacketPtr packet) {
-  count_transmission(*packet);
   Time arrival = arrival_of(*packet);
   if (tap_) tap_(node_.now(), *packet);
   if (wire_ != nullptr && (packet = wire_->carry(std::move(packet))) == nullptr) return;
   if (faulty_ && packet->kind == PacketKind::rdma && !packet->numbered) arrival += disturb(*packet, arrival);
-  if (peer_ != this) return deliver_at(node_, arrival, std::move(packet));
+  if (peer_ != this) return deliver_at(arrival, std::move(packet));
   ++node_.frames_out_less_in_;
   node_.clock().schedule(arrival, *this, packet.release());
 }
 
-void Port::send_in_gap(PacketPtr packet) { deliver_at(node_, node_.now() + link_.delay, std::move(packet)); }
+void Port::send_in_gap(PacketPtr packet) { deliver_at(node_.now() + link_.delay, std::move(packet)); }
 
-[[gnu::noinline]] void Port::mail(Time arrival, PacketPtr packet) {
-  mailbag_->put({arrival, node_.clock().take_order(), peer_node_, peer_->index_}, std::move(packet));
+void Port::deliver_at(Time arrival, PacketPtr packet) {
+  ++node_.frames_out_less_in_;
+  deliver(arrival, node_.clock().take_order(), *packet.release());
+}
+
+[[gnu::noinline]] void Port::deliver(Time arrival, std::uint64_t order, Packet& packet) {
+  if (mailbag_ != nullptr)
+    return mailbag_->put({arrival, order, peer_node_, peer_->index_}, PacketPtr(&packet));
+  node_.world().scheduler.post({arrival, order, peer_, &packet}, peer_node_);
 }
 
 Time Port::disturb(const Packet& packet, Time arrival) {
   if (link_.duplicate + link_.reorder == 0) return {};
   Random& random = node_.random();
   const auto lateness = [&] { return Time(random.below(link_.reorder_delay.count() + 1)); };
-  if (random.chance(link_.duplicate)) deliver_at(node_, arrival + lateness(), node_.packets().copy(packet));
+  if (random.chance(link_.duplicate)) deliver_at(arrival + lateness(), node_.packets().copy(packet));
   return random.chance(link_.reorder) ? lateness() : Time{};
 }
 
@@ -232,8 +266,9 @@ bool Port::is_lost(const Packet& packet) {
   if (tap_) tap_(node_.now(), *packet);
   if (packet->is_flow_control()) return accept_flow_control(std::move(packet));
   packet->summarise();
-  count_arrival(*packet, packet->infiniband ? packet->priority : classify(*packet));
+  if (!packet->infiniband) packet->priority = classify(*packet);
   const Priority lane = packet->priority;
+  count_arrival(lane, packet->frame_bytes);
   if (has_credits(lane)) credits_->on_received(*packet);
   node_.receive(*this, std::move(packet));
   if (has_credits(lane)) credits_->review(lane);
@@ -252,6 +287,25 @@ void Port::accept_flow_control(PacketPtr packet) {
   node_.consume(std::move(packet));
 }
 
+PortCounters Port::counters() const {
+  PortCounters all = counters_;
+  for (const PriorityCounters& each : counters_.priorities) {
+    all.tx_packets += each.tx_packets;
+    all.tx_bytes += each.tx_bytes;
+    all.rx_packets += each.rx_packets;
+    all.rx_bytes += each.rx_bytes;
+    all.tx_data_packets += each.tx_data_packets;
+  }
+  return all;
+}
+
+Count Port::wire_bytes_sent() const {
+  const Count gap = link_.infiniband ? delimiter_bytes : frame_gap_bytes;
+  Count sent = counters_.tx_bytes + counters_.tx_packets * gap;
+  for (const PriorityCounters& each : counters_.priorities) sent += each.tx_bytes + each.tx_packets * gap;
+  return sent;
+}
+
 PrioritySet Port::used() const {
   PrioritySet set = 0;
   for (Priority priority = 0; priority < priority_count; ++priority) {
@@ -263,7 +317,8 @@ PrioritySet Port::used() const {
 
 void Port::list_hot_lines(CacheLines& lines) const {
   const PrioritySet busy = used();
-  if (busy != 0) lines.add_range(this, &counters_.rx_flooded);
+  if (busy == 0) return;
+  lines.add(backlog_);
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (contains(busy, priority)) lines.add(counters_.priorities[priority].tx_packets);
   }

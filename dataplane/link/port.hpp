@@ -44,10 +44,7 @@ class alignas(64) Port final : public EventTarget {
   void set_ingress_latency(Time latency);
   void set_tap(Tap tap);
   /// Its peer is in another partition.
-  void set_mailbag(Mailbag& mailbag) {
-    mailbag_ = &mailbag;
-    mails_ = true;
-  }
+  void set_mailbag(Mailbag& mailbag) { mailbag_ = &mailbag; }
   void set_up(bool up);
   void set_wire(Wire* wire);
   /// The wire has no room for more, or has again.
@@ -65,9 +62,10 @@ class alignas(64) Port final : public EventTarget {
     if (credited_ != 0) [[unlikely]]
       credits_->note_backlog();
   }
-  /// Whether an offer would be taken at once, with nothing else to choose from. launch() then does the same.
-  bool is_free_for(Priority priority, Time now) const {
-    return none_of(!plain_, engaged_, now < free_at_, contains(stopped_, priority));
+
+  /// Whether an offer would be taken at once, with nothing else to choose from. send() then does the same.
+  bool is_free_for(PrioritySet priority, Time now) const {
+    return none_of(engaged_, now < free_at_, (stopped_ & priority) != 0) && plain_;
   }
   /// To be called when pauses, or pause frames that are due, have changed.
   void note_pauses();
@@ -76,15 +74,27 @@ class alignas(64) Port final : public EventTarget {
   /// Sends now if the wire is free and there is something to send, or arranges to.
   void poke();
 
-  // In port_path.hpp.
+  /// Puts a frame on the wire for its first time.
+  void launch(PacketPtr packet);
+
+  // In port_path.hpp, where `owner` is the port's node.
 
   /// Runs the events of the node and all its ports.
   template <Fetching fetching, typename Owner>
   static void run_turn(Owner& owner, Sweeper& sweeper);
+  /// Runs one of the port's own.
+  template <typename Step, typename Owner>
+  void handle(Step step, Owner& owner, Packet* arrived);
+  /// As offer(), on a port without credits.
+  template <typename Step>
+  void offer(Step step, Node& owner, PrioritySet priority);
   /// Like offer(), but the port asks for it only after the present event, so the caller is not re-entered.
-  inline void offer_soon(Node& owner, Priority priority);
-  /// Puts a frame on the wire for its first time.
-  inline void launch(Node& owner, PacketPtr packet);
+  template <typename Step>
+  void offer_soon(Step step, Node& owner, Priority priority);
+  /// As launch(), for a routine packet and a plain port.
+  template <typename Step>
+  void send(Step step, Node& owner, Packet& packet, Priority priority, Bytes size, bool is_data);
+  inline void count_arrival(Priority priority, Bytes size);
 
   /// Ends a packet's life here, and counts why.
   void drop(PacketPtr packet, DropReason reason);
@@ -102,13 +112,12 @@ class alignas(64) Port final : public EventTarget {
     return has_credits(priority) ? credits_->waited(priority) : pause_.paused_time(priority);
   }
 
-  Count wire_bytes_sent() const {
-    return counters_.tx_bytes + counters_.tx_packets * (link_.infiniband ? delimiter_bytes : frame_gap_bytes);
-  }
+  Count wire_bytes_sent() const;
   /// When the frame on the wire ends.
   Time free_at() const { return free_at_; }
   /// Whether credits make this priority lossless.
   bool has_credits(Priority priority) const { return contains(credited_, priority); }
+  bool has_any_credits() const { return credited_ != 0; }
   CreditControl& credits() const { return *credits_; }
   /// Whether data can pass.
   bool active() const { return subnet_ ? subnet_->state() == PortState::active : up_; }
@@ -116,8 +125,13 @@ class alignas(64) Port final : public EventTarget {
   SubnetPort& subnet() const { return *subnet_; }
   PauseControl& pause() { return pause_; }
   const PauseControl& pause() const { return pause_; }
-  PortCounters& counters() { return counters_; }
-  const PortCounters& counters() const { return counters_; }
+  /// A copy, with the totals added up.
+  PortCounters counters() const;
+  PriorityCounters& counters(Priority priority) { return counters_.priorities[priority]; }
+  const PriorityCounters& counters(Priority priority) const { return counters_.priorities[priority]; }
+  /// Its totals of frames and bytes leave out what the priorities count.
+  PortCounters& tally() { return counters_; }
+  const PortCounters& tally() const { return counters_; }
 
   /// The longest that frames keep arriving after this port has begun to send a pause frame.
   Time reaction_time() const;
@@ -129,21 +143,19 @@ class alignas(64) Port final : public EventTarget {
   void list_hot_lines(CacheLines& lines) const;
 
  private:
+  friend Node;
+
   /// With a packet: it has arrived. Without: the wire has become free.
   void on_event(void* data) override;
-  template <typename Owner>
-  void handle(Owner& owner, void* data);
-  template <typename Owner>
-  void accept(Owner& owner, PacketPtr packet);
-  template <typename Owner>
-  void poke(Owner& owner);
-  inline void wake_when_free(Node& owner);
-  inline void occupy(Time now, Bytes wire_bytes);
-  inline void count_arrival(Packet& packet, Priority priority);
-  /// A frame's first time on the wire, and any time.
-  inline void count_departure(const Packet& packet);
-  inline void count_transmission(const Packet& packet);
-  inline void deliver_at(Node& owner, Time arrival, PacketPtr packet);
+  /// The same, the ordinary way.
+  void handle_with_care(Packet* arrived);
+  template <typename Step>
+  void wake_at(Step step, Node& owner, Time at);
+  inline Time occupy(Time now, Bytes wire_bytes);
+  inline void count_departure(Priority priority, Bytes size, bool is_data);
+  void count_extra(const Packet& packet);
+  void deliver(Time arrival, std::uint64_t order, Packet& packet);
+  void deliver_at(Time arrival, PacketPtr packet);
 
   PrioritySet sendable() const {
     return plain_     ? without(backlog_, stopped_)
@@ -158,8 +170,7 @@ class alignas(64) Port final : public EventTarget {
   PacketPtr vet_departure(PacketPtr packet);
   PacketPtr vet_arrival(PacketPtr packet);
   void accept_with_care(PacketPtr packet);
-  void poke_with_care();
-  void launch_with_care(PacketPtr packet);
+  void launch_with_care(Packet& packet);
   Time arrival_of(const Packet& packet);
   void review_flight();
   /// Whether the link, in its present state, carries such a packet.
@@ -171,7 +182,6 @@ class alignas(64) Port final : public EventTarget {
   void accept_flow_control(PacketPtr packet);
   PacketPtr take_next();
   void transmit(PacketPtr packet);
-  void mail(Time arrival, PacketPtr packet);
 
   bool is_lost(const Packet& packet);
   /// May send a copy too. Returns how much later than its turn the packet arrives.
@@ -185,7 +195,7 @@ class alignas(64) Port final : public EventTarget {
   /// It is up, on a sound Ethernet link inside the engine, with no credits, retry, tap or watchdog at work.
   bool plain_ = false;
   bool engaged_ = false;  // choosing a packet, or due to be woken when the wire is free
-  bool mails_ = false;
+
   Port* peer_ = nullptr;
   Time free_at_{};
   double ps_per_byte_ = 0;
@@ -194,8 +204,6 @@ class alignas(64) Port final : public EventTarget {
   std::uint32_t peer_node_ = 0;
   std::uint16_t index_;
   std::uint16_t largest_frame_ = 0;
-  PortCounters counters_;
-
   Node& node_;
   Mailbag* mailbag_ = nullptr;
   bool up_ = true;
@@ -215,6 +223,7 @@ class alignas(64) Port final : public EventTarget {
   Tap tap_;
   Arbiter arbiter_;
   PauseControl pause_;
+  PortCounters counters_;
 };
 
 }  // namespace weft

@@ -3,103 +3,104 @@
 #include "dataplane/link/node.hpp"
 
 // A routine packet's way through a plain port. Each kind of node compiles it into one function with its own
-// part of the way, so `owner` is the port's node under its own type. All that is rare is in port.cpp.
+// part of the way. All that is rare is in port.cpp, which gives the same results for routine packets too.
+//
+// The owner has two functions for this. Each does all that the ordinary way would, or nothing and says so.
+//   bool take_routine(step, port, packet)      as Port::accept()
+//   bool send_routine(step, port, priority)    as Node::dequeue() and Port::launch()
 
 namespace weft {
 
+/// Stands in for a Sweeper::Step, in or outside a sweep.
+class PlainStep {
+ public:
+  explicit PlainStep(const Node& node) : node_(node), now_(node.now()) {}
+
+  Time now() const { return now_; }
+  void follow_with(const Event& event) const { node_.world().scheduler.push(event, node_.number()); }
+  static bool try_post(const Event& /*event*/, std::uint32_t /*node*/) { return false; }
+
+ private:
+  const Node& node_;
+  Time now_;
+};
+
 template <Fetching fetching, typename Owner>
 void Port::run_turn(Owner& owner, Sweeper& sweeper) {
-  sweeper.run_turn<fetching>([&owner](EventTarget& target, void* data) {
-    target.is_port() ? static_cast<Port&>(target).handle(owner, data) : target.on_event(data);
+  sweeper.run_turn<fetching>([&owner](Sweeper::Step step, EventTarget& target, void* data) {
+    if (!target.is_port()) [[unlikely]]
+      return target.on_event(data);
+    static_cast<Port&>(target).handle(step, owner, static_cast<Packet*>(data));
   });
 }
 
-template <typename Owner>
-void Port::handle(Owner& owner, void* data) {
-  if (data != nullptr) {
+template <typename Step, typename Owner>
+void Port::handle(Step step, Owner& owner, Packet* arrived) {
+  if (arrived != nullptr) {
     --owner.frames_out_less_in_;
-    return accept(owner, PacketPtr(static_cast<Packet*>(data)));
+    if (!plain_ || !owner.take_routine(step, *this, *arrived)) [[unlikely]]
+      handle_with_care(arrived);
+    return;
   }
+  const unsigned ready = without(backlog_, stopped_);
+  if (!plain_ || pause_due_ || ready == 0 || (ready & (ready - 1)) != 0 ||
+      !owner.send_routine(step, *this, static_cast<Priority>(std::countr_zero(ready)))) [[unlikely]]
+    return handle_with_care(nullptr);
+  if (without(backlog_, stopped_) != 0 || pause_due_) return wake_at(step, owner, free_at_);
   engaged_ = false;
-  poke(owner);
 }
 
-template <typename Owner>
-void Port::accept(Owner& owner, PacketPtr packet) {
-  if (!plain_ || !packet->routine) [[unlikely]]
-    return accept_with_care(std::move(packet));
-  count_arrival(*packet, classifier_->of_ip(*packet));
-  owner.receive(*this, std::move(packet));
+template <typename Step>
+void Port::wake_at(Step step, Node& owner, Time at) {
+  step.follow_with({at, owner.clock().take_order(), this, nullptr});
 }
 
-inline void Port::count_arrival(Packet& packet, Priority priority) {
-  const Count bytes = packet.frame_bytes;
-  packet.priority = priority;
-  ++counters_.rx_packets;
-  counters_.rx_bytes += bytes;
-  ++counters_.priorities[priority].rx_packets;
-  counters_.priorities[priority].rx_bytes += bytes;
-}
-
-template <typename Owner>
-void Port::poke(Owner& owner) {
-  if (engaged_) return;
-  const PrioritySet ready = without(backlog_, stopped_);
-  if (!plain_ || pause_due_ || (ready & (ready - 1)) != 0) [[unlikely]]
-    return poke_with_care();
-  if (ready == 0) return;
+template <typename Step>
+void Port::offer(Step step, Node& owner, PrioritySet priority) {
+  backlog_ |= priority;
+  if (engaged_ || (stopped_ & priority) != 0) return;
+  if (!plain_ || step.now() >= free_at_) [[unlikely]]
+    return poke();
   engaged_ = true;
-  if (owner.now() >= free_at_) {
-    PacketPtr packet = owner.dequeue(*this, static_cast<Priority>(std::countr_zero(ready)));
-    if (!packet && has_work()) packet = take_next();
-    if (packet) launch(owner, std::move(packet));
-    engaged_ = has_work();
-  }
-  if (engaged_) wake_when_free(owner);
+  wake_at(step, owner, free_at_);
 }
 
-inline void Port::wake_when_free(Node& owner) {
-  owner.clock().schedule(std::max(free_at_, owner.now()), *this);
-}
-
-inline void Port::offer_soon(Node& owner, Priority priority) {
+template <typename Step>
+void Port::offer_soon(Step step, Node& owner, Priority priority) {
   backlog_ |= only(priority);
-  if (credited_ != 0) credits_->note_backlog();
+  if (credited_ != 0) [[unlikely]]
+    credits_->note_backlog();
   if (engaged_ || !has_work()) return;
   engaged_ = true;
-  wake_when_free(owner);
+  wake_at(step, owner, std::max(free_at_, step.now()));
 }
 
-inline void Port::launch(Node& owner, PacketPtr packet) {
-  if (!plain_ || !packet->routine || packet->frame_bytes > largest_frame_) [[unlikely]]
-    return launch_with_care(std::move(packet));
-  occupy(owner.now(), packet->frame_bytes + frame_gap_bytes);
-  count_departure(*packet);
-  count_transmission(*packet);
-  deliver_at(owner, free_at_ + flight_, std::move(packet));
-}
-
-inline void Port::occupy(Time now, Bytes wire_bytes) {
-  free_at_ = now + Time(static_cast<std::int64_t>(static_cast<double>(wire_bytes) * ps_per_byte_));
-}
-
-inline void Port::count_departure(const Packet& packet) {
-  PriorityCounters& counters = counters_.priorities[packet.priority];
-  ++counters.tx_packets;
-  counters.tx_bytes += packet.frame_bytes;
-  counters_.tx_data_packets += packet.counts_as_data ? 1 : 0;
-}
-
-inline void Port::count_transmission(const Packet& packet) {
-  ++counters_.tx_packets;
-  counters_.tx_bytes += packet.frame_bytes;
-}
-
-inline void Port::deliver_at(Node& owner, Time arrival, PacketPtr packet) {
+template <typename Step>
+void Port::send(Step step, Node& owner, Packet& packet, Priority priority, Bytes size, bool is_data) {
+  if (size > largest_frame_) [[unlikely]]
+    return launch_with_care(packet);
+  const Time arrival = occupy(step.now(), size + frame_gap_bytes) + flight_;
+  count_departure(priority, size, is_data);
   ++owner.frames_out_less_in_;
-  if (mails_) [[unlikely]]
-    return mail(arrival, std::move(packet));
-  owner.clock().schedule_on(peer_node_, arrival, *peer_, packet.release());
+  const std::uint64_t order = owner.clock().take_order();
+  if (!step.try_post({arrival, order, peer_, &packet}, peer_node_)) deliver(arrival, order, packet);
+}
+
+inline Time Port::occupy(Time now, Bytes wire_bytes) {
+  return free_at_ = now + Time(static_cast<std::int64_t>(static_cast<double>(wire_bytes) * ps_per_byte_));
+}
+
+inline void Port::count_arrival(Priority priority, Bytes size) {
+  PriorityCounters& own = counters(priority);
+  ++own.rx_packets;
+  own.rx_bytes += size;
+}
+
+inline void Port::count_departure(Priority priority, Bytes size, bool is_data) {
+  PriorityCounters& own = counters(priority);
+  ++own.tx_packets;
+  own.tx_bytes += size;
+  own.tx_data_packets += is_data ? 1 : 0;
 }
 
 }  // namespace weft

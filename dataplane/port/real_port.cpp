@@ -43,7 +43,7 @@ bool RealPort::flush() {
 }
 
 void RealPort::count_losses() {
-  port_.counters().drops[DropReason::missed] += interface_->take_missed();
+  port_.tally().drops[DropReason::missed] += interface_->take_missed();
   if (port_.up()) return;
   for (std::size_t lost = interface_->discard(); lost > 0; --lost)
     port_.drop(port_.node().packets().make(), DropReason::link_down);

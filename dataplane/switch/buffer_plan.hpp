@@ -8,9 +8,7 @@
 namespace weft {
 
 /// The buffer space that a frame occupies: whole cells.
-constexpr Bytes in_cells(Bytes size, Bytes cell) {
-  return (cell & (cell - 1)) == 0 ? (size + cell - 1) & -cell : (size + cell - 1) / cell * cell;
-}
+constexpr Bytes in_cells(Bytes size, Bytes cell) { return (size + cell - 1) / cell * cell; }
 
 /// The buffer that one wire byte takes in frames of this size, and in the worst frames.
 double cell_waste(Bytes frame, Bytes cell);

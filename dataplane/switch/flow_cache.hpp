@@ -1,75 +1,90 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
-#include <utility>
 #include <vector>
 
 #include "dataplane/core/cache_lines.hpp"
-#include "dataplane/wire/packet.hpp"
+#include "dataplane/switch/egress_queue.hpp"
+#include "dataplane/switch/shared_buffer.hpp"
 
 namespace weft {
 
 class Port;
 
+/// Where a routine packet goes through a switch, in the form that is quickest to follow.
+struct Way {
+  Port* egress = nullptr;
+  EgressQueue* queue = nullptr;
+  SharedBuffer::Use* use = nullptr;
+  std::uint32_t account = 0;  // the place of `use`
+  Priority priority = 0;
+  PrioritySet priority_bit = 0;
+};
+
 /// Remembers where a switch has sent flows whose packets all go one way, so that it decides once for each.
-/// Flows that share a slot push each other out.
+/// It is at most a quarter full, so most flows are in the first slot that is tried. At its largest it starts
+/// afresh instead of growing.
 class FlowCache {
  public:
-  /// All of a packet that such a decision reads.
-  struct Key {
+  struct alignas(64) Decision {
+    std::uint64_t label = UINT64_MAX;  // no packet's
     std::uint64_t addresses = 0;
-    std::uint64_t rest = UINT64_MAX;
-
-    static Key of(const Packet& packet, std::uint16_t ingress) {
-      return {number(packet.ip.source) | std::uint64_t{number(packet.ip.destination)} << 32,
-              (packet.source_port | std::uint32_t{packet.destination_port} << 16) |
-                  static_cast<std::uint64_t>(packet.ip.protocol) << 32 |
-                  std::uint64_t{packet.priority} << 40 | std::uint64_t{ingress} << 48};
-    }
-    bool operator==(const Key&) const = default;
-  };
-  struct alignas(32) Decision {
-    Key key;
-    Port* egress = nullptr;
+    const Port* ingress = nullptr;
     Mac next_hop{};
+    Way way;
   };
-
-  explicit FlowCache(std::size_t ports)
-      : slots_(std::bit_ceil(std::clamp<std::size_t>(32 * ports, 2, 1024))),
-        shift_(64 - std::countr_zero(slots_.size())) {}
 
   /// Null if it is not known.
-  const Decision* find(Key key) const {
-    const Decision& decision = slots_[place_of(key)];
-    return decision.key == key ? &decision : nullptr;
-  }
-  void remember(const Decision& decision) {
-    slots_[place_of(decision.key)] = decision;
-    empty_ = false;
-  }
-  void clear() {
-    if (!std::exchange(empty_, true)) std::ranges::fill(slots_, Decision{});
+  const Decision* find(const Packet& packet, const Port& ingress) const {
+    for (std::size_t slot = packet.flow_hash();; ++slot) {
+      const Decision& decision = slots_[slot & mask_];
+      if (decision.label == packet.label && decision.addresses == packet.ip.addresses() &&
+          decision.ingress == &ingress) [[likely]]
+        return &decision;
+      if (decision.ingress == nullptr) return nullptr;
+    }
   }
 
+  /// It outdates what find() has returned.
+  void remember(const Packet& packet, const Port& ingress, const Way& way) {
+    if (find(packet, ingress) != nullptr) return;
+    if (4 * count_ > mask_) make_room();
+    add({packet.label, packet.ip.addresses(), &ingress, packet.destination_mac, way});
+  }
+
+  void clear() { *this = {}; }
+
   /// Lists nothing once the flows are so many that a turn sees few of them.
-  void list_hot_lines(CacheLines& lines) const {
-    const auto used = [](const Decision& decision) { return decision.egress != nullptr; };
-    if (empty_ || std::ranges::count_if(slots_, used) > std::ssize(slots_) / 4) return;
+  void list_hot_lines(std::size_t ports, CacheLines& lines) const {
+    if (count_ > 12 * ports) return;
     for (const Decision& decision : slots_) {
-      if (used(decision)) lines.add(decision);
+      if (decision.ingress != nullptr) lines.add(decision);
     }
   }
 
  private:
-  std::size_t place_of(Key key) const {
-    constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
-    return (key.addresses * golden + key.rest) * golden >> shift_;
+  void add(const Decision& decision) {
+    std::size_t slot = decision.label >> Packet::hash_shift;
+    while (slots_[slot & mask_].ingress != nullptr) ++slot;
+    slots_[slot & mask_] = decision;
+    ++count_;
   }
 
-  std::vector<Decision> slots_;
-  int shift_;
-  bool empty_ = true;
+  void make_room() {
+    constexpr std::size_t most_slots = 2048;
+    const std::vector<Decision> old =
+        std::exchange(slots_, std::vector<Decision>(std::min(most_slots, 2 * slots_.size())));
+    mask_ = slots_.size() - 1;
+    count_ = 0;
+    if (old.size() == most_slots) return;
+    for (const Decision& decision : old) {
+      if (decision.ingress != nullptr) add(decision);
+    }
+  }
+
+  std::vector<Decision> slots_{16};
+  std::size_t mask_ = slots_.size() - 1;
+  std::size_t count_ = 0;
 };
 
 }  // namespace weft

@@ -1,22 +1,9 @@
 // Where a frame goes: bridging, routing, and what the switch answers itself.
 
 #include "dataplane/switch/ip_replies.hpp"
-#include "dataplane/switch/switch.hpp"
+#include "dataplane/switch/switch_path.hpp"
 
 namespace weft {
-
-[[gnu::flatten]] void Switch::receive(Port& ingress, PacketPtr packet) {
-  packet->ingress = ingress.index();
-  packet->ingress_priority = packet->priority;
-  const FlowCache::Decision* known = flows_.find(FlowCache::Key::of(*packet, ingress.index()));
-  if (known == nullptr || !packet->routine || packet->destination_mac != mac() || packet->ip.ttl <= 1)
-      [[unlikely]]
-    return receive_with_care(ingress, std::move(packet));
-  --packet->ip.ttl;
-  packet->source_mac = mac();
-  packet->destination_mac = known->next_hop;
-  enqueue_routine(ingress, *known->egress, std::move(packet));
-}
 
 bool Switch::is_settled(const Port& ingress) const {
   const PortState& state = ports_[ingress.index()];
@@ -25,8 +12,10 @@ bool Switch::is_settled(const Port& ingress) const {
          (config.hash & ~five_tuple) == 0;
 }
 
-[[gnu::flatten, gnu::noinline]] void Switch::receive_with_care(Port& ingress, PacketPtr packet) {
-  if (!packet->routine && packet->transport.opcode == reduce_opcode)
+[[gnu::flatten]] void Switch::receive(Port& ingress, PacketPtr packet) {
+  packet->ingress = ingress.index();
+  packet->ingress_priority = packet->priority;
+  if (!packet->is_routine() && packet->transport.opcode == reduce_opcode)
     return reduce(ingress, std::move(packet));
   if (packet->infiniband) return forward_by_lid(&ingress, std::move(packet));
   if (ports_[ingress.index()].bridged && !ports_[ingress.index()].blocked)
@@ -81,7 +70,7 @@ void Switch::flood(Port& ingress, PacketPtr packet) {
     if (wanted && !ports_[i].blocked && port(i).up() && (i != ingress.index() || (routed && bridged)))
       egresses.push_back(&port(i));
   }
-  ++ingress.counters().rx_flooded;
+  ++ingress.tally().rx_flooded;
   if (!egresses.empty()) return enqueue_copies(egresses, std::move(packet));
   unknown ? ingress.drop(std::move(packet), DropReason::unknown_mac) : consume(std::move(packet));
 }
@@ -139,6 +128,7 @@ Candidate Switch::look_at(std::uint16_t egress, const Packet& packet, std::uint1
   if (!dscp) return;
   packet.ip.tos = static_cast<std::uint8_t>(*dscp << 2 | static_cast<int>(packet.ip.ecn()));
   packet.priority = settings(hop.port).classifier(packet);
+  packet.summarise();
 }
 
 void Switch::route(Port& ingress, PacketPtr packet) {
@@ -161,12 +151,18 @@ void Switch::forward(Port& ingress, const NextHop& hop, PacketPtr packet) {
   // On a bridged port the route gives a host's MAC address, and the MAC table says where that is.
   if (ports_[hop.port].bridged && !configs_[hop.port].trunk)
     return deliver_by_mac(ingress, std::move(packet));
-  Port& egress = *ports_[hop.port].port;
-  if (!packet->routine || !contains(ports_[ingress.index()].by_pause, packet->ingress_priority))
+  Port& egress = port(hop.port);
+  const Priority priority = packet->priority;
+  if (!packet->is_routine() || !contains(ports_[ingress.index()].by_pause, priority) ||
+      priority != packet->ingress_priority || egress.has_any_credits())
     return enqueue(egress, std::move(packet));
   note_turn(ingress.index(), hop.port);
-  if (is_settled(ingress)) flows_.remember({FlowCache::Key::of(*packet, ingress.index()), &egress, hop.mac});
-  enqueue_routine(ingress, egress, std::move(packet));
+
+  const std::uint32_t account = buffer_.place(ingress.index(), priority);
+  const Way way{&egress,       &queue_of(egress, priority), &buffer_.use(account), account, priority,
+                only(priority)};
+  if (is_settled(ingress)) flows_.remember(*packet, ingress, way);
+  pass(PlainStep(*this), way, *packet.release());
 }
 
 // Hosts see the whole fabric as one subnet. So their own switch answers for all that it has a route

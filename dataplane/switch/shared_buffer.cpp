@@ -11,49 +11,50 @@ void SharedBuffer::configure(const BufferConfig& buffer, std::span<const SwitchP
   per_cell_ = (Bytes{1} << cell_shift) / cell_ + 1;
   shared_ = plan_.shared;
   port_count_ = ports.size();
-  limits_.resize(port_count_);
+
   uses_.resize(priority_count * port_count_);
   lossy_.resize(priority_count * port_count_);
   shared_used_ = 0;
   for (std::size_t port = 0; port < port_count_; ++port) {
     const AdmissionConfig& config = ports[port].settings.admission;
     const Bytes xoff = config.xoff.value_or(Limits::dynamic);
-    limits_[port] = {.reserve = plan_.ports[port].reserve,
-                     .xoff = xoff,
-                     .xon = std::max(Bytes{0}, config.xon.value_or(xoff - resume_gap)),
-                     .alpha = config.alpha};
-    for (Priority priority = 0; priority < priority_count; ++priority)
+    const Limits limits{.reserve = plan_.ports[port].reserve,
+                        .xoff = xoff,
+                        .xon = std::max(Bytes{0}, config.xon.value_or(xoff - resume_gap)),
+                        .alpha = config.alpha};
+    for (Priority priority = 0; priority < priority_count; ++priority) {
+      Use& each = use(port, priority);
+      each.limits = limits;
+      each.port = static_cast<std::uint16_t>(port);
+      each.priority = priority;
+      if (each.watched_from >= 0) each.watch();
       shared_used_ += account(port, priority).shared + lossy_[place(port, priority)];
+    }
   }
 }
 
 void SharedBuffer::list_hot_lines(PrioritySet priorities, CacheLines& lines) const {
   lines.add_range(this, &lossy_);
-  lines.add(limits_.data(), port_count_ * sizeof(Limits));
+
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (contains(priorities, priority)) lines.add(&uses_[place(0, priority)], port_count_ * sizeof(Use));
   }
 }
 
 SharedBuffer::Verdict SharedBuffer::admit_lossless(std::size_t ingress, Priority priority, Bytes frame) {
-  if (fits(ingress, priority, frame)) {
-    charge(ingress, priority, frame);
-    return Verdict::admit;
-  }
-  Use& use = uses_[place(ingress, priority)];
+  Use& charged = use(ingress, priority);
   const Bytes size = charge_for(frame);
-  if (use.headroom + size > plan_.ports[ingress].headroom || headroom_used_ + size > plan_.headroom_pool)
-    return Verdict::refuse;
-  use.headroom += size;
-  headroom_used_ += size;
-  return Verdict::admit_and_pause;
+  if (!fits(charged, size))
+    return charge_headroom(charged, size) ? Verdict::admit_and_pause : Verdict::refuse;
+  charge(charged, size);
+  return Verdict::admit;
 }
 
 bool SharedBuffer::admit_lossy(std::size_t egress, Priority priority, Bytes frame, Bytes instead_of) {
   Bytes& queued = lossy_[place(egress, priority)];
   const Bytes size = charge_for(frame) - charge_for(instead_of);
   if (size > 0 && queued > 0 &&
-      (queued + size > dynamic_limit(limits_[egress], shared_used_) || shared_used_ + size > shared_))
+      (queued + size > dynamic_limit(limits_of(egress), shared_used_) || shared_used_ + size > shared_))
     return false;
   queued += size;
   shared_used_ += size;

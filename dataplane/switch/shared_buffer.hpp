@@ -36,11 +36,6 @@ class SharedBuffer {
   /// What is held stays held. The cell size must not change while anything is.
   void configure(const BufferConfig& buffer, std::span<const SwitchPortConfig> ports);
 
-  /// One port and priority's use of the buffer. The reserve is the first part of what is not headroom.
-  struct Use {
-    Bytes below_xoff = 0;
-    Bytes headroom = 0;
-  };
   /// What a port's priorities may each take.
   struct Limits {
     static constexpr Bytes dynamic = -1;
@@ -51,40 +46,84 @@ class SharedBuffer {
     double alpha = 0;
   };
 
-  /// Whether a frame would be admitted without a pause. One that leaves at once then need not be charged.
-  bool fits(std::size_t ingress, Priority priority, Bytes frame) const {
-    const Limits& limits = limits_[ingress];
-    const Use& use = uses_[place(ingress, priority)];
-    const Bytes size = charge_for(frame);
-    const Bytes beyond_reserve = use.below_xoff + size - limits.reserve;
-    if (shared_used_ + size > shared_ && beyond_reserve > 0 &&
-        shared_used_ + std::min(size, beyond_reserve) > shared_) [[unlikely]]
+  /// One port and priority's use of the buffer. The reserve is the first part of what is not headroom.
+  struct alignas(64) Use {
+    Bytes total = 0;
+    Bytes headroom = 0;
+    Limits limits;
+    /// The peer cannot be resumed while the total is above this. It is negative unless a pause awaits its
+    /// end.
+    Bytes watched_from = -1;
+    std::uint16_t port = 0;
+    Priority priority = 0;
+
+    Bytes below_xoff() const { return total - headroom; }
+    bool is_worth_a_look() const { return total <= watched_from; }
+    void watch() { watched_from = limits.xoff != Limits::dynamic ? limits.xon : INT64_MAX; }
+    void stop_watching() { watched_from = -1; }
+  };
+
+  /// A priority's lie together, since few priorities are busy.
+  std::uint32_t place(std::size_t port, Priority priority) const {
+    return static_cast<std::uint32_t>(priority * port_count_ + port);
+  }
+  Use& use(std::uint32_t at) { return uses_[at]; }
+  Use& use(std::size_t ingress, Priority priority) { return uses_[place(ingress, priority)]; }
+
+  /// Whether a frame with this charge would be admitted without a pause. One that leaves at once then need
+  /// not be charged.
+  bool fits(const Use& use, Bytes size) const {
+    const Limits& limits = use.limits;
+    const auto beyond_reserve = [&] { return use.below_xoff() + size - limits.reserve; };
+    if (shared_used_ + size > shared_) [[unlikely]] {
+      if (beyond_reserve() > 0 && shared_used_ + std::min(size, beyond_reserve()) > shared_) return false;
+    }
+    return limits.xoff != Limits::dynamic
+               ? use.total + size <= limits.xoff
+               : beyond_reserve() <= greater(0, dynamic_limit(limits, shared_used_));
+  }
+
+  /// For a charge that fits.
+  void charge(Use& use, Bytes size) {
+    const Bytes beyond_reserve = use.below_xoff() + size - use.limits.reserve;
+    shared_used_ += lesser(size, greater(0, beyond_reserve));
+    use.total += size;
+  }
+
+  /// For one that does not. Returns whether the headroom has room.
+  bool charge_headroom(Use& use, Bytes size) {
+    if (use.headroom + size > plan_.ports[use.port].headroom || headroom_used_ + size > plan_.headroom_pool)
       return false;
-    return limits.xoff != Limits::dynamic ? use.below_xoff + use.headroom + size <= limits.xoff
-                                          : beyond_reserve <= greater(0, dynamic_limit(limits, shared_used_));
+    use.total += size;
+    use.headroom += size;
+    headroom_used_ += size;
+    return true;
   }
-  /// For a frame that fits.
-  void charge(std::size_t ingress, Priority priority, Bytes frame) {
-    change(uses_[place(ingress, priority)], limits_[ingress], charge_for(frame));
-  }
-  Verdict admit_lossless(std::size_t ingress, Priority priority, Bytes frame);
-  void release_lossless(std::size_t ingress, Priority priority, Bytes frame) {
-    Use& use = uses_[place(ingress, priority)];
-    const Bytes size = charge_for(frame);
+
+  void release(Use& use, Bytes size) {
     const Bytes from_headroom = lesser(size, use.headroom);
+    const Bytes beyond_reserve = use.below_xoff() - use.limits.reserve;
+    shared_used_ -= lesser(size - from_headroom, greater(0, beyond_reserve));
+    use.total -= size;
     use.headroom -= from_headroom;
     headroom_used_ -= from_headroom;
-    change(use, limits_[ingress], from_headroom - size);
+  }
+
+  Verdict admit_lossless(std::size_t ingress, Priority priority, Bytes frame);
+  void release_lossless(std::size_t ingress, Priority priority, Bytes frame) {
+    release(use(ingress, priority), charge_for(frame));
   }
 
   /// Whether the ingress port's peer may send again.
+  bool may_resume(const Use& use) const {
+    return use.headroom == 0 && use.total <= xon(use.limits, shared_used_);
+  }
   bool may_resume(std::size_t ingress, Priority priority) const {
-    const Use& use = uses_[place(ingress, priority)];
-    return use.headroom == 0 && use.below_xoff <= xon(limits_[ingress], shared_used_);
+    return may_resume(uses_[place(ingress, priority)]);
   }
   /// The same, supposing this account and this use of the pool.
   bool would_resume(std::size_t ingress, const Account& held, Bytes shared_used) const {
-    return held.headroom == 0 && held.total() <= xon(limits_[ingress], shared_used);
+    return held.headroom == 0 && held.total() <= xon(limits_of(ingress), shared_used);
   }
 
   /// It may take the place of a queued frame, which is then released.
@@ -93,12 +132,12 @@ class SharedBuffer {
 
   Account account(std::size_t ingress, Priority priority) const {
     const Use& use = uses_[place(ingress, priority)];
-    const Bytes reserved = std::min(use.below_xoff, limits_[ingress].reserve);
-    return {reserved, use.below_xoff - reserved, use.headroom};
+    const Bytes reserved = std::min(use.below_xoff(), use.limits.reserve);
+    return {reserved, use.below_xoff() - reserved, use.headroom};
   }
   /// The most that one of a port's accounts may hold now, without a pause.
   Bytes xoff(std::size_t ingress) const {
-    const Limits& limits = limits_[ingress];
+    const Limits& limits = limits_of(ingress);
     return limits.xoff != Limits::dynamic ? limits.xoff
                                           : limits.reserve + dynamic_limit(limits, shared_used_);
   }
@@ -115,13 +154,7 @@ class SharedBuffer {
 
   static constexpr int cell_shift = 40;
 
-  /// A priority's accounts lie together, since few priorities are busy.
-  std::size_t place(std::size_t port, Priority priority) const { return priority * port_count_ + port; }
-  void change(Use& use, const Limits& limits, Bytes by) {
-    const Bytes before = use.below_xoff;
-    use.below_xoff = before + by;
-    shared_used_ += greater(before + by, limits.reserve) - greater(before, limits.reserve);
-  }
+  const Limits& limits_of(std::size_t port) const { return uses_[place(port, 0)].limits; }
   Bytes dynamic_limit(const Limits& limits, Bytes shared_used) const {
     return static_cast<Bytes>(limits.alpha * static_cast<double>(shared_ - shared_used));
   }
@@ -137,7 +170,7 @@ class SharedBuffer {
   Bytes shared_used_ = 0;
   Bytes headroom_used_ = 0;
   std::size_t port_count_ = 0;
-  std::vector<Limits> limits_;
+
   std::vector<Use> uses_;
   std::vector<Bytes> lossy_;
   BufferPlan plan_;

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "dataplane/link/port_path.hpp"
+#include "dataplane/switch/switch_path.hpp"
 
 namespace weft {
 namespace {
-
-void raise_peak(Count& peak, Bytes level) { peak = greater(static_cast<Bytes>(peak), level); }
 
 void choose_lane(const Port& egress, Packet& packet) {
   if (packet.infiniband && packet.priority != management_lane)
     packet.priority = egress.subnet().lanes[packet.subnet.level];
 }
 
-bool is_ecn_capable(const Packet& packet) { return packet.is_ip() && packet.ip.ecn() != Ecn::not_capable; }
+bool is_ecn_capable(const Packet& packet) {
+  return (packet.is_routine() || packet.is_ip()) && packet.ip.ecn() != Ecn::not_capable;
+}
 
 }  // namespace
 
@@ -22,9 +22,8 @@ Switch::Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
                std::vector<SwitchPortConfig> ports)
     : Node(world, std::move(identity)),
       port_total_(ports.size()),
-      ports_(port_total_),
       queues_(priority_count * port_total_),
-      flows_(port_total_),
+      ports_(port_total_),
       routes_(random().next()),
       turned_to_(port_total_) {
   for (const SwitchPortConfig& port : ports) add_port(port.link);
@@ -49,21 +48,22 @@ void Switch::configure(const SwitchConfig& config, std::vector<SwitchPortConfig>
 void Switch::copy_settings(std::size_t port) {
   const SwitchConfig& config = settings(port);
   PortState& state = ports_[port];
-  state.port = &this->port(port);
   // Ports that classify alike share one table in the cache.
-  state.port->set_classifier(config.classifier == settings(0).classifier ? settings(0).classifier
-                                                                         : config.classifier);
-  state.least_marked = config.ecn.enabled ? config.ecn.min : INT64_MAX;
-  for (const auto& [priority, ramp] : config.ecn.exceptions)
-    state.least_marked = std::min(state.least_marked, ramp.min);
+  this->port(port).set_classifier(config.classifier == settings(0).classifier ? settings(0).classifier
+                                                                              : config.classifier);
+  Bytes least_marked = config.ecn.enabled ? config.ecn.min : INT64_MAX;
+  for (const auto& [priority, ramp] : config.ecn.exceptions) least_marked = std::min(least_marked, ramp.min);
   const LinkConfig& link = configs_[port].link;
-  if (link.infiniband) state.least_marked = -1;
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    EgressQueue& waiting = queue_of(this->port(port), priority);
+    waiting.least_marked = link.infiniband ? -1 : least_marked;
+    waiting.by_ingress = config.virtual_output_queues;
+  }
   state.lossless = link.credited() | (link.infiniband ? 0 : config.pause.lossless());
   state.by_pause = without(state.lossless, link.credited());
   state.bridged = config.bridged;
   state.retags = !config.retag.empty();
   state.trims = config.trim.enabled;
-  state.by_ingress = config.virtual_output_queues;
 }
 
 bool Switch::is_lossless(const Packet& packet) const {
@@ -73,36 +73,46 @@ bool Switch::is_lossless(const Packet& packet) const {
 
 // A routine packet's whole way is compiled into this, with all that is rare kept out of line.
 [[gnu::flatten]] void Switch::take_turn(Sweeper& sweeper) {
-  for (PrioritySet left = sweeper.is_long_turn() ? ever_queued_ : 0; left != 0; left &= left - 1) {
-    for (std::size_t i = 0; i < port_total_; ++i) queue(i, std::countr_zero(left)).fetch_front();
-  }
   Port::run_turn<Fetching{.own_lines = 2, .packet_lines = 1}>(*this, sweeper);
+  if (listed_fronts_ == nullptr || !sweeper.is_long_turn()) return;
+  const EgressQueue* first = &queue(0, busiest_);
+  std::transform(first, first + port_total_, listed_fronts_,
+                 [](const EgressQueue& each) { return each.front_place(); });
 }
 
-void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet) {
-  const std::uint16_t from = ingress.index();
-  const Priority priority = packet->ingress_priority;
-  const Bytes size = packet->frame_bytes;
-  if (!buffer_.fits(from, priority, size)) [[unlikely]]
-    return enqueue(egress, std::move(packet));
+[[gnu::flatten]] void Switch::handle(Port& port, Packet* arrived) {
+  port.handle(PlainStep(*this), *this, arrived);
+}
 
-  // Many packets find their port free, and would leave the buffer in the instant that they entered it.
-  if (none_of(!egress.is_free_for(packet->priority, now()), ports_[from].holding != 0)) {
-    raise_peak(egress.counters().priorities[packet->priority].peak_queue_bytes, size);
-    return egress.launch(*this, std::move(packet));
-  }
-  buffer_.charge(from, priority, size);
-  packet->lossless = packet->plainly_held = true;
-  push(egress, std::move(packet));
+[[gnu::flatten, gnu::noinline]] void Switch::overflow(const Way& way, Packet& packet, Bytes charge) {
+  const bool admitted = buffer_.charge_headroom(*way.use, charge);
+  hold(*way.use);
+  if (admitted) return queue_routine(PlainStep(*this), way, packet);
+  note_holder(way, packet);
+  port(packet.ingress).drop(PacketPtr(&packet), DropReason::headroom);
+}
+
+void Switch::hold(SharedBuffer::Use& use) {
+  Port& ingress = port(use.port);
+  raise_peak(ingress.counters(use.priority).peak_headroom_bytes, use.headroom);
+  // With nothing held, nothing would leave and lift the pause.
+  if (use.total == 0) return;
+  use.watch();
+  ingress.pause().hold(use.priority);
+}
+
+[[gnu::noinline]] void Switch::resume_if_due(SharedBuffer::Use& use) {
+  if (!buffer_.may_resume(use)) return;
+  use.stop_watching();
+  port(use.port).pause().release(use.priority);
 }
 
 [[gnu::flatten, gnu::noinline]] void Switch::enqueue(Port& egress, PacketPtr packet) {
   packet->lossless = is_lossless(*packet);
-  packet->plainly_held =
-      packet->lossless && contains(ports_[packet->ingress].by_pause, packet->ingress_priority);
-  if (!packet->routine) packet->flood = 0;
+  if (!packet->is_routine()) packet->flood = 0;
   choose_lane(egress, *packet);
-  if (!packet->routine && packet->probe) return world().on_probe(egress, std::move(packet), std::nullopt);
+  if (!packet->is_routine() && packet->probe)
+    return world().on_probe(egress, std::move(packet), std::nullopt);
   if (!packet->lossless && ports_[egress.index()].trims) trim(egress, *packet);
   packet = packet->lossless ? admit_lossless(std::move(packet)) : admit_lossy(egress, std::move(packet));
   if (!packet) return;
@@ -116,10 +126,10 @@ void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet
   if (queue(egress.index(), packet.priority).bytes() < config.trim.threshold || !packet.is_data() ||
       !packet.transport.info().is_request() || service_of(packet.transport.opcode) != Service::rc)
     return;
-  ++egress.counters().priorities[packet.priority].trims;
+  ++egress.counters(packet.priority).trims;
   packet.body = packet.frame = nullptr;
   packet.body_bytes = 0;
-  packet.routine = false;
+  packet.label = 0;
   packet.set_frame_size();
   packet.transport.congestion |= TransportHeader::trimmed_flag;
   packet.ip.tos = static_cast<std::uint8_t>(config.trim.dscp << 2);
@@ -130,7 +140,7 @@ void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet
 void Switch::enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet) {
   if (packet->probe) return world().on_probe(*egresses.front(), std::move(packet), DropReason::unknown_mac);
   packet->lossless = is_lossless(*packet);
-  packet->plainly_held = false;
+
   if (packet->lossless) {
     if ((packet = admit_lossless(std::move(packet))) == nullptr) return;
     packet->flood = floods_ = floods_ % UINT32_MAX + 1;
@@ -160,13 +170,7 @@ PacketPtr Switch::admit_lossless(PacketPtr packet) {
   const SharedBuffer::Verdict verdict =
       buffer_.admit_lossless(ingress.index(), priority, packet->frame_bytes);
   if (verdict == SharedBuffer::Verdict::admit) return packet;
-  const SharedBuffer::Account account = buffer_.account(ingress.index(), priority);
-  raise_peak(ingress.counters().priorities[priority].peak_headroom_bytes, account.headroom);
-  // With nothing held, nothing would leave and lift the pause.
-  if (account.total() > 0) {
-    ports_[ingress.index()].holding |= only(priority);
-    ingress.pause().hold(priority);
-  }
+  hold(buffer_.use(ingress.index(), priority));
   if (verdict == SharedBuffer::Verdict::admit_and_pause) return packet;
   ingress.drop(std::move(packet), DropReason::headroom);
   return nullptr;
@@ -206,10 +210,11 @@ PacketPtr Switch::admit_lossy(Port& egress, PacketPtr packet) {
 
 void Switch::push(Port& egress, PacketPtr packet) {
   const Priority priority = packet->priority;
-  EgressQueue& waiting = queue_of(egress, priority);
-  waiting.push(std::move(packet), ports_[egress.index()].by_ingress);
-  raise_peak(egress.counters().priorities[priority].peak_queue_bytes, waiting.bytes());
-  ever_queued_ |= only(priority);
+  Packet& added = *packet.release();
+  const Bytes queued =
+      queue_of(egress, priority).push({.packet = &added, .frame_bytes = added.frame_bytes}, added.ingress);
+  raise_peak(egress.counters(priority).peak_queue_bytes, queued);
+
   egress.offer(priority);
 }
 
@@ -231,15 +236,14 @@ void Switch::note_turn(std::uint16_t ingress, std::uint16_t egress) {
 
 [[gnu::flatten]] PacketPtr Switch::dequeue(Port& egress, Priority priority) {
   EgressQueue& waiting = queue_of(egress, priority);
-  PacketPtr packet = waiting.pop();
-  if (waiting.empty()) egress.withdraw(priority);
-  if (waiting.bytes() > ports_[egress.index()].least_marked) mark(egress, *packet, waiting.bytes());
+  PacketPtr packet(waiting.pop().packet);
+  note_left(egress, priority, waiting, *packet);
   release(egress, *packet);
   return packet;
 }
 
 [[gnu::noinline]] void Switch::mark(Port& egress, Packet& packet, Bytes queued) {
-  if (packet.infiniband) {
+  if (!packet.is_routine() && packet.infiniband) {
     if (!marks_congestion(egress, packet, queued)) return;
     packet.transport.congestion |= TransportHeader::fecn_flag;
   } else {
@@ -248,32 +252,19 @@ void Switch::note_turn(std::uint16_t ingress, std::uint16_t egress) {
       return;
     packet.ip.tos |= static_cast<std::uint8_t>(Ecn::congested);
   }
-  ++egress.counters().priorities[packet.priority].ecn_marks;
-}
-
-[[gnu::noinline]] bool Switch::release_with_care(const Port& egress, const Packet& packet) {
-  if (!packet.lossless) {
-    buffer_.release_lossy(egress.index(), packet.priority, packet.frame_bytes);
-    return false;
-  }
-  if (packet.flood != 0) {
-    if (--copies_left_[packet.flood] > 0) return false;
-    copies_left_.erase(packet.flood);
-  }
-  if (!port(packet.ingress).has_credits(packet.ingress_priority)) return true;
-  port(packet.ingress).credits().release(packet.ingress_priority, packet.frame_bytes);
-  return false;
+  ++egress.counters(packet.priority).ecn_marks;
 }
 
 void Switch::release(const Port& egress, const Packet& packet) {
-  if (!packet.plainly_held && !release_with_care(egress, packet)) return;
-  const std::uint16_t ingress = packet.ingress;
-  const Priority priority = packet.ingress_priority;
-  buffer_.release_lossless(ingress, priority, packet.frame_bytes);
-  if (contains(ports_[ingress].holding, priority) && buffer_.may_resume(ingress, priority)) {
-    ports_[ingress].holding = without(ports_[ingress].holding, only(priority));
-    port(ingress).pause().release(priority);
+  if (!packet.lossless) return buffer_.release_lossy(egress.index(), packet.priority, packet.frame_bytes);
+  if (packet.flood != 0) {
+    if (--copies_left_[packet.flood] > 0) return;
+    copies_left_.erase(packet.flood);
   }
+  Port& ingress = port(packet.ingress);
+  ingress.has_credits(packet.ingress_priority)
+      ? ingress.credits().release(packet.ingress_priority, packet.frame_bytes)
+      : release(buffer_.use(packet.ingress, packet.ingress_priority), packet.frame_bytes);
 }
 
 // A dynamic XON rises as other ports drain, and settings can change.
@@ -283,20 +274,23 @@ void Switch::review_pauses(Port& ingress) {
   }
 }
 
-void Switch::list_hot_lines(CacheLines& lines) const {
+void Switch::list_hot_lines(CacheLines& lines) {
   Node::list_hot_lines(lines);
-
   lines.add_range(&port_total_, &buffer_);
+  std::array<Count, priority_count> sent{};
   PrioritySet used = 0;
-  for (std::size_t i = 0; i < port_total_; ++i) used |= port(i).used();
-  buffer_.list_hot_lines(used, lines);
-  flows_.list_hot_lines(lines);
-
-  lines.add(settings(0).classifier);
-  lines.add(ports_.data(), port_total_ * sizeof(PortState));
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (contains(used, priority)) lines.add(&queue(0, priority), port_total_ * sizeof(EgressQueue));
+    for (std::size_t i = 0; i < port_total_; ++i) sent[priority] += port(i).counters(priority).tx_packets;
+    if (sent[priority] == 0) continue;
+    used |= only(priority);
+    lines.add(&queue(0, priority), port_total_ * sizeof(EgressQueue));
   }
+  buffer_.list_hot_lines(used, lines);
+  flows_.list_hot_lines(port_total_, lines);
+  for (std::size_t i = 0; i < port_total_; ++i)
+    world().scheduler.sweeper().list_inbox(port(i).peer()->node().number(), lines);
+  busiest_ = static_cast<Priority>(std::ranges::max_element(sent) - sent.begin());
+  listed_fronts_ = lines.extend(port_total_);
 }
 
 Count Switch::packets_held() const {

@@ -65,28 +65,28 @@ class Switch final : public Node {
   const std::vector<Turn>& turns() const { return turns_; }
 
   void take_turn(Sweeper& sweeper) override;
+  void handle(Port& port, Packet* arrived) override;
   void receive(Port& ingress, PacketPtr packet) override;
   PacketPtr dequeue(Port& egress, Priority priority) override;
   void review_pauses(Port& ingress) override;
   void discard_queue(Port& egress, Priority priority) override;
   void send_management(PacketPtr packet, Port* egress) override;
   Count packets_held() const override;
-  void list_hot_lines(CacheLines& lines) const override;
+  void list_hot_lines(CacheLines& lines) override;
 
  private:
-  /// What every packet needs of a port and its settings.
-  struct alignas(32) PortState {
-    Port* port = nullptr;
-    Bytes least_marked = 0;             // no queue up to this length is marked
+  friend Port;
+
+  /// What most packets need of a port's settings.
+  struct PortState {
     std::uint64_t turned_to_first = 0;  // a bit for each of the first 64 ports
     PrioritySet lossless = 0;
     PrioritySet by_pause = 0;  // those of them that have no credits
-    PrioritySet holding = 0;   // at least those that the port is pausing
+
     bool bridged = false;
     bool blocked = false;
     bool retags = false;
     bool trims = false;
-    bool by_ingress = false;
   };
 
   EgressQueue& queue_of(const Port& egress, Priority priority) {
@@ -95,7 +95,21 @@ class Switch final : public Node {
 
   const SwitchConfig& settings(std::size_t port) const { return configs_[port].settings; }
 
-  void receive_with_care(Port& ingress, PacketPtr packet);
+  // In switch_path.hpp.
+  template <typename Step>
+  bool take_routine(Step step, Port& ingress, Packet& packet);
+  /// Once its turn has been noted.
+  template <typename Step>
+  void pass(Step step, const Way& way, Packet& packet);
+  /// Once it has been charged.
+  template <typename Step>
+  void queue_routine(Step step, const Way& way, Packet& packet);
+  static inline void note_holder(const Way& way, Packet& packet);
+  template <typename Step>
+  bool send_routine(Step step, Port& egress, Priority priority);
+  inline void note_left(Port& egress, Priority priority, EgressQueue& waiting, Packet& packet);
+  inline void release(SharedBuffer::Use& use, Bytes frame_bytes);
+
   /// Whether all packets of a flow that went this way will.
   bool is_settled(const Port& ingress) const;
   void receive_unrouted(Port& ingress, PacketPtr packet);
@@ -123,8 +137,12 @@ class Switch final : public Node {
   void copy_settings(std::size_t port);
   bool is_lossless(const Packet& packet) const;
   void enqueue(Port& egress, PacketPtr packet);
-  /// The same for a routine packet that pauses keep lossless, once its turn has been noted.
-  void enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet);
+  /// For a routine packet that does not fit below XOFF.
+  void overflow(const Way& way, Packet& packet, Bytes charge);
+  /// For a frame that did not either.
+  void hold(SharedBuffer::Use& use);
+  void resume_if_due(SharedBuffer::Use& use);
+
   void trim(Port& egress, Packet& packet);
   /// One frame to several ports. It takes buffer space once, until its last copy has left.
   void enqueue_copies(const std::vector<Port*>& egresses, PacketPtr packet);
@@ -137,15 +155,16 @@ class Switch final : public Node {
   void note_new_turn(std::uint16_t ingress, std::uint16_t egress);
   void mark(Port& egress, Packet& packet, Bytes queued);
   void release(const Port& egress, const Packet& packet);
-  /// Returns whether the ingress port's share of the buffer is left to be released.
-  bool release_with_care(const Port& egress, const Packet& packet);
 
   std::size_t port_total_;
-  std::vector<PortState> ports_;
+
   std::vector<EgressQueue> queues_;  // a priority's lie together, since few priorities are busy
-  PrioritySet ever_queued_ = 0;
+  /// Where the fronts of one priority's queues are listed among the hot lines.
+  const void** listed_fronts_ = nullptr;
+  Priority busiest_ = 0;
   FlowCache flows_;
   SharedBuffer buffer_;
+  std::vector<PortState> ports_;
   Balancer balancer_;
   RouteTable routes_;
   std::vector<SwitchPortConfig> configs_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 
@@ -80,6 +81,7 @@ struct IpHeader {
   IpForm destination_form = IpForm::v4;
   std::uint32_t flow_label = 0;
 
+  std::uint64_t addresses() const { return number(source) | std::uint64_t{number(destination)} << 32; }
   bool is_v6() const { return destination_form != IpForm::v4; }
   Bytes fixed_bytes() const { return is_v6() ? ipv6_header_bytes : ipv4_header_bytes; }
 
@@ -112,11 +114,17 @@ struct SubnetHeader {
 
 /// A frame as parsed fields. Its bytes exist only if someone will read them.
 ///
-/// All that a switch reads of a routine packet lies in the first cache line.
+/// All that a switch reads of a routine packet lies in the first cache line. The first two lines are all
+/// there is to a brief one: see PacketPool::make_brief().
 struct alignas(64) Packet {
   static constexpr std::uint16_t no_port = UINT16_MAX;
+  static constexpr int hash_shift = 52;
+  static constexpr std::size_t brief_bytes = 128;
 
   Packet* next = nullptr;  // in a queue
+  /// Not 0 if it is routine: IP over Ethernet that asks nothing special of a switch. With the addresses, it
+  /// then holds all that decides the packet's class and way. 0 is always safe. See summarise().
+  std::uint64_t label = 0;
   PacketKind kind = PacketKind::ethernet;
   Priority priority = 0;
   std::uint16_t frame_bytes = 0;  // with the FCS; see set_frame_size()
@@ -125,20 +133,18 @@ struct alignas(64) Packet {
   std::uint16_t ingress = no_port;
   Priority ingress_priority = 0;
   bool lossless = false;
-  bool plainly_held = false;  // its ingress port's account alone is charged for it
 
-  /// It is IP over Ethernet, and asks nothing special of a switch. False is always safe. See summarise().
-  bool routine = false;
-  bool counts_as_data = false;
-  /// It has `subnet` in place of the Ethernet, IP and UDP headers. Reports still name its ends by `ip`.
-  bool infiniband = false;
-  std::uint16_t source_port = 0;  // of TCP or UDP, where there is one
-  std::uint16_t destination_port = 0;
   Mac destination_mac{};
   Mac source_mac{};
   IpHeader ip;
 
-  std::uint32_t flood = 0;  // shared by the copies of a flooded lossless frame
+  PacketPool* pool = nullptr;
+  void* buffer = nullptr;         // the BufferSource's handle on the body
+  std::uint32_t flood = 0;        // shared by the copies of a flooded lossless frame
+  std::uint16_t source_port = 0;  // of TCP or UDP, where there is one
+  std::uint16_t destination_port = 0;
+  /// It has `subnet` in place of the Ethernet, IP and UDP headers. Reports still name its ends by `ip`.
+  bool infiniband = false;
   /// It only explores the tables, and is neither queued nor counted.
   bool probe = false;
   /// It has a `link_number`, as it does on a wire with link-layer retry.
@@ -147,8 +153,7 @@ struct alignas(64) Packet {
   std::uint16_t body_bytes = 0;
   std::uint16_t vlan_tag = 0;    // PCP, DEI and VLAN
   std::uint16_t contenders = 0;  // for its place in a lossy queue
-  PacketPool* pool = nullptr;
-  void* buffer = nullptr;  // the BufferSource's handle on the body
+  EtherType ether_type = EtherType::ipv4;
   TransportHeader transport;
 
   std::uint8_t* body = nullptr;  // null stands for zeros
@@ -156,7 +161,6 @@ struct alignas(64) Packet {
   /// addresses, TOS and TTL, so it leaves again with just those rewritten.
   std::uint8_t* frame = nullptr;
   std::uint16_t frame_size = 0;
-  EtherType ether_type = EtherType::ipv4;
   std::uint32_t link_number = 0;
   PauseHeader pause;
   CreditHeader credit;
@@ -170,11 +174,23 @@ struct alignas(64) Packet {
     return none_of(kind != PacketKind::rdma, !transport.info().is_data(), transport.destination_qp <= 1,
                    is_trimmed());
   }
-  /// Works out once what every hop would ask. Whoever changes the answers afterwards clears `routine`.
+  bool is_routine() const { return label != 0; }
+
+  /// Works out once what every hop would ask. Whoever changes the answers afterwards clears `label`.
   void summarise() {
-    routine = is_ip() && !probe && flood == 0 && transport.opcode != reduce_opcode;
-    counts_as_data = is_data();
+    label = 0;
+    if (!is_ip() || probe || flood != 0 || transport.opcode == reduce_opcode) return;
+    const std::uint64_t fields = (is_data() ? 1U : 0U) | 2U | std::uint64_t{ip.dscp()} << 2 |
+                                 static_cast<std::uint64_t>(ip.protocol) << 8 |
+                                 std::uint64_t{source_port} << 16 | std::uint64_t{destination_port} << 32 |
+                                 std::uint64_t{tagged ? 8U | vlan_tag >> 13U : 0U} << 48;
+    constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
+    label = fields | (ip.addresses() * golden + fields) * golden >> hash_shift << hash_shift;
   }
+
+  /// Only of a routine packet. The first is the same as is_data().
+  bool is_labelled_data() const { return (label & 1) != 0; }
+  std::size_t flow_hash() const { return label >> hash_shift; }
   bool is_trimmed() const { return (transport.congestion & TransportHeader::trimmed_flag) != 0; }
   bool is_marked() const {
     return infiniband ? (transport.congestion & TransportHeader::fecn_flag) != 0 : ip.ecn() == Ecn::congested;
@@ -212,6 +228,9 @@ struct alignas(64) Packet {
     frame_bytes = static_cast<std::uint16_t>(size < min_frame_bytes ? min_frame_bytes : size);
   }
 };
+
+static_assert(offsetof(Packet, pool) == 64);
+static_assert(offsetof(Packet, transport) + offsetof(TransportHeader, key) == Packet::brief_bytes);
 
 struct PacketRecycler {
   void operator()(Packet* packet) const;

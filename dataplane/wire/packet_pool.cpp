@@ -24,11 +24,9 @@ BufferSource& heap_buffers() {
   PacketPool& pool = *packet->pool;
   if (packet->buffer != nullptr) {
     pool.buffers_.release(packet->buffer);
-    packet->buffer = nullptr;
+    packet->buffer = packet->body = packet->frame = nullptr;
   }
-  packet->next = pool.spare_;
-  pool.spare_ = packet;
-  ++pool.recycled_;
+  pool.recycle(*packet);
 }
 
 PacketPool::~PacketPool() {
@@ -49,9 +47,7 @@ PacketPool::~PacketPool() {
 }
 
 [[gnu::noinline]] PacketPtr PacketPool::make(const Packet& model) {
-  if (spare_ == nullptr) grow();
-  Packet* packet = spare_;
-  spare_ = packet->next;
+  Packet* packet = &take_spare();
   *packet = model;
   ++made_;
   return PacketPtr(packet);
@@ -61,7 +57,7 @@ PacketPool::~PacketPool() {
   PacketPtr packet = make();
   *packet = original;
   packet->pool = this;
-  packet->routine = false;
+  packet->label = 0;
   packet->buffer = packet->frame = packet->body = nullptr;
   if (original.frame != nullptr) {
     packet->frame = add_body(*packet, original.frame_size).data();
@@ -75,13 +71,11 @@ PacketPool::~PacketPool() {
 }
 
 PacketPtr PacketPool::take_over(const void* bytes, const std::uint8_t* body) {
-  if (spare_ == nullptr) grow();
-  Packet* packet = spare_;
-  spare_ = packet->next;
+  Packet* packet = &take_spare();
   std::memcpy(static_cast<void*>(packet), bytes, sizeof(Packet));
   packet->pool = this;
   packet->buffer = packet->frame = nullptr;
-  if (packet->body != nullptr)
+  if (std::exchange(packet->body, nullptr) != nullptr)
     std::copy_n(body, packet->body_bytes, add_body(*packet, packet->body_bytes).begin());
   return PacketPtr(packet);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstring>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "dataplane/core/counters.hpp"
@@ -31,6 +33,19 @@ class PacketPool : Pinned {
   PacketPtr make() { return make(blank_); }
   /// The model is of this pool, and has no body.
   PacketPtr make(const Packet& model);
+  /// The same, for RoCE with no bytes and no extended header but an acknowledgement's. The fields that such a
+  /// packet does not have are left as they were.
+  Packet& make_brief(const Packet& model) {
+    Packet& packet = take_spare();
+    std::memcpy(static_cast<void*>(&packet), &model, Packet::brief_bytes);
+    ++made_;
+    return packet;
+  }
+  /// Ends the life of one of this pool's that has no buffer.
+  void recycle(Packet& packet) {
+    packet.next = std::exchange(spare_, &packet);
+    ++recycled_;
+  }
   PacketPtr copy(const Packet& original);
 
   /// Gives the packet a body of this size, to be filled in.
@@ -53,6 +68,12 @@ class PacketPool : Pinned {
   };
 
   void grow();
+  /// It has no buffer, body or frame.
+  Packet& take_spare() {
+    if (spare_ == nullptr) [[unlikely]]
+      grow();
+    return *std::exchange(spare_, spare_->next);
+  }
 
   BufferSource& buffers_;
   std::vector<std::vector<Row>> slabs_;

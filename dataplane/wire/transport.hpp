@@ -193,9 +193,10 @@ struct TransportHeader {
   std::uint16_t partition_key = default_partition;
   std::uint8_t syndrome = 0;
   std::uint32_t message_number = 0;
+  std::uint32_t source_qp = 0;
   std::uint32_t key = 0;     // the remote key, or a datagram's queue key
   std::uint32_t length = 0;  // of the whole read or write
-  std::uint32_t source_qp = 0;
+
   std::uint32_t immediate = 0;  // or the key to invalidate
   std::uint64_t address = 0;
   std::uint64_t operand = 0;  // to swap or add; in an acknowledgement, the original value

@@ -127,7 +127,7 @@ void Wires::inspect() {
     if (real.interface().descriptor() >= 0) clear_socket_error(real.interface().descriptor());
     real.count_losses();
     if (ask) real.ask_for_host();
-    if (real.port().counters().drops[DropReason::oversized] > 0 && !std::exchange(warned_of_size_, true)) {
+    if (real.port().tally().drops[DropReason::oversized] > 0 && !std::exchange(warned_of_size_, true)) {
       spdlog::warn(
           "{} has dropped oversized frames; compare MTUs, and for a veth run 'ethtool -K PEER tso off gso "
           "off'",

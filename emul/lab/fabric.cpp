@@ -194,8 +194,8 @@ PacketLedger Fabric::ledger() const {
     ledger.delivered += each->packets_consumed();
     ledger.held += each->packets_held() + each->frames_out_less_in();
     for (std::size_t i = 0; i < each->port_count(); ++i) {
-      ledger.dropped += each->port(i).counters().drops.total();
-      ledger.made += each->port(i).counters().drops[DropReason::missed];  // they never had a descriptor
+      ledger.dropped += each->port(i).tally().drops.total();
+      ledger.made += each->port(i).tally().drops[DropReason::missed];  // they never had a descriptor
       ledger.held += each->port(i).frames_kept();
     }
   }

@@ -96,7 +96,7 @@ void Partitions::pass_mail() {
 // Often at first, and then seldom enough to cost nothing.
 void Partitions::list_hot_lines(std::size_t index) {
   Part& part = parts_[index];
-  part.next_listing = 4 * part.windows;
+  part.next_listing = 3 * part.windows;
   for (NodeId node = 0; node < owners_.size(); ++node) {
     if (owners_[node] != index) continue;
     CacheLines& lines = part.world.scheduler.sweeper().lines_of(node);

@@ -173,7 +173,9 @@ Priority Nic::lane_for(const Path& path) const {
   return packet;
 }
 
-void Nic::offer(Priority lane) { lane != loop_lane ? port(0).offer_soon(*this, lane) : offer_to_loop(); }
+void Nic::offer(Priority lane) {
+  lane != loop_lane ? port(0).offer_soon(PlainStep(*this), *this, lane) : offer_to_loop();
+}
 
 [[gnu::noinline]] void Nic::offer_to_loop() {
   if (port_count() == 1) {
@@ -181,7 +183,7 @@ void Nic::offer(Priority lane) { lane != loop_lane ? port(0).offer_soon(*this, l
     loop.set_classifier(classifier_);
     Port::connect(loop, loop);
   }
-  port(1).offer_soon(*this, 0);
+  port(1).offer_soon(PlainStep(*this), *this, 0);
 }
 
 void Nic::add_to_rota(Sender& sender, Priority priority) {
@@ -190,8 +192,12 @@ void Nic::add_to_rota(Sender& sender, Priority priority) {
 }
 
 void Nic::send(PacketPtr packet) {
-  const Priority way = lane_for(*packet);
   packet->summarise();
+  send_summarised(std::move(packet));
+}
+
+void Nic::send_summarised(PacketPtr packet) {
+  const Priority way = lane_for(*packet);
   lanes_[way].frames.push(std::move(packet));
   offer(way);
 }
@@ -254,7 +260,46 @@ Priority Nic::lane_for(const Packet& packet) const {
 }
 
 [[gnu::flatten]] void Nic::take_turn(Sweeper& sweeper) {
-  Port::run_turn<Fetching{.own_lines = 4, .packet_lines = 4}>(*this, sweeper);
+  Port::run_turn<Fetching{.own_lines = 4, .packet_lines = 2}>(*this, sweeper);
+}
+
+[[gnu::flatten]] void Nic::handle(Port& port, Packet* arrived) {
+  port.handle(PlainStep(*this), *this, arrived);
+}
+
+template <typename Step>
+bool Nic::take_routine(Step /*step*/, Port& port, Packet& packet) {
+  if (!packet.is_routine() || packet.kind != PacketKind::rdma || packet.destination_mac != mac() ||
+      packet.ip.destination != address() || packet.buffer != nullptr || receive_buffer_) [[unlikely]]
+    return false;
+  QueuePair* qp = find_queue_pair(packet.transport.destination_qp);
+  if (qp == nullptr || !qp->accepts(packet)) [[unlikely]]
+    return false;
+  packet.priority = classifier_.of_ip(packet);
+  port.count_arrival(packet.priority, packet.frame_bytes);
+  qp->receive(packet);
+  note_consumed();
+  packets().recycle(packet);
+  return true;
+}
+
+template <typename Step>
+bool Nic::send_routine(Step step, Port& port, Priority priority) {
+  Lane& ready = lanes_[priority];
+  Packet* packet = nullptr;
+  if (!ready.frames.empty()) {
+    if (!ready.frames.front()->is_routine()) [[unlikely]]
+      return false;
+    packet = ready.frames.pop().release();
+    if (ready.frames.empty() && ready.rota.empty()) port.withdraw(priority);
+  } else {
+    packet = ready.rota.empty() ? nullptr : ready.rota.front().take_in_stride(step.now());
+    if (packet == nullptr) [[unlikely]]
+      return false;
+    ready.rota.rotate();
+  }
+  port.send(step, *this, *packet, packet->priority, packet->frame_bytes, packet->is_labelled_data());
+  return true;
 }
 
 PacketPtr Nic::dequeue(Port& port, Priority priority) {
@@ -336,7 +381,10 @@ void Nic::deliver(PacketPtr packet) {
 
 QueuePair* Nic::find_queue_pair(std::uint32_t number) {
   QueuePair* known = recent_[recent_[1].first == number ? 1 : 0].second;
-  if (known != nullptr && known->number() == number) return known;
+  return known != nullptr && known->number() == number ? known : look_up_queue_pair(number);
+}
+
+[[gnu::noinline]] QueuePair* Nic::look_up_queue_pair(std::uint32_t number) {
   const auto found = queue_pairs_.find(number);
   if (found == queue_pairs_.end()) return nullptr;
   recent_ = {*found, recent_[0]};
@@ -368,11 +416,12 @@ void Nic::receive_rdma(Port& port, PacketPtr packet) {
   consume(std::move(packet));
 }
 
-void Nic::list_hot_lines(CacheLines& lines) const {
+void Nic::list_hot_lines(CacheLines& lines) {
   Node::list_hot_lines(lines);
   lines.add_range(&next_ip_id_, &config_.interface);
+  const PrioritySet used = port(0).used();
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (contains(port(0).used(), priority)) lines.add(lanes_[priority]);
+    if (contains(used, priority)) lines.add(lanes_[priority]);
   }
   for (const auto& [number, qp] : recent_) {
     if (qp != nullptr) qp->list_hot_lines(lines);

@@ -73,11 +73,12 @@ class Nic final : public Node {
   std::uint32_t free_qp_number(std::uint32_t start) const;
 
   void take_turn(Sweeper& sweeper) override;
+  void handle(Port& port, Packet* arrived) override;
   void receive(Port& port, PacketPtr packet) override;
   PacketPtr dequeue(Port& port, Priority priority) override;
   void send_management(PacketPtr packet, Port* egress) override;
   Count packets_held() const override;
-  void list_hot_lines(CacheLines& lines) const override;
+  void list_hot_lines(CacheLines& lines) override;
 
   // For queue pairs.
 
@@ -96,13 +97,23 @@ class Nic final : public Node {
     packet->ip.id = next_ip_id_++;
     return packet;
   }
+  /// The same, as PacketPool::make_brief().
+  Packet& make_brief_like(const Packet& model) {
+    Packet& packet = packets().make_brief(model);
+    packet.ip.id = next_ip_id_++;
+    return packet;
+  }
   void send(PacketPtr packet);
+  /// The same, for one that is known to be summarised.
+  void send_summarised(PacketPtr packet);
   void send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port);
   /// Sends it in the class of CNPs.
   void send_notice(PacketPtr packet);
   void report_failure(const QueuePair& qp, Status cause);
 
  private:
+  friend Port;
+
   /// What is left of a connection that has been destroyed.
   struct Closed {
     std::uint32_t number;
@@ -127,6 +138,12 @@ class Nic final : public Node {
   bool is_own(const Path& path) const {
     return infiniband() ? path.lid == subnet().lid && path.lid != Lid::none : path.address == address();
   }
+  // As port_path.hpp asks.
+  template <typename Step>
+  bool take_routine(Step step, Port& port, Packet& packet);
+  template <typename Step>
+  bool send_routine(Step step, Port& port, Priority priority);
+
   void add_subnet_header(Packet& packet, const Path& path) const;
   void receive_from_subnet(Port& port, PacketPtr packet);
   void offer(Priority lane);
@@ -138,6 +155,7 @@ class Nic final : public Node {
   PacketPtr sort_datagram(Sender& sender, PacketPtr packet, Priority waited_on);
   void receive_for_group(const Packet& packet);
   QueuePair* find_queue_pair(std::uint32_t number);
+  QueuePair* look_up_queue_pair(std::uint32_t number);
   void give_to_host(PacketPtr packet);
   void deliver(PacketPtr packet);
   void receive_rdma(Port& port, PacketPtr packet);

@@ -24,6 +24,12 @@ void QueuePair::configure(const QpAttributes& attributes) {
   source_port_ = source_port_for(attributes.path, attributes.remote_qp);
 }
 
+void QueuePair::forget_headers() {
+  model_.reset();
+  requester_.break_stride();
+  responder_.forget_headers();
+}
+
 // RoCEv2 takes source ports from 0xC000 up, and keeps one for a connection so that it stays on one path.
 std::uint16_t QueuePair::source_port_for(const Path& path, std::uint32_t remote_qp) const {
   const std::uint64_t entropy = path.flow_label != 0
@@ -151,7 +157,7 @@ bool QueuePair::accepts(const Packet& packet) const {
 
 void QueuePair::list_hot_lines(CacheLines& lines) const {
   lines.add_range(this, &requester_);
-  if (model_) lines.add(*model_);
+
   requester_.list_hot_lines(lines);
   responder_.list_hot_lines(lines);
   lines.add(&user_, 1);
@@ -161,6 +167,12 @@ void QueuePair::list_hot_lines(CacheLines& lines) const {
 Priority QueuePair::priority() const { return nic().lane_for(attributes_.path); }
 
 FlowKey QueuePair::flow_key() const { return {nic().address(), attributes_.path.address, source_port_}; }
+
+[[gnu::flatten]] Packet* QueuePair::next_in_stride() {
+  if (!requester_.is_in_stride() || responder_.has_response() || state_ == QpState::error) return nullptr;
+  responder_turn_ = !responder_turn_;
+  return &requester_.next_in_stride();
+}
 
 [[gnu::flatten]] PacketPtr QueuePair::next_packet() {
   PacketPtr packet;

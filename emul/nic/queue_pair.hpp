@@ -79,7 +79,7 @@ class QueuePair final : public Sender {
   void list_hot_lines(CacheLines& lines) const;
 
   /// The NIC would now address or mark its packets otherwise.
-  void forget_headers() { model_.reset(); }
+  void forget_headers();
 
   bool accepts(const Packet& packet) const;
   void receive(const Packet& packet);
@@ -91,6 +91,7 @@ class QueuePair final : public Sender {
   /// Tells the sender's window what has arrived, and the sender what was trimmed.
   void report(const Packet& packet);
   PacketPtr next_packet() override;
+  Packet* next_in_stride() override;
   Priority priority() const override;
   QpUser& user_;
   std::uint32_t number_;

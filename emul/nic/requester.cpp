@@ -80,7 +80,7 @@ bool Requester::fetch() {
   request.error = validate(request);
   const Sequence first = assigned_;
   assigned_ += request.is_local() ? 0 : request.is_atomic() ? 1 : qp_.packets_for(request.length);
-  work_.push_back({std::move(request), first, assigned_});
+  work_.push_back({first, assigned_, std::move(request)});
   return true;
 }
 
@@ -142,6 +142,7 @@ PacketPtr Requester::next_packet() {
   Work& work = *sending_;
   if (may_send(work)) {
     if (PacketPtr packet = build(work, next_)) {
+      start_stride(work, *packet);
       note_sent(work);
       return packet;
     }
@@ -149,6 +150,32 @@ PacketPtr Requester::next_packet() {
   }
   if (cursor_ == 0 && work.request.error != Status::success) fail(work.request.error);
   return nullptr;
+}
+
+void Requester::start_stride(const Work& work, Packet& packet) {
+  const Op op = op_of(packet.transport.opcode);
+  if ((op != Op::write_middle && op != Op::send_middle) || packet.body != nullptr || packet.infiniband ||
+      qp_.service() != Service::rc || window() != nullptr)
+    return;
+  packet.summarise();
+  if (!middle_) middle_ = std::make_unique<Packet>();
+  *middle_ = packet;
+  stride_end_ = std::min(work.end - 1, unacknowledged_ + max_outstanding);
+}
+
+Packet& Requester::next_in_stride() {
+  Packet& packet = qp_.nic().make_brief_like(*middle_);
+  packet.transport.psn = qp_.attributes().send_psn + static_cast<std::int64_t>(next_);
+  packet.transport.ack_flags = ack_flags(next_ < asked_);
+  move_to(next_ + 1);
+  await_answer();
+  return packet;
+}
+
+std::uint8_t Requester::ack_flags(bool must_ask) {
+  if (!must_ask && ++since_ack_request_ < qp_.nic().config().ack_every) return 0;
+  since_ack_request_ = 0;
+  return TransportHeader::ack_request_flag;
 }
 
 PacketPtr Requester::build(const Work& work, Sequence sequence) {
@@ -175,12 +202,9 @@ PacketPtr Requester::build(const Work& work, Sequence sequence) {
   std::uint8_t* body = qp_.add_payload(*packet, size);
   WindowControl* limit = window();
   if (limit != nullptr) limit->on_sent(sequence, window_cost(*packet), qp_.nic().now());
-  if (qp_.service() == Service::rc &&
-      (last || sequence < std::max(asked_, next_) || (limit != nullptr && !limit->is_open()) ||
-       ++since_ack_request_ >= qp_.nic().config().ack_every)) {
-    header.ack_flags = TransportHeader::ack_request_flag;
-    since_ack_request_ = 0;
-  }
+  if (qp_.service() == Service::rc)
+    header.ack_flags =
+        ack_flags(last || sequence < std::max(asked_, next_) || (limit != nullptr && !limit->is_open()));
   if (body == nullptr) return packet;
   if (!request.inline_data.empty()) {
     std::copy_n(request.inline_data.begin() + offset, size, body);
@@ -195,20 +219,30 @@ PacketPtr Requester::build(const Work& work, Sequence sequence) {
 }
 
 void Requester::note_sent(const Work& work) {
-  if (next_ < highest_) ++qp_.nic().counters().retransmits;
-  next_ = work.request.awaits_data() ? work.end : next_ + 1;
-  highest_ = std::max(highest_, next_);
+  move_to(work.request.awaits_data() ? work.end : next_ + 1);
   if (next_ == work.end) {
     ++cursor_;
-    sending_ = nullptr;
+    lose_place();
     awaiting_data_ += work.request.awaits_data() ? 1 : 0;
   }
-  if (qp_.service() != Service::rc) {
-    advance(next_);
-  } else if (since_ack_request_ == 0) {
-    asked_ = next_;
-    if (!timeout_.armed()) restart_timeout();
-  }
+  qp_.service() == Service::rc ? await_answer() : advance(next_);
+}
+
+void Requester::move_to(Sequence next) {
+  if (next_ < highest_) ++qp_.nic().counters().retransmits;
+  next_ = next;
+  highest_ = std::max(highest_, next_);
+}
+
+void Requester::await_answer() {
+  if (since_ack_request_ != 0) return;
+  asked_ = next_;
+  if (!timeout_.armed()) restart_timeout();
+}
+
+void Requester::lose_place() {
+  sending_ = nullptr;
+  break_stride();
 }
 
 std::int32_t Requester::distance_to(Psn psn) const {
@@ -356,7 +390,7 @@ void Requester::advance(Sequence end) {
 [[gnu::noinline]] void Requester::retire(Status status) {
   const Work work = std::move(work_.front());
   work_.pop_front();
-  sending_ = nullptr;
+  lose_place();
   if (cursor_ > 0) {
     --cursor_;
     awaiting_data_ -= work.request.awaits_data() ? 1 : 0;
@@ -375,7 +409,7 @@ void Requester::go_back() {
   next_ = unacknowledged_;
   cursor_ = 0;
   awaiting_data_ = 0;
-  sending_ = nullptr;
+  lose_place();
   asked_ = next_ + 1;
   qp_.wake();
 }
@@ -410,7 +444,7 @@ void Requester::restart_timeout() {
 
 void Requester::reset() {
   work_.clear();
-  sending_ = nullptr;
+  lose_place();
   outgoing_.forget();
   incoming_.forget();
   missing_.clear();

@@ -24,6 +24,10 @@ class Requester : Pinned {
 
   /// Null if there is nothing that may be sent now.
   PacketPtr next_packet();
+  /// The packets in the middle of a message without bytes differ in little but their numbers.
+  bool is_in_stride() const { return next_ < stride_end_ && missing_.empty(); }
+  Packet& next_in_stride();
+  void break_stride() { stride_end_ = 0; }
   void receive(const Packet& packet);
   void receive_report(const TransportHeader& report);
 
@@ -33,7 +37,8 @@ class Requester : Pinned {
   void list_hot_lines(CacheLines& lines) const {
     lines.add_range(this, work_.empty() ? static_cast<const void*>(&missing_) : &outgoing_);
     if (work_.empty()) return;
-    lines.add(work_.front());
+    lines.add(&work_.front(), 1);
+    if (middle_) lines.add(middle_.get(), Packet::brief_bytes);
     timeout_.list_hot_lines(lines);
   }
   bool idle() const { return work_.empty(); }
@@ -42,9 +47,9 @@ class Requester : Pinned {
   using Sequence = std::uint64_t;
 
   struct Work {
-    SendRequest request;
     Sequence first = 0;
     Sequence end = 0;  // a read has a number for each packet of its response
+    SendRequest request;
   };
 
   bool fetch();
@@ -60,6 +65,12 @@ class Requester : Pinned {
   WindowControl* window();
   void note_missing(Sequence sequence);
   void note_sent(const Work& work);
+  void move_to(Sequence next);
+  void await_answer();
+  /// Counts a packet. Returns its flags, which ask for an acknowledgement if it must or it is time to.
+  std::uint8_t ack_flags(bool must_ask);
+  void start_stride(const Work& work, Packet& packet);
+  void lose_place();
 
   /// These return false if the packet has passed a response that is still to come.
   bool receive_in_turn(const Packet& packet);
@@ -78,8 +89,10 @@ class Requester : Pinned {
 
   QueuePair& qp_;
   std::deque<Work> work_;
-  Work* sending_ = nullptr;  // the work at the cursor, once it has been looked up
-  std::size_t cursor_ = 0;   // the work that `next_` lies in
+  Work* sending_ = nullptr;         // the work at the cursor, once it has been looked up
+  std::size_t cursor_ = 0;          // the work that `next_` lies in
+  std::unique_ptr<Packet> middle_;  // the model of the stride
+  Sequence stride_end_ = 0;
   Sequence unacknowledged_ = 0;
   Sequence next_ = 0;
   Sequence highest_ = 0;             // one past the furthest ever sent

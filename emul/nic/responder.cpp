@@ -78,7 +78,7 @@ void Responder::receive_in_turn(const Packet& packet) {
   executed_ += numbers;
   if (restarts && in_progress_ != Family::unknown) return;
   if (header.info().is_data() && (header.ack_flags & TransportHeader::ack_request_flag) != 0)
-    acknowledge(header.psn);
+    confirm(header.psn);
 }
 
 [[gnu::noinline]] void Responder::receive_duplicate(const Packet& packet) {
@@ -302,8 +302,22 @@ bool Responder::take_receive() {
   qp_.fail(status);
 }
 
-void Responder::acknowledge(Psn psn, std::uint8_t code) {
-  respond({.psn = psn, .syndrome = code, .message_number = message_number_});
+[[gnu::noinline]] void Responder::acknowledge(Psn psn, std::uint8_t code) {
+  Response response{.psn = psn, .syndrome = code, .message_number = message_number_};
+  if (ack_ || code != syndrome::ack || has_response() || qp_.nic().infiniband()) return respond(response);
+  PacketPtr packet = build(response);
+  packet->summarise();
+  ack_ = std::make_unique<const Packet>(*packet);
+  qp_.nic().send_summarised(std::move(packet));
+}
+
+void Responder::confirm(Psn psn) {
+  if (!ack_ || has_response()) [[unlikely]]
+    return acknowledge(psn);
+  Packet& packet = qp_.nic().make_brief_like(*ack_);
+  packet.transport.psn = psn;
+  packet.transport.message_number = message_number_;
+  qp_.nic().send_summarised(PacketPtr(&packet));
 }
 
 void Responder::respond(const Response& response) {

@@ -24,10 +24,12 @@ class Responder : Pinned {
   /// The next packet of a read's response, or of what waits behind one.
   PacketPtr next_packet();
 
+  void forget_headers() { ack_.reset(); }
   void expect(Psn psn) { expected_ = psn; }
   Psn expected() const { return expected_; }
   void list_hot_lines(CacheLines& lines) const {
     lines.add_range(this, executed_ > 0 ? static_cast<const void*>(&recent_atomics_) : &executed_);
+    if (ack_) lines.add(ack_.get(), Packet::brief_bytes);
   }
 
   /// Fails the receive in progress, and all that the user has queued, as flushed.
@@ -74,6 +76,8 @@ class Responder : Pinned {
   void reject(Psn psn, Outcome outcome);
 
   void acknowledge(Psn psn, std::uint8_t code = syndrome::ack);
+  /// The same with no complaint, as most are.
+  void confirm(Psn psn);
   void respond(const Response& response);
   void respond_and_remember(const Response& response);
   PacketPtr build(Response& response);
@@ -82,6 +86,7 @@ class Responder : Pinned {
   Psn expected_;
   std::uint64_t executed_ = 0;  // the PSNs before `expected_`, without wrapping
   std::unique_ptr<EarlyPackets> early_;
+  std::unique_ptr<const Packet> ack_;  // on Ethernet, the model of a plain acknowledgement
   Psn message_start_;
   std::uint32_t message_number_ = 0;
   bool nak_sent_ = false;

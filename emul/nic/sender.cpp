@@ -29,14 +29,27 @@ PacketPtr Sender::take_packet() {
   if (early) pacer_.arm(next_send_);
   PacketPtr packet = early ? nullptr : next_packet();
   on_rota_ = packet != nullptr;
-  if (!packet) return packet;
-  last_bytes_ = packet->wire_bytes();
-  const Time gap = rate_limit_ || control_ ? gap_after(last_bytes_) : Time{};
+  if (packet) pace(nic_.now(), packet->wire_bytes());
+  return packet;
+}
+
+Packet* Sender::take_in_stride(Time now) {
+  Packet* packet = now < next_send_ ? nullptr : next_in_stride();
+  if (packet != nullptr) pace(now, packet->frame_bytes + frame_gap_bytes);
+  return packet;
+}
+
+void Sender::pace(Time now, Bytes wire_bytes) {
+  last_bytes_ = wire_bytes;
+  if (!rate_limit_ && !control_) {
+    next_send_ = last_send_ = now;
+    return;
+  }
+  const Time gap = gap_after(last_bytes_);
   // A packet that waited for the wire does not slow the next, but idle time earns no burst.
-  last_send_ = nic_.now() - next_send_ < gap ? next_send_ : nic_.now();
+  last_send_ = now - next_send_ < gap ? next_send_ : now;
   next_send_ = last_send_ + gap;
   if (control_) control_->on_sent(last_bytes_);
-  return packet;
 }
 
 bool Sender::on_mark(const Packet& packet) {

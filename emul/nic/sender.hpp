@@ -16,6 +16,8 @@ class Sender : Pinned {
  public:
   /// Null when it has to wait. It then leaves the rota until it is ready again.
   PacketPtr take_packet();
+  /// The same, more quickly, if it is routine and like the one before. Otherwise it does nothing.
+  Packet* take_in_stride(Time now);
   /// The rate that congestion control allows, if it has cut it.
   std::optional<Rate> allowed_rate() const;
 
@@ -41,8 +43,10 @@ class Sender : Pinned {
   friend class Rota;
 
   virtual PacketPtr next_packet() = 0;
+  virtual Packet* next_in_stride() { return nullptr; }
   virtual Priority priority() const = 0;
   Time gap_after(Bytes wire_bytes) const;
+  void pace(Time now, Bytes wire_bytes);
 
   Nic& nic_;
   Sender* next_on_rota_ = nullptr;
@@ -64,6 +68,10 @@ class Rota {
     sender.next_on_rota_ = nullptr;
     (head_ == nullptr ? head_ : tail_->next_on_rota_) = &sender;
     tail_ = &sender;
+  }
+  Sender& front() const { return *head_; }
+  void rotate() {
+    if (head_ != tail_) push(pop());
   }
   Sender& pop() { return *std::exchange(head_, head_->next_on_rota_); }
   void remove(const Sender& sender) {

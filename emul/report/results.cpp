@@ -54,7 +54,7 @@ Json or_null(const std::optional<Value>& value) {
 Json priorities_of(const Port& port, Totals& totals) {
   Json priorities = Json::object();
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    const PriorityCounters& counters = port.counters().priorities[priority];
+    const PriorityCounters& counters = port.counters(priority);
     totals.pauses += counters.pauses;
     totals.ecn_marks += counters.ecn_marks;
     totals.trims += counters.trims;
@@ -75,7 +75,7 @@ Json priorities_of(const Port& port, Totals& totals) {
 Json port_results(const Fabric& fabric, PortId id, Time span, Totals& totals) {
   const Topology& topology = fabric.topology();
   const Port& port = fabric.port(id);
-  const PortCounters& counters = port.counters();
+  const PortCounters counters = port.counters();
   const PortId peer = topology.port(id).peer;
   Json entry = roomy_object(9 + port_counter_fields.size());
   entry["node"] = topology.name(id.node);

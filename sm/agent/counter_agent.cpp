@@ -11,14 +11,14 @@ constexpr std::uint16_t extended_counters = 0x1D;
 
 template <DropReason... Reasons>
 Count drops(const Port& port) {
-  return (port.counters().drops[Reasons] + ...);
+  return (port.tally().drops[Reasons] + ...);
 }
 
 /// Without flow-control packets.
 template <Count PriorityCounters::*Member, Count Unit = 1>
 Count sum(const Port& port) {
   Count total = 0;
-  for (const PriorityCounters& counters : port.counters().priorities) total += counters.*Member;
+  for (const PriorityCounters& counters : port.tally().priorities) total += counters.*Member;
   return total / Unit;
 }
 
@@ -36,7 +36,7 @@ std::span<const PortCounter> port_counters() {
   using P = PriorityCounters;
   // Data is counted in words of four bytes.
   static constexpr auto counters = std::to_array<PortCounter>({
-      {"link_downed", [](const Port& port) { return port.counters().link_downed; }, {7, 8}, 2},
+      {"link_downed", [](const Port& port) { return port.tally().link_downed; }, {7, 8}, 2},
       {"port_rcv_errors", drops<D::link_loss, D::bad_icrc, D::bad_vcrc, D::malformed>, {8, 16}, 3},
       {"port_rcv_switch_relay_errors", drops<D::no_route>, {12, 16}, 5},
       {"port_xmit_discards", drops<D::link_down, D::oversized, D::watchdog, D::lifetime>, {14, 16}, 6},

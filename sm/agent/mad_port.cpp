@@ -45,8 +45,8 @@ void MadPort::transmit(const Mad& mad, const MadAddress& to, Port* egress) {
   packet->transport = {.opcode = opcode(Service::ud, Op::send_only),
                        .destination_qp = mad.is_smp() ? 0 : to.qp,
                        .partition_key = to.partition,
-                       .key = mad.is_smp() ? 0 : management_key,
-                       .source_qp = qp};
+                       .source_qp = qp,
+                       .key = mad.is_smp() ? 0 : management_key};
   if (!is_switch_ && !mad.is_smp() && (to.partition | 0x8000) == default_partition)
     packet->transport.partition_key = node_.port(0).subnet().partitions[0];
   std::copy_n(mad.bytes.begin(), Mad::size, node_.packets().add_body(*packet, Mad::size).begin());

@@ -79,8 +79,8 @@ TEST_F(LinkTest, APauseLetsTheFrameInProgressFinishAndStopsOnlyItsPriority) {
 TEST_F(LinkTest, APauseIsRefreshedAtHalfItsTime) {
   b.port(0).pause().hold(3);
   run_until(319us);  // 1000 quanta are 64 us
-  EXPECT_EQ(b.port(0).counters().priorities[3].pause_frames_sent, 10);
-  EXPECT_EQ(b.port(0).counters().priorities[3].pauses, 1);
+  EXPECT_EQ(b.port(0).counters(3).pause_frames_sent, 10);
+  EXPECT_EQ(b.port(0).counters(3).pauses, 1);
   EXPECT_EQ(a.port(0).pause().paused_time(3), 319us - 2084ns);
 }
 

@@ -34,7 +34,7 @@ class Station final : public Node {
   void send(PacketPtr packet) {
     const Priority priority = packet->priority;
     queues_[priority].push(std::move(packet));
-    port(0).offer_soon(*this, priority);
+    port(0).offer_soon(PlainStep(*this), *this, priority);
   }
   void send(int count, Bytes size, Priority priority) {
     for (int i = 0; i < count; ++i) send(frame(size, priority));
