@@ -15,7 +15,7 @@ namespace weft {
 class Agenda : Pinned {
  public:
   struct Entry {
-    Event event;
+    Posting event;
     Entry* next;
   };
 
@@ -75,7 +75,7 @@ class Agenda : Pinned {
   int widest_shift_ = 0;
   int shift_ = 0;
   std::size_t words_ = 0;
-  Entry last_{{never, UINT64_MAX}, nullptr};  // ends every list
+  Entry last_{{{never, UINT64_MAX}}, nullptr};  // ends every list
   std::array<std::uint64_t, most_words> occupied_{};
   std::array<Entry*, 64 * most_words> heads_{};
 };

@@ -36,6 +36,17 @@ struct Event {
   }
 };
 
+/// An event of a Sweeper.
+struct Posting : Event {
+  /// What the target needs to know of `data`, where that saves it a look. 0 says nothing.
+  std::uint64_t ticket;
+
+  void assign(const Event& event, std::uint64_t its_ticket) {
+    Event::assign(event);
+    ticket = its_ticket;
+  }
+};
+
 /// As one wide comparison, which takes no branch. No event lies before time 0.
 inline constexpr auto later = [](const Event& a, const Event& b) {
   const auto key = [](const Event& event) {

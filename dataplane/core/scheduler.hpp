@@ -22,16 +22,13 @@ class Scheduler : Pinned {
   void push(const Event& event, std::uint32_t node = 0) {
     sweeps_ ? sweeper_.push(event, node) : put_in_order(event.at, event.order, event.target, event.data);
   }
-  /// The same, for one that is at least a link's delay away.
-  void post(const Event& event, std::uint32_t node) {
-    sweeps_ ? sweeper_.post(event, node) : put_in_order(event.at, event.order, event.target, event.data);
-  }
 
   /// Leaves all events to a Sweeper, which its owner then runs.
   void sweep_by_node(const std::vector<std::uint8_t>& sides) {
     sweeper_.set_sides(sides);
     sweeps_ = true;
   }
+  bool sweeps() const { return sweeps_; }
   Sweeper& sweeper() { return sweeper_; }
   const Sweeper& sweeper() const { return sweeper_; }
   /// No event may lie before it.

@@ -4,7 +4,7 @@ namespace weft {
 
 void TurnTaker::take_turn(Sweeper& sweeper) {
   sweeper.run_turn<Fetching{}>(
-      [](Sweeper::Step /*step*/, EventTarget& target, void* data) { target.on_event(data); });
+      [](Sweeper::Step /*step*/, const Posting& event) { event.target->on_event(event.data); });
 }
 
 void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
@@ -16,8 +16,8 @@ void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
 }
 
 [[gnu::noinline]] void Sweeper::post_slowly(Time at, std::uint64_t order, EventTarget* target, void* data,
-                                            Inbox& inbox) {
-  const Event event{at, order, target, data};
+                                            std::uint64_t ticket, Inbox& inbox) {
+  const Posting event{{at, order, target, data}, ticket};
   *inbox.group_earliest = std::min(*inbox.group_earliest, at);
   if (at > horizon_) {
     Seat& seat = seat_of(inbox);
@@ -28,7 +28,7 @@ void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
   }
   next_event_ = last_event_ = nullptr;  // they may point into this inbox
   const std::size_t room = std::max<std::size_t>(8, 2 * inbox.count());
-  auto larger = std::make_unique_for_overwrite<Event[]>(room);
+  auto larger = std::make_unique_for_overwrite<Posting[]>(room);
   inbox.end = std::copy(inbox.events.get(), inbox.end, larger.get());
   inbox.limit = larger.get() + room;
   inbox.events = std::move(larger);
@@ -36,7 +36,8 @@ void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
 }
 
 [[gnu::noinline]] void Sweeper::put_off(Time at, std::uint64_t order, EventTarget* target, void* data) {
-  if (!try_post({at, order, target, data}, *running_)) post_slowly(at, order, target, data, *running_);
+  if (!try_post({{at, order, target, data}, 0}, *running_))
+    post_slowly(at, order, target, data, 0, *running_);
 }
 
 [[gnu::noinline]] void Sweeper::add_entries() {
@@ -56,13 +57,13 @@ void Sweeper::take_due(Inbox& inbox) {
   agenda_.expect(count);
 
   // A list is cheapest to add to at its head, so the latest go first. Senders post nearly in order.
-  Event* const first = inbox.events.get();
+  Posting* const first = inbox.events.get();
   if (count > many) std::sort(first, inbox.end, [](const Event& a, const Event& b) { return later(b, a); });
   Agenda::Entry* entry = first_entries_.data();
-  Event* kept = inbox.end;
-  for (const Event* event = inbox.end; event != first;) {
+  Posting* kept = inbox.end;
+  for (const Posting* event = inbox.end; event != first;) {
     if (agenda_.covers((--event)->at)) [[likely]] {
-      entry->event.assign(*event);
+      entry->event.assign(*event, event->ticket);
       agenda_.insert(*entry++);
     } else {
       *inbox.group_earliest = lesser(*inbox.group_earliest, event->at);
@@ -73,10 +74,10 @@ void Sweeper::take_due(Inbox& inbox) {
   next_entry_ = entry;
 }
 
-[[gnu::noinline]] void Sweeper::take_far(Inbox& inbox, Seat& seat) {
+[[gnu::noinline]] void Sweeper::take_far(Seat& seat) {
   while (seat.earliest_far <= end_) {
     std::ranges::pop_heap(seat.far, later);
-    push(seat.far.back(), static_cast<std::uint32_t>(&inbox - inboxes_.data()));
+    enter(seat.far.back(), seat.far.back().ticket);
     seat.far.pop_back();
     seat.earliest_far = seat.far.empty() ? never : seat.far.front().at;
   }
@@ -94,7 +95,8 @@ void Sweeper::plan_fetches(std::size_t turn) {
   last_event_ = next.end;
   if (turn + 3 >= due_.size()) return;
   const Inbox& soon = *due_[turn + 2];
-  for (int i = 0; i < 4; ++i) __builtin_prefetch(soon.events.get() + 2 * i);
+  for (int i = 0; i < 4; ++i)
+    __builtin_prefetch(reinterpret_cast<const char*>(soon.events.get()) + CacheLines::line_bytes * i);
   for (int i = 0; i < 2; ++i) __builtin_prefetch(seat_of(soon).lines.data() + 8 * i);
   __builtin_prefetch(&seat_of(*due_[turn + 3]));
 }
@@ -130,7 +132,7 @@ void Sweeper::run(int side, Time start, Time end) {
     Seat& seat = seat_of(inbox);
     plan_fetches(i);
     take_due(inbox);
-    if (seat.earliest_far <= end_) take_far(inbox, seat);
+    if (seat.earliest_far <= end_) take_far(seat);
     *inbox.group_earliest = lesser(*inbox.group_earliest, seat.earliest_far);
     now_ = latest_run_;
     seat.taker->take_turn(*this);

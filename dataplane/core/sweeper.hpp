@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "dataplane/core/agenda.hpp"
@@ -48,12 +48,12 @@ class Sweeper : Pinned {
     void follow_with(const Event& event) const {
       if (!sweeper_.agenda_.covers(event.at)) [[unlikely]]
         return sweeper_.put_off(event.at, event.order, event.target, event.data);
-      entry_.event.assign(event);
+      entry_.event.assign(event, 0);
       sweeper_.agenda_.insert(entry_);
     }
 
     /// As Sweeper::post(). It may refuse, and does for a node that another Sweeper runs.
-    bool try_post(const Event& event, std::uint32_t node) const {
+    bool try_post(const Posting& event, std::uint32_t node) const {
       return sweeper_.try_post(event, sweeper_.inboxes_[node]);
     }
 
@@ -74,18 +74,13 @@ class Sweeper : Pinned {
   void list_inbox(std::uint32_t node, CacheLines& lines) const { lines.add(inboxes_[node]); }
 
   void push(const Event& event, std::uint32_t node) {
-    if (&inboxes_[node] != running_ || !agenda_.covers(event.at)) return post(event, node);
-    if (next_entry_ == last_entry_) [[unlikely]]
-      add_entries();
-    Agenda::Entry& entry = *next_entry_++;
-    entry.event.assign(event);
-    agenda_.insert(entry);
+    &inboxes_[node] == running_&& agenda_.covers(event.at) ? enter(event, 0) : post({event, 0}, node);
   }
 
   /// The same, for an event that cannot fall in its node's present turn.
-  void post(const Event& event, std::uint32_t node) {
+  void post(const Posting& event, std::uint32_t node) {
     if (!try_post(event, inboxes_[node])) [[unlikely]]
-      post_slowly(event.at, event.order, event.target, event.data, inboxes_[node]);
+      post_slowly(event.at, event.order, event.target, event.data, event.ticket, inboxes_[node]);
   }
 
   /// The time of a side's earliest event, or `never`.
@@ -94,7 +89,7 @@ class Sweeper : Pinned {
   /// Runs a side's events from `start`, before which it has none, up to and including `end`.
   void run(int side, Time start, Time end);
 
-  /// Hands the running node's events, in order, to `run_event(step, target, data)`.
+  /// Hands the running node's events, in order, to `run_event(step, posting)`.
   template <Fetching fetching, typename Run>
   void run_turn(Run run_event);
 
@@ -110,10 +105,10 @@ class Sweeper : Pinned {
 
   /// A node's events of the near future, in no order.
   struct alignas(32) Inbox {
-    Event* end = nullptr;
-    Event* limit = nullptr;
+    Posting* end = nullptr;
+    Posting* limit = nullptr;
     Time* group_earliest = nullptr;
-    std::unique_ptr<Event[]> events;
+    std::unique_ptr<Posting[]> events;
 
     std::size_t count() const { return end - events.get(); }
   };
@@ -123,7 +118,7 @@ class Sweeper : Pinned {
     Time earliest_far = never;
     TurnTaker* taker = nullptr;
     CacheLines lines;
-    std::vector<Event> far;  // a heap
+    std::vector<Posting> far;  // a heap
   };
 
   Seat& seat_of(const Inbox& inbox) { return seats_[&inbox - inboxes_.data()]; }
@@ -139,7 +134,13 @@ class Sweeper : Pinned {
 
   template <Fetching fetching>
   [[gnu::always_inline]] void fetch_packet() {
-    const Event* event = next_event_++;
+    if constexpr (fetching.packet_lines == 0) {
+      const auto* line = reinterpret_cast<const char*>(std::exchange(next_event_, next_event_ + 3) + 6);
+      __builtin_prefetch(line);
+      __builtin_prefetch(line + CacheLines::line_bytes);
+      return;
+    }
+    const Posting* event = next_event_++;
     const auto data = reinterpret_cast<std::uintptr_t>(event->data);  // it may be null
     for (int i = 0; i < fetching.packet_lines; ++i)
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -147,18 +148,27 @@ class Sweeper : Pinned {
     __builtin_prefetch(event + 8);
   }
 
-  bool try_post(const Event& event, Inbox& inbox) const {
-    Event* const place = inbox.end;
+  void enter(const Event& event, std::uint64_t ticket) {
+    if (next_entry_ == last_entry_) [[unlikely]]
+      add_entries();
+    Agenda::Entry& entry = *next_entry_++;
+    entry.event.assign(event, ticket);
+    agenda_.insert(entry);
+  }
+
+  bool try_post(const Posting& event, Inbox& inbox) const {
+    Posting* const place = inbox.end;
     if (event.at > horizon_ || place == inbox.limit) [[unlikely]]
       return false;
     inbox.end = place + 1;
-    place->assign(event);
+    place->assign(event, event.ticket);
     __builtin_prefetch(place + 2, 1);
     *inbox.group_earliest = lesser(*inbox.group_earliest, event.at);
     return true;
   }
 
-  void post_slowly(Time at, std::uint64_t order, EventTarget* target, void* data, Inbox& inbox);
+  void post_slowly(Time at, std::uint64_t order, EventTarget* target, void* data, std::uint64_t ticket,
+                   Inbox& inbox);
   /// For a later turn of the running node.
   void put_off(Time at, std::uint64_t order, EventTarget* target, void* data);
   void add_entries();
@@ -166,7 +176,7 @@ class Sweeper : Pinned {
   /// For the next two turns.
   void plan_fetches(std::size_t turn);
   void take_due(Inbox& inbox);
-  void take_far(Inbox& inbox, Seat& seat);
+  void take_far(Seat& seat);
 
   Time& now_;
   Time end_{};
@@ -177,8 +187,8 @@ class Sweeper : Pinned {
   /// What is still to be fetched for the next turn.
   const void* const* next_line_ = nullptr;
   const void* const* last_line_ = nullptr;
-  const Event* next_event_ = nullptr;
-  const Event* last_event_ = nullptr;
+  const Posting* next_event_ = nullptr;
+  const Posting* last_event_ = nullptr;
   /// The entries that this turn has not used yet. It starts in the first block, and may add more.
   Agenda::Entry* next_entry_ = nullptr;
   Agenda::Entry* last_entry_ = nullptr;
@@ -198,18 +208,20 @@ template <Fetching fetching, typename Run>
 void Sweeper::run_turn(Run run_event) {
   agenda_.drain([&](Agenda::Entry& entry) {
     if (next_line_ < last_line_) fetch_lines<fetching>();
-    if (next_event_ != last_event_) fetch_packet<fetching>();
-    const Event& event = entry.event;
+    if (next_event_ < last_event_) fetch_packet<fetching>();
+    const Posting& event = entry.event;
     if (event.at > end_) [[unlikely]] {
-      if (!try_post(event, *running_)) put_off(event.at, event.order, event.target, event.data);
+      if (!try_post(event, *running_))
+        post_slowly(event.at, event.order, event.target, event.data, event.ticket, *running_);
       return;
     }
     ++events_run_;
-    now_ = event.at;
-    run_event(Step(*this, entry), *event.target, event.data);
+    const Step step(*this, entry);
+    now_ = step.now();
+    run_event(step, event);
   });
   while (next_line_ < last_line_) fetch_lines<Fetching{CacheLines::widest_read}>();
-  while (next_event_ != last_event_) fetch_packet<fetching>();
+  while (next_event_ < last_event_) fetch_packet<fetching>();
 }
 
 }  // namespace weft

@@ -15,6 +15,7 @@ class alignas(128) Mailbag {
   struct Label {
     Time at;
     std::uint64_t order;
+    Ticket ticket;
     std::uint32_t node;
     std::uint16_t port;
   };

@@ -53,16 +53,18 @@ class Node : public TurnTaker {
   virtual void receive(Port& port, PacketPtr packet) = 0;
   /// Gives the port its next packet. A node with none returns null and withdraws the priority.
   virtual PacketPtr dequeue(Port& port, Priority priority) = 0;
+  /// A port is no longer plain, or has new settings.
+  virtual void forget_shortcuts() {}
+  /// Gives the ports' counters what the node has counted for them.
+  virtual void update_counters() {}
+
   /// The port is about to repeat its pause frame. The node releases what it no longer needs held.
   virtual void review_pauses(Port& /*port*/) {}
   /// A lane has waited for credit beyond its lifetime.
   virtual void discard_queue(Port& /*port*/, Priority /*lane*/) {}
   /// Sends a packet of the node's management agent: out of a given port, or else by its LID.
   virtual void send_management(PacketPtr packet, Port* /*egress*/) { consume(std::move(packet)); }
-  virtual void list_hot_lines(CacheLines& lines) {
-    lines.add_range(this, &name_);
-    for (const std::unique_ptr<Port>& each : ports_) each->list_hot_lines(lines);
-  }
+  virtual void list_hot_lines(CacheLines& lines) { lines.add_range(this, &name_); }
   /// Counts the packets in the node's queues.
   virtual Count packets_held() const = 0;
 

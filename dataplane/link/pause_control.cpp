@@ -41,16 +41,17 @@ void PauseControl::announce(PrioritySet priorities) {
   port_.poke();
 }
 
-[[gnu::noinline]] void PauseControl::hold(Priority priority) {
+[[gnu::noinline]] Time PauseControl::hold(Priority priority) {
   if (!contains(holding_, priority)) {
     holding_ |= only(priority);
     held_since_[priority] = port_.node().now();
     ++port_.node().world().pauses_begun;
-    ++port_.counters(priority).pauses;
+    ++port_.tally(priority).pauses;
     announce(only(priority));
   } else if (port_.node().now() - last_frame_ > port_.reaction_time()) {
     announce(only(priority));  // the peer should have stopped by now, so the frame may be lost
   }
+  return last_frame_ + port_.reaction_time();
 }
 
 [[gnu::noinline]] void PauseControl::release(Priority priority) {
@@ -69,7 +70,7 @@ void PauseControl::write_frame(Packet& packet) {
   frame.per_priority = config_.per_priority;
   frame.priorities = due_ | holding_;
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (contains(frame.priorities, priority)) ++port_.counters(priority).pause_frames_sent;
+    if (contains(frame.priorities, priority)) ++port_.tally(priority).pause_frames_sent;
     if (contains(holding_, priority)) frame.quanta[frame.per_priority ? priority : 0] = config_.quanta;
   }
   due_ = 0;
@@ -81,7 +82,7 @@ void PauseControl::write_frame(Packet& packet) {
 void PauseControl::receive(const PauseHeader& frame) {
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (frame.per_priority && !contains(frame.priorities, priority)) continue;
-    ++port_.counters(priority).pause_frames_received;
+    ++port_.tally(priority).pause_frames_received;
     if (frame.per_priority == config_.per_priority) {
       paused_until_[priority] = port_.node().now() + time_of(frame.quanta[frame.per_priority ? priority : 0]);
     }

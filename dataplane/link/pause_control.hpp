@@ -21,7 +21,8 @@ class PauseControl : Pinned {
   const PauseConfig& config() const { return config_; }
 
   /// Asks the peer to stop sending a priority, until release().
-  void hold(Priority priority);
+  /// Asking again does nothing up to the time that it returns.
+  Time hold(Priority priority);
   void release(Priority priority);
 
   PrioritySet holding() const { return holding_; }

@@ -14,8 +14,10 @@ Port::Port(Node& node, std::uint16_t index, const LinkConfig& link)
 }
 
 void Port::review_plainness() {
+  const bool was_plain = plain_;
   plain_ = up_ && !blocked_ && !faulty_ && !credits_ && !retry_ && !tap_ && wire_ == nullptr &&
            peer_ != this && pause_.dropping() == 0 && !earliest_arrival_;
+  if (was_plain && !plain_) node_.forget_shortcuts();
 }
 
 // Frames keep their order when a delay is shortened under them. A credit packet counts those before it.
@@ -51,12 +53,14 @@ void Port::set_wire(Wire* wire) {
 void Port::connect(Port& a, Port& b) {
   for (const auto& [near, far] : {std::pair(&a, &b), std::pair(&b, &a)}) {
     near->peer_ = far;
+    near->peer_mac_ = far->node_.mac();
     near->peer_node_ = far->node_.number();
     near->review_flight();
   }
 }
 
 void Port::configure(const LinkConfig& link) {
+  node_.forget_shortcuts();
   link_ = link;
   ps_per_byte_ = link.rate.ps_per_byte();
   faulty_ = link.loss + link.duplicate + link.reorder > 0 || link.drop_every > 0;
@@ -99,39 +103,47 @@ Time Port::reaction_time() const {
 void Port::on_event(void* data) { node_.handle(*this, static_cast<Packet*>(data)); }
 
 void Node::handle(Port& port, Packet* arrived) {
-  if (arrived != nullptr) --frames_out_less_in_;
-  port.handle_with_care(arrived);
+  if (arrived == nullptr) return port.serve_with_care();
+  --frames_out_less_in_;
+  port.accept(PacketPtr(arrived));
 }
 
-[[gnu::noinline]] void Port::handle_with_care(Packet* arrived) {
-  if (arrived != nullptr) return accept(PacketPtr(arrived));
-  engaged_ = false;
-  poke();
+Ticket Port::ticket_for(const Packet& packet) const { return ticket_from(node_.mac(), packet); }
+
+void Port::address(Packet& packet, Ticket ticket) const { packet.readdress(node_.mac(), peer_mac_, ticket); }
+
+[[gnu::flatten, gnu::noinline]] void Port::accept_ticketed(Packet& packet, Ticket ticket) {
+  if (ticket != 0) address_arrival(node_, packet, ticket);
+  accept(PacketPtr(&packet));
 }
 
 void Port::accept(PacketPtr packet) {
   if (!plain_ || !packet->is_routine()) return accept_with_care(std::move(packet));
   packet->priority = classifier_->of_ip(*packet);
-  count_arrival(packet->priority, packet->frame_bytes);
+  count_arrivals(packet->priority, packet->frame_bytes);
   node_.receive(*this, std::move(packet));
 }
 
 [[gnu::flatten, gnu::noinline]] void Port::poke() {
   if (engaged_ || !has_work()) return;
   engaged_ = true;
-  if (node_.now() >= free_at_) {
-    if (replay_due()) [[unlikely]] {
-      PacketPtr packet = retry_->next_replay();
-      occupy(node_.now(), packet->wire_bytes());
-      count_extra(*packet);
-      transmit(std::move(packet));
-    } else if (PacketPtr packet = take_next()) {
-      launch(std::move(packet));
-    }
-    engaged_ = has_work();
+  node_.now() >= free_at_ ? node_.handle(*this, nullptr) : wake_at(PlainStep(node_), node_, free_at_);
+}
+
+[[gnu::flatten, gnu::noinline]] void Port::serve_with_care() {
+  if (replay_due()) [[unlikely]] {
+    PacketPtr packet = retry_->next_replay();
+    occupy(*packet);
+    count_extra(*packet);
+    transmit(std::move(packet));
+  } else if (PacketPtr packet = take_next()) {
+    launch(std::move(packet));
   }
+  engaged_ = has_work();
   if (engaged_) wake_at(PlainStep(node_), node_, std::max(free_at_, node_.now()));
 }
+
+void Port::occupy(const Packet& packet) { free_at_ = node_.now() + time_on_wire(packet.wire_bytes()); }
 
 PacketPtr Port::take_next() {
   for (;;) {
@@ -179,19 +191,15 @@ Time Port::arrival_of(const Packet& packet) {
   return earliest_arrival_.value_or(free_at_ + flight_);
 }
 
-void Port::launch(PacketPtr packet) {
-  Packet& frame = *packet.release();
-  if (!plain_ || !frame.is_routine()) return launch_with_care(frame);
-  send(PlainStep(node_), node_, frame, frame.priority, frame.frame_bytes, frame.is_labelled_data());
-}
+void Port::launch(PacketPtr packet) { launch(PlainStep(node_), node_, *packet.release()); }
 
 [[gnu::noinline]] void Port::launch_with_care(Packet& frame) {
   frame.summarise();
-  occupy(node_.now(), frame.wire_bytes());
+  occupy(frame);
   PacketPtr packet = vet_departure(PacketPtr(&frame));
   if (!packet) return;
   frame.is_flow_control() ? count_extra(frame)
-                          : count_departure(frame.priority, frame.frame_bytes, frame.is_data());
+                          : count_departures(frame.priority, frame.frame_bytes, frame.is_data());
   transmit(std::move(packet));
 }
 
@@ -214,13 +222,17 @@ void Port::send_in_gap(PacketPtr packet) { deliver_at(node_.now() + link_.delay,
 
 void Port::deliver_at(Time arrival, PacketPtr packet) {
   ++node_.frames_out_less_in_;
-  deliver(arrival, node_.clock().take_order(), *packet.release());
+  deliver(arrival, node_.clock().take_order(), *packet.release(), 0);
 }
 
-[[gnu::noinline]] void Port::deliver(Time arrival, std::uint64_t order, Packet& packet) {
+[[gnu::noinline]] void Port::deliver(Time arrival, std::uint64_t order, Packet& packet, Ticket ticket) {
   if (mailbag_ != nullptr)
-    return mailbag_->put({arrival, order, peer_node_, peer_->index_}, PacketPtr(&packet));
-  node_.world().scheduler.post({arrival, order, peer_, &packet}, peer_node_);
+    return mailbag_->put({arrival, order, ticket, peer_node_, peer_->index_}, PacketPtr(&packet));
+  Scheduler& scheduler = node_.world().scheduler;
+  if (scheduler.sweeps())
+    return scheduler.sweeper().post({{arrival, order, peer_, &packet}, ticket}, peer_node_);
+  if (ticket != 0) address(packet, ticket);
+  scheduler.push({arrival, order, peer_, &packet});
 }
 
 Time Port::disturb(const Packet& packet, Time arrival) {
@@ -268,7 +280,7 @@ bool Port::is_lost(const Packet& packet) {
   packet->summarise();
   if (!packet->infiniband) packet->priority = classify(*packet);
   const Priority lane = packet->priority;
-  count_arrival(lane, packet->frame_bytes);
+  count_arrivals(lane, packet->frame_bytes);
   if (has_credits(lane)) credits_->on_received(*packet);
   node_.receive(*this, std::move(packet));
   if (has_credits(lane)) credits_->review(lane);
@@ -288,6 +300,7 @@ void Port::accept_flow_control(PacketPtr packet) {
 }
 
 PortCounters Port::counters() const {
+  node_.update_counters();
   PortCounters all = counters_;
   for (const PriorityCounters& each : counters_.priorities) {
     all.tx_packets += each.tx_packets;
@@ -299,7 +312,13 @@ PortCounters Port::counters() const {
   return all;
 }
 
+PriorityCounters Port::counters(Priority priority) const {
+  node_.update_counters();
+  return counters_.priorities[priority];
+}
+
 Count Port::wire_bytes_sent() const {
+  node_.update_counters();
   const Count gap = link_.infiniband ? delimiter_bytes : frame_gap_bytes;
   Count sent = counters_.tx_bytes + counters_.tx_packets * gap;
   for (const PriorityCounters& each : counters_.priorities) sent += each.tx_bytes + each.tx_packets * gap;
@@ -313,15 +332,6 @@ PrioritySet Port::used() const {
       set |= only(priority);
   }
   return set;
-}
-
-void Port::list_hot_lines(CacheLines& lines) const {
-  const PrioritySet busy = used();
-  if (busy == 0) return;
-  lines.add(backlog_);
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (contains(busy, priority)) lines.add(counters_.priorities[priority].tx_packets);
-  }
 }
 
 [[gnu::noinline]] void Port::drop(PacketPtr packet, DropReason reason) {

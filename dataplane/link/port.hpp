@@ -63,9 +63,20 @@ class alignas(64) Port final : public EventTarget {
       credits_->note_backlog();
   }
 
-  /// Whether an offer would be taken at once, with nothing else to choose from. send() then does the same.
+  /// It is up, on a sound Ethernet link inside the engine, with no credits, retry, tap or watchdog at work.
+  bool is_plain() const { return plain_; }
+
+  /// Whether a plain port would take an offer at once, with nothing else to choose from.
   bool is_free_for(PrioritySet priority, Time now) const {
-    return none_of(engaged_, now < free_at_, (stopped_ & priority) != 0) && plain_;
+    return none_of(engaged_, now < free_at_, (stopped_ & priority) != 0);
+  }
+
+  /// The ticket that a packet would leave with, or 0.
+  Ticket ticket_for(const Packet& packet) const;
+  /// Writes what its ticket stands for into a packet that leaves here.
+  void address(Packet& packet, Ticket ticket) const;
+  Time time_on_wire(Bytes wire_bytes) const {
+    return Time(static_cast<std::int64_t>(static_cast<double>(wire_bytes) * ps_per_byte_));
   }
   /// To be called when pauses, or pause frames that are due, have changed.
   void note_pauses();
@@ -82,19 +93,35 @@ class alignas(64) Port final : public EventTarget {
   /// Runs the events of the node and all its ports.
   template <Fetching fetching, typename Owner>
   static void run_turn(Owner& owner, Sweeper& sweeper);
-  /// Runs one of the port's own.
-  template <typename Step, typename Owner>
-  void handle(Step step, Owner& owner, Packet* arrived);
-  /// As offer(), on a port without credits.
+  /// Runs one of the port's own, for Node::handle().
+  template <typename Owner>
+  void handle(Owner& owner, Packet* arrived);
+  /// As address(), for one that has come in.
+  inline void address_arrival(const Node& owner, Packet& packet, Ticket ticket) const;
+  /// As offer(), on a plain port.
   template <typename Step>
   void offer(Step step, Node& owner, PrioritySet priority);
   /// Like offer(), but the port asks for it only after the present event, so the caller is not re-entered.
   template <typename Step>
   void offer_soon(Step step, Node& owner, Priority priority);
-  /// As launch(), for a routine packet and a plain port.
   template <typename Step>
-  void send(Step step, Node& owner, Packet& packet, Priority priority, Bytes size, bool is_data);
-  inline void count_arrival(Priority priority, Bytes size);
+  void launch(Step step, Node& owner, Packet& packet);
+  /// The same, for a caller that counts the packet.
+  template <typename Step>
+  void send(Step step, Node& owner, Packet& packet, Ticket ticket, Time on_wire);
+
+  void count_arrivals(Priority priority, Count size, Count packets = 1) {
+    PriorityCounters& own = tally(priority);
+    own.rx_packets += packets;
+    own.rx_bytes += packets * size;
+  }
+
+  void count_departures(Priority priority, Count size, bool is_data, Count packets = 1) {
+    PriorityCounters& own = tally(priority);
+    own.tx_packets += packets;
+    own.tx_bytes += packets * size;
+    own.tx_data_packets += is_data ? packets : 0;
+  }
 
   /// Ends a packet's life here, and counts why.
   void drop(PacketPtr packet, DropReason reason);
@@ -117,7 +144,7 @@ class alignas(64) Port final : public EventTarget {
   Time free_at() const { return free_at_; }
   /// Whether credits make this priority lossless.
   bool has_credits(Priority priority) const { return contains(credited_, priority); }
-  bool has_any_credits() const { return credited_ != 0; }
+
   CreditControl& credits() const { return *credits_; }
   /// Whether data can pass.
   bool active() const { return subnet_ ? subnet_->state() == PortState::active : up_; }
@@ -125,13 +152,13 @@ class alignas(64) Port final : public EventTarget {
   SubnetPort& subnet() const { return *subnet_; }
   PauseControl& pause() { return pause_; }
   const PauseControl& pause() const { return pause_; }
-  /// A copy, with the totals added up.
   PortCounters counters() const;
-  PriorityCounters& counters(Priority priority) { return counters_.priorities[priority]; }
-  const PriorityCounters& counters(Priority priority) const { return counters_.priorities[priority]; }
-  /// Its totals of frames and bytes leave out what the priorities count.
+  PriorityCounters counters(Priority priority) const;
+  /// Where things are counted. The port's totals of frames and bytes leave out what the priorities have, and
+  /// those may lag behind the node's own counts.
   PortCounters& tally() { return counters_; }
   const PortCounters& tally() const { return counters_; }
+  PriorityCounters& tally(Priority priority) { return counters_.priorities[priority]; }
 
   /// The longest that frames keep arriving after this port has begun to send a pause frame.
   Time reaction_time() const;
@@ -140,21 +167,33 @@ class alignas(64) Port final : public EventTarget {
 
   /// Those on which frames have come or gone.
   PrioritySet used() const;
-  void list_hot_lines(CacheLines& lines) const;
+  void list_hot_lines(CacheLines& lines) const { lines.add(backlog_); }
 
  private:
   friend Node;
 
   /// With a packet: it has arrived. Without: the wire has become free.
   void on_event(void* data) override;
-  /// The same, the ordinary way.
-  void handle_with_care(Packet* arrived);
+  template <typename Step, typename Owner>
+  void arrive(Step step, Owner& owner, Packet& packet, Ticket ticket);
+  /// The ticket may be 0.
+  void accept_ticketed(Packet& packet, Ticket ticket);
+  /// The wire is free, and the port engaged.
+  template <typename Step, typename Owner>
+  void serve(Step step, Owner& owner);
+  void serve_with_care();
   template <typename Step>
   void wake_at(Step step, Node& owner, Time at);
-  inline Time occupy(Time now, Bytes wire_bytes);
-  inline void count_departure(Priority priority, Bytes size, bool is_data);
+  void occupy(const Packet& packet);
   void count_extra(const Packet& packet);
-  void deliver(Time arrival, std::uint64_t order, Packet& packet);
+  void deliver(Time arrival, std::uint64_t order, Packet& packet, Ticket ticket);
+
+  Ticket ticket_from(Mac own, const Packet& packet) const {
+    const bool fit = plain_ && packet.source_mac == own && packet.destination_mac == peer_mac_ &&
+                     packet.frame_bytes <= largest_frame_;
+    return fit ? packet.ticket() : 0;
+  }
+
   void deliver_at(Time arrival, PacketPtr packet);
 
   PrioritySet sendable() const {
@@ -192,7 +231,6 @@ class alignas(64) Port final : public EventTarget {
   PrioritySet stopped_ = 0;  // by pauses
   PrioritySet credited_ = 0;
   bool pause_due_ = false;
-  /// It is up, on a sound Ethernet link inside the engine, with no credits, retry, tap or watchdog at work.
   bool plain_ = false;
   bool engaged_ = false;  // choosing a packet, or due to be woken when the wire is free
 
@@ -200,11 +238,12 @@ class alignas(64) Port final : public EventTarget {
   Time free_at_{};
   double ps_per_byte_ = 0;
   Time flight_{};  // the cable's delay and the peer's latency
-  const Classifier* classifier_ = nullptr;
+  Mac peer_mac_{};
   std::uint32_t peer_node_ = 0;
   std::uint16_t index_;
   std::uint16_t largest_frame_ = 0;
   Node& node_;
+  const Classifier* classifier_ = nullptr;
   Mailbag* mailbag_ = nullptr;
   bool up_ = true;
   bool blocked_ = false;

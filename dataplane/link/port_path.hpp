@@ -6,8 +6,8 @@
 // part of the way. All that is rare is in port.cpp, which gives the same results for routine packets too.
 //
 // The owner has two functions for this. Each does all that the ordinary way would, or nothing and says so.
-//   bool take_routine(step, port, packet)      as Port::accept()
-//   bool send_routine(step, port, priority)    as Node::dequeue() and Port::launch()
+//   bool take_routine(step, port, packet, ticket)    as Port::accept()
+//   bool send_routine(step, port, priority)          as Node::dequeue() and Port::launch()
 
 namespace weft {
 
@@ -18,7 +18,7 @@ class PlainStep {
 
   Time now() const { return now_; }
   void follow_with(const Event& event) const { node_.world().scheduler.push(event, node_.number()); }
-  static bool try_post(const Event& /*event*/, std::uint32_t /*node*/) { return false; }
+  static bool try_post(const Posting& /*posting*/, std::uint32_t /*node*/) { return false; }
 
  private:
   const Node& node_;
@@ -27,25 +27,40 @@ class PlainStep {
 
 template <Fetching fetching, typename Owner>
 void Port::run_turn(Owner& owner, Sweeper& sweeper) {
-  sweeper.run_turn<fetching>([&owner](Sweeper::Step step, EventTarget& target, void* data) {
-    if (!target.is_port()) [[unlikely]]
-      return target.on_event(data);
-    static_cast<Port&>(target).handle(step, owner, static_cast<Packet*>(data));
+  sweeper.run_turn<fetching>([&owner](Sweeper::Step step, const Posting& event) {
+    if (event.ticket != 0)
+      return static_cast<Port*>(event.target)
+          ->arrive(step, owner, *static_cast<Packet*>(event.data), event.ticket);
+    if (event.data != nullptr || !event.target->is_port()) [[unlikely]]
+      return event.target->on_event(event.data);
+    static_cast<Port*>(event.target)->serve(step, owner);
   });
 }
 
+template <typename Owner>
+void Port::handle(Owner& owner, Packet* arrived) {
+  if (arrived == nullptr) return serve(PlainStep(owner), owner);
+  const bool direct = arrived->source_mac == peer_mac_ && arrived->destination_mac == owner.mac();
+  arrive(PlainStep(owner), owner, *arrived, direct ? arrived->ticket() : 0);
+}
+
 template <typename Step, typename Owner>
-void Port::handle(Step step, Owner& owner, Packet* arrived) {
-  if (arrived != nullptr) {
-    --owner.frames_out_less_in_;
-    if (!plain_ || !owner.take_routine(step, *this, *arrived)) [[unlikely]]
-      handle_with_care(arrived);
-    return;
-  }
+void Port::arrive(Step step, Owner& owner, Packet& packet, Ticket ticket) {
+  --owner.frames_out_less_in_;
+  if (!owner.take_routine(step, *this, packet, ticket)) [[unlikely]]
+    accept_ticketed(packet, ticket);
+}
+
+inline void Port::address_arrival(const Node& owner, Packet& packet, Ticket ticket) const {
+  packet.readdress(peer_mac_, owner.mac(), ticket);
+}
+
+template <typename Step, typename Owner>
+void Port::serve(Step step, Owner& owner) {
   const unsigned ready = without(backlog_, stopped_);
   if (!plain_ || pause_due_ || ready == 0 || (ready & (ready - 1)) != 0 ||
       !owner.send_routine(step, *this, static_cast<Priority>(std::countr_zero(ready)))) [[unlikely]]
-    return handle_with_care(nullptr);
+    return serve_with_care();
   if (without(backlog_, stopped_) != 0 || pause_due_) return wake_at(step, owner, free_at_);
   engaged_ = false;
 }
@@ -58,8 +73,8 @@ void Port::wake_at(Step step, Node& owner, Time at) {
 template <typename Step>
 void Port::offer(Step step, Node& owner, PrioritySet priority) {
   backlog_ |= priority;
-  if (engaged_ || (stopped_ & priority) != 0) return;
-  if (!plain_ || step.now() >= free_at_) [[unlikely]]
+  if (!none_of(engaged_, (stopped_ & priority) != 0)) return;
+  if (step.now() >= free_at_) [[unlikely]]
     return poke();
   engaged_ = true;
   wake_at(step, owner, free_at_);
@@ -76,31 +91,22 @@ void Port::offer_soon(Step step, Node& owner, Priority priority) {
 }
 
 template <typename Step>
-void Port::send(Step step, Node& owner, Packet& packet, Priority priority, Bytes size, bool is_data) {
-  if (size > largest_frame_) [[unlikely]]
-    return launch_with_care(packet);
-  const Time arrival = occupy(step.now(), size + frame_gap_bytes) + flight_;
-  count_departure(priority, size, is_data);
+void Port::send(Step step, Node& owner, Packet& packet, Ticket ticket, Time on_wire) {
+  free_at_ = step.now() + on_wire;
+  const Time arrival = free_at_ + flight_;
   ++owner.frames_out_less_in_;
   const std::uint64_t order = owner.clock().take_order();
-  if (!step.try_post({arrival, order, peer_, &packet}, peer_node_)) deliver(arrival, order, packet);
+  if (!step.try_post({{arrival, order, peer_, &packet}, ticket}, peer_node_))
+    deliver(arrival, order, packet, ticket);
 }
 
-inline Time Port::occupy(Time now, Bytes wire_bytes) {
-  return free_at_ = now + Time(static_cast<std::int64_t>(static_cast<double>(wire_bytes) * ps_per_byte_));
-}
-
-inline void Port::count_arrival(Priority priority, Bytes size) {
-  PriorityCounters& own = counters(priority);
-  ++own.rx_packets;
-  own.rx_bytes += size;
-}
-
-inline void Port::count_departure(Priority priority, Bytes size, bool is_data) {
-  PriorityCounters& own = counters(priority);
-  ++own.tx_packets;
-  own.tx_bytes += size;
-  own.tx_data_packets += is_data ? 1 : 0;
+template <typename Step>
+void Port::launch(Step step, Node& owner, Packet& packet) {
+  const Ticket ticket = ticket_from(owner.mac(), packet);
+  if (ticket == 0) [[unlikely]]
+    return launch_with_care(packet);
+  count_departures(packet.priority, packet.frame_bytes, packet.is_labelled_data());
+  send(step, owner, packet, ticket, time_on_wire(packet.frame_bytes + frame_gap_bytes));
 }
 
 }  // namespace weft

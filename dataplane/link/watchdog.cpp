@@ -26,7 +26,7 @@ void Watchdog::review() {
       storms_ = without(storms_, only(priority));
     } else if (contains(port_.backlog(), priority)) {
       storms_ |= only(priority);
-      ++port_.counters(priority).watchdog_storms;
+      ++port_.tally(priority).watchdog_storms;
     }
     // With nothing waiting, the peer's next refresh brings another look.
   }

@@ -3,95 +3,121 @@
 #include <deque>
 #include <map>
 
-#include "dataplane/switch/packet_ring.hpp"
+#include "dataplane/core/fifo.hpp"
+#include "dataplane/switch/shortcuts.hpp"
 
 namespace weft {
 
 /// What waits for one port and priority: in order of arrival, or in a virtual output queue for each
-/// ingress port. Those take turns, a frame each.
+/// ingress port. Those take turns, a frame each. Packets left in it at the end go with their pool.
 class alignas(64) EgressQueue {
  public:
+  /// A packet that came by a shortcut can also leave by it, without being fetched into the cache.
+  struct Waiting {
+    Packet* packet;
+    Shortcut* shortcut;
+
+    Packet& written_out() const { return shortcut != nullptr ? shortcut->write_into(*packet) : *packet; }
+  };
+
   /// No queue up to this length is marked.
   Bytes least_marked = 0;
+  Bytes peak = 0;
   bool by_ingress = false;
 
   bool empty() const { return bytes_ == 0; }
   Bytes bytes() const { return bytes_; }
 
-  /// Returns its length.
-  Bytes push(const Waiting& added, std::uint16_t ingress) {
-    Waiting& place = (by_ingress ? separate_ring(ingress) : common_).extend();
-    // Member by member: a wide copy of one that was just made would stall until its narrow stores had landed.
-    place.packet = added.packet;
-    place.account = added.account;
-    place.frame_bytes = added.frame_bytes;
-    place.is_plain = added.is_plain;
-    place.is_data = added.is_data;
-    return bytes_ += added.frame_bytes;
+  void push(PacketPtr packet) {
+    Packet& added = *packet.release();
+    push({&added, nullptr}, added.frame_bytes, added.ingress);
   }
 
-  Waiting pop() { return common_.empty() ? pop_separate() : pop_common(); }
+  void push(Packet& packet, Shortcut& shortcut) {
+    push({&packet, &shortcut}, shortcut.frame_bytes, shortcut.ingress);
+  }
 
-  /// Whether pop_common() may stand for pop(), and would give a plain one.
-  bool starts_plainly() const { return !common_.empty() && common_.front().is_plain; }
-  Waiting pop_common() { return pop_from(common_); }
+  PacketPtr pop() {
+    constexpr std::uint32_t ahead = 3;
+    if (!common_.empty()) __builtin_prefetch(common_.towards(ahead).packet, 1);
+    Packet& first = (common_.empty() ? pop_separate() : common_.pop()).written_out();
+    bytes_ -= first.frame_bytes;
+    return PacketPtr(&first);
+  }
+
+  /// Whether pop_by_shortcut() may stand for pop().
+  bool starts_with_shortcut() const { return !common_.empty() && common_.front().shortcut != nullptr; }
+
+  Waiting pop_by_shortcut() {
+    const Waiting first = common_.pop();
+    bytes_ -= first.shortcut->frame_bytes;
+    return first;
+  }
 
   /// The latest to arrive. Null if there is none, or if frames wait by ingress port.
-  Packet* last() { return common_.empty() ? nullptr : common_.back().packet; }
+  Packet* last() { return common_.empty() ? nullptr : &common_.back().written_out(); }
 
   PacketPtr take_last() {
-    const Waiting taken = common_.back();
-    common_.pop_back();
+    Packet& taken = common_.pop_back().written_out();
     bytes_ -= taken.frame_bytes;
-    return PacketPtr(taken.packet);
+    return PacketPtr(&taken);
   }
 
-  /// As PacketRing's.
+  /// As Fifo's.
   void rewind() { common_.rewind(); }
   const void* front_place() const { return common_.front_place(); }
 
+  /// Its packets will leave the ordinary way.
+  void forget_shortcuts() {
+    for_each_waiting([](Waiting& each) { each = {&each.written_out(), nullptr}; });
+  }
+
   template <typename Visit>
   void for_each(Visit visit) const {
-    common_.for_each(visit);
-    if (!separate_) return;
-    for (const PacketRing* queue : separate_->turns) queue->for_each(visit);
+    for_each_waiting([&visit](const Waiting& each) { visit(std::as_const(each.written_out())); });
   }
 
   std::size_t count() const {
     std::size_t total = 0;
-    for_each([&total](const Packet& /*packet*/) { ++total; });
+    for_each_waiting([&total](const Waiting& /*each*/) { ++total; });
     return total;
   }
 
  private:
   struct Separate {
-    std::map<std::uint16_t, PacketRing> queues;
-    std::deque<PacketRing*> turns;
+    std::map<std::uint16_t, Fifo<Waiting>> queues;
+    std::deque<Fifo<Waiting>*> turns;
   };
 
-  Waiting pop_from(PacketRing& ring) {
-    const Waiting first = ring.front();
-    ring.pop();
-    bytes_ -= first.frame_bytes;
-    return first;
+  void push(Waiting added, Bytes size, std::uint16_t ingress) {
+    bytes_ += size;
+    peak = greater(peak, bytes_);
+    by_ingress ? push_separate(added, ingress) : common_.push(added);
   }
 
-  [[gnu::noinline]] PacketRing& separate_ring(std::uint16_t ingress) {
+  [[gnu::noinline]] void push_separate(Waiting added, std::uint16_t ingress) {
     if (!separate_) separate_ = std::make_unique<Separate>();
-    PacketRing& queue = separate_->queues[ingress];
+    Fifo<Waiting>& queue = separate_->queues[ingress];
     if (queue.empty()) separate_->turns.push_back(&queue);
-    return queue;
+    queue.push(added);
   }
 
   [[gnu::noinline]] Waiting pop_separate() {
-    PacketRing* queue = separate_->turns.front();
+    Fifo<Waiting>* queue = separate_->turns.front();
     separate_->turns.pop_front();
-    const Waiting first = pop_from(*queue);
+    const Waiting first = queue->pop();
     if (!queue->empty()) separate_->turns.push_back(queue);
     return first;
   }
 
-  PacketRing common_;
+  template <typename Visit>
+  void for_each_waiting(Visit visit) const {
+    common_.for_each(visit);
+    if (!separate_) return;
+    for (const Fifo<Waiting>* queue : separate_->turns) queue->for_each(visit);
+  }
+
+  Fifo<Waiting> common_;
   Bytes bytes_ = 0;
   std::unique_ptr<Separate> separate_;
 };

@@ -1,7 +1,7 @@
 // Where a frame goes: bridging, routing, and what the switch answers itself.
 
 #include "dataplane/switch/ip_replies.hpp"
-#include "dataplane/switch/switch_path.hpp"
+#include "dataplane/switch/switch.hpp"
 
 namespace weft {
 
@@ -15,6 +15,9 @@ bool Switch::is_settled(const Port& ingress) const {
 [[gnu::flatten]] void Switch::receive(Port& ingress, PacketPtr packet) {
   packet->ingress = ingress.index();
   packet->ingress_priority = packet->priority;
+  ever_seen_ |= only(packet->priority);
+  has_news_ = true;
+  ++packets_looked_at_;
   if (!packet->is_routine() && packet->transport.opcode == reduce_opcode)
     return reduce(ingress, std::move(packet));
   if (packet->infiniband) return forward_by_lid(&ingress, std::move(packet));
@@ -154,15 +157,12 @@ void Switch::forward(Port& ingress, const NextHop& hop, PacketPtr packet) {
   Port& egress = port(hop.port);
   const Priority priority = packet->priority;
   if (!packet->is_routine() || !contains(ports_[ingress.index()].by_pause, priority) ||
-      priority != packet->ingress_priority || egress.has_any_credits())
+      priority != packet->ingress_priority)
     return enqueue(egress, std::move(packet));
   note_turn(ingress.index(), hop.port);
 
-  const std::uint32_t account = buffer_.place(ingress.index(), priority);
-  const Way way{&egress,       &queue_of(egress, priority), &buffer_.use(account), account, priority,
-                only(priority)};
-  if (is_settled(ingress)) flows_.remember(*packet, ingress, way);
-  pass(PlainStep(*this), way, *packet.release());
+  if (is_settled(ingress)) add_shortcut(ingress, egress, *packet);
+  enqueue_routine(ingress, egress, std::move(packet));
 }
 
 // Hosts see the whole fabric as one subnet. So their own switch answers for all that it has a route

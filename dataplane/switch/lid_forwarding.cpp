@@ -58,7 +58,7 @@ void Switch::discard_queue(Port& egress, Priority priority) {
   EgressQueue& waiting = queue_of(egress, priority);
   egress.withdraw(priority);
   for (std::size_t left = waiting.count(); left > 0; --left) {
-    PacketPtr packet(waiting.pop().packet);
+    PacketPtr packet = waiting.pop();
     release(egress, *packet);
     egress.drop(std::move(packet), DropReason::lifetime);
   }

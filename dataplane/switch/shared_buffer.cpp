@@ -10,6 +10,9 @@ void SharedBuffer::configure(const BufferConfig& buffer, std::span<const SwitchP
   cell_ = buffer.cell;
   per_cell_ = (Bytes{1} << cell_shift) / cell_ + 1;
   shared_ = plan_.shared;
+  headroom_pool_ = plan_.headroom_pool;
+  limits_.clear();
+  limits_.reserve(ports.size());
   port_count_ = ports.size();
 
   uses_.resize(priority_count * port_count_);
@@ -21,10 +24,13 @@ void SharedBuffer::configure(const BufferConfig& buffer, std::span<const SwitchP
     const Limits limits{.reserve = plan_.ports[port].reserve,
                         .xoff = xoff,
                         .xon = std::max(Bytes{0}, config.xon.value_or(xoff - resume_gap)),
-                        .alpha = config.alpha};
+                        .alpha = config.alpha,
+                        .headroom = plan_.ports[port].headroom};
+    if (limits_.empty() || limits_.back() != limits) limits_.push_back(limits);
     for (Priority priority = 0; priority < priority_count; ++priority) {
       Use& each = use(port, priority);
-      each.limits = limits;
+      each.limits = &limits_.back();
+      each.quiet_until = Time::min();
       each.port = static_cast<std::uint16_t>(port);
       each.priority = priority;
       if (each.watched_from >= 0) each.watch();
@@ -33,12 +39,10 @@ void SharedBuffer::configure(const BufferConfig& buffer, std::span<const SwitchP
   }
 }
 
-void SharedBuffer::list_hot_lines(PrioritySet priorities, CacheLines& lines) const {
-  lines.add_range(this, &lossy_);
-
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (contains(priorities, priority)) lines.add(&uses_[place(0, priority)], port_count_ * sizeof(Use));
-  }
+void SharedBuffer::list_hot_lines(Priority priority, CacheLines& lines) const {
+  lines.add_range(this, &cell_);
+  lines.add(limits_.data(), limits_.size() * sizeof(Limits));
+  lines.add(&uses_[place(0, priority)], port_count_ * sizeof(Use));
 }
 
 SharedBuffer::Verdict SharedBuffer::admit_lossless(std::size_t ingress, Priority priority, Bytes frame) {

@@ -44,13 +44,19 @@ class SharedBuffer {
     Bytes xoff = dynamic;
     Bytes xon = 0;  // if XOFF is fixed
     double alpha = 0;
+    Bytes headroom = 0;
+
+    bool operator==(const Limits&) const = default;
   };
 
   /// One port and priority's use of the buffer. The reserve is the first part of what is not headroom.
   struct alignas(64) Use {
     Bytes total = 0;
     Bytes headroom = 0;
-    Limits limits;
+    Bytes peak_headroom = 0;
+    const Limits* limits = nullptr;
+    /// Until then, the pause that has been asked for needs no repeating.
+    Time quiet_until = Time::min();
     /// The peer cannot be resumed while the total is above this. It is negative unless a pause awaits its
     /// end.
     Bytes watched_from = -1;
@@ -59,21 +65,19 @@ class SharedBuffer {
 
     Bytes below_xoff() const { return total - headroom; }
     bool is_worth_a_look() const { return total <= watched_from; }
-    void watch() { watched_from = limits.xoff != Limits::dynamic ? limits.xon : INT64_MAX; }
-    void stop_watching() { watched_from = -1; }
+    void watch() { watched_from = limits->xoff != Limits::dynamic ? limits->xon : INT64_MAX; }
+    void stop_watching() {
+      watched_from = -1;
+      quiet_until = Time::min();
+    }
   };
 
-  /// A priority's lie together, since few priorities are busy.
-  std::uint32_t place(std::size_t port, Priority priority) const {
-    return static_cast<std::uint32_t>(priority * port_count_ + port);
-  }
-  Use& use(std::uint32_t at) { return uses_[at]; }
   Use& use(std::size_t ingress, Priority priority) { return uses_[place(ingress, priority)]; }
 
   /// Whether a frame with this charge would be admitted without a pause. One that leaves at once then need
   /// not be charged.
   bool fits(const Use& use, Bytes size) const {
-    const Limits& limits = use.limits;
+    const Limits& limits = *use.limits;
     const auto beyond_reserve = [&] { return use.below_xoff() + size - limits.reserve; };
     if (shared_used_ + size > shared_) [[unlikely]] {
       if (beyond_reserve() > 0 && shared_used_ + std::min(size, beyond_reserve()) > shared_) return false;
@@ -85,24 +89,24 @@ class SharedBuffer {
 
   /// For a charge that fits.
   void charge(Use& use, Bytes size) {
-    const Bytes beyond_reserve = use.below_xoff() + size - use.limits.reserve;
+    const Bytes beyond_reserve = use.below_xoff() + size - use.limits->reserve;
     shared_used_ += lesser(size, greater(0, beyond_reserve));
     use.total += size;
   }
 
   /// For one that does not. Returns whether the headroom has room.
   bool charge_headroom(Use& use, Bytes size) {
-    if (use.headroom + size > plan_.ports[use.port].headroom || headroom_used_ + size > plan_.headroom_pool)
-      return false;
+    if (use.headroom + size > use.limits->headroom || headroom_used_ + size > headroom_pool_) return false;
     use.total += size;
     use.headroom += size;
+    use.peak_headroom = greater(use.peak_headroom, use.headroom);
     headroom_used_ += size;
     return true;
   }
 
   void release(Use& use, Bytes size) {
     const Bytes from_headroom = lesser(size, use.headroom);
-    const Bytes beyond_reserve = use.below_xoff() - use.limits.reserve;
+    const Bytes beyond_reserve = use.below_xoff() - use.limits->reserve;
     shared_used_ -= lesser(size - from_headroom, greater(0, beyond_reserve));
     use.total -= size;
     use.headroom -= from_headroom;
@@ -116,7 +120,7 @@ class SharedBuffer {
 
   /// Whether the ingress port's peer may send again.
   bool may_resume(const Use& use) const {
-    return use.headroom == 0 && use.total <= xon(use.limits, shared_used_);
+    return use.headroom == 0 && use.total <= xon(*use.limits, shared_used_);
   }
   bool may_resume(std::size_t ingress, Priority priority) const {
     return may_resume(uses_[place(ingress, priority)]);
@@ -132,7 +136,7 @@ class SharedBuffer {
 
   Account account(std::size_t ingress, Priority priority) const {
     const Use& use = uses_[place(ingress, priority)];
-    const Bytes reserved = std::min(use.below_xoff(), use.limits.reserve);
+    const Bytes reserved = std::min(use.below_xoff(), use.limits->reserve);
     return {reserved, use.below_xoff() - reserved, use.headroom};
   }
   /// The most that one of a port's accounts may hold now, without a pause.
@@ -146,7 +150,7 @@ class SharedBuffer {
   Bytes charge_for(Bytes frame) const { return ((frame + cell_ - 1) * per_cell_ >> cell_shift) * cell_; }
   Bytes shared_in_use() const { return shared_used_; }
 
-  void list_hot_lines(PrioritySet priorities, CacheLines& lines) const;
+  void list_hot_lines(Priority priority, CacheLines& lines) const;
 
  private:
   /// How far XON lies below XOFF, unless it is set.
@@ -154,7 +158,9 @@ class SharedBuffer {
 
   static constexpr int cell_shift = 40;
 
-  const Limits& limits_of(std::size_t port) const { return uses_[place(port, 0)].limits; }
+  /// A priority's accounts lie together, since few priorities are busy.
+  std::size_t place(std::size_t port, Priority priority) const { return priority * port_count_ + port; }
+  const Limits& limits_of(std::size_t port) const { return *uses_[place(port, 0)].limits; }
   Bytes dynamic_limit(const Limits& limits, Bytes shared_used) const {
     return static_cast<Bytes>(limits.alpha * static_cast<double>(shared_ - shared_used));
   }
@@ -164,12 +170,14 @@ class SharedBuffer {
     return limits.reserve + std::max(Bytes{0}, dynamic_limit(limits, shared_used) - resume_gap);
   }
 
-  Bytes cell_ = 1;
-  Bytes per_cell_ = Bytes{1} << cell_shift;
   Bytes shared_ = 0;
   Bytes shared_used_ = 0;
+  Bytes headroom_pool_ = 0;
   Bytes headroom_used_ = 0;
+  Bytes cell_ = 1;
+  Bytes per_cell_ = Bytes{1} << cell_shift;
   std::size_t port_count_ = 0;
+  std::vector<Limits> limits_;  // neighbours that are alike share theirs
 
   std::vector<Use> uses_;
   std::vector<Bytes> lossy_;

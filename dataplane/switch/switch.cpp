@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "dataplane/switch/switch_path.hpp"
-
 namespace weft {
 namespace {
 
@@ -31,11 +29,11 @@ Switch::Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
 }
 
 void Switch::configure(const SwitchConfig& config, std::vector<SwitchPortConfig> ports) {
+  forget_shortcuts();
   configs_ = std::move(ports);
   buffer_.configure(config.buffer, configs_);
   macs_.set_ageing(config.mac_ageing);
   flooding_ = config.flooding;
-  flows_.clear();
   for (std::size_t i = 0; i < configs_.size(); ++i) copy_settings(i);
   for (std::size_t i = 0; i < configs_.size(); ++i) {
     port(i).configure(configs_[i].link);
@@ -71,34 +69,21 @@ bool Switch::is_lossless(const Packet& packet) const {
          contains(ports_[packet.ingress].lossless, packet.ingress_priority);
 }
 
-// A routine packet's whole way is compiled into this, with all that is rare kept out of line.
-[[gnu::flatten]] void Switch::take_turn(Sweeper& sweeper) {
-  Port::run_turn<Fetching{.own_lines = 2, .packet_lines = 1}>(*this, sweeper);
-  if (listed_fronts_ == nullptr || !sweeper.is_long_turn()) return;
-  const EgressQueue* first = &queue(0, busiest_);
-  std::transform(first, first + port_total_, listed_fronts_,
-                 [](const EgressQueue& each) { return each.front_place(); });
+void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet) {
+  const Priority priority = packet->priority;
+  const SharedBuffer::Use& use = buffer_.use(ingress.index(), priority);
+  // Many packets find their port free, and would leave the buffer in the instant that they entered it.
+  if (!egress.is_plain() || !egress.is_free_for(only(priority), now()) || use.is_worth_a_look() ||
+      !buffer_.fits(use, buffer_.charge_for(packet->frame_bytes)))
+    return enqueue(egress, std::move(packet));
+  Bytes& peak = queue_of(egress, priority).peak;
+  peak = greater(peak, packet->frame_bytes);
+  egress.launch(std::move(packet));
 }
 
-[[gnu::flatten]] void Switch::handle(Port& port, Packet* arrived) {
-  port.handle(PlainStep(*this), *this, arrived);
-}
-
-[[gnu::flatten, gnu::noinline]] void Switch::overflow(const Way& way, Packet& packet, Bytes charge) {
-  const bool admitted = buffer_.charge_headroom(*way.use, charge);
-  hold(*way.use);
-  if (admitted) return queue_routine(PlainStep(*this), way, packet);
-  note_holder(way, packet);
-  port(packet.ingress).drop(PacketPtr(&packet), DropReason::headroom);
-}
-
-void Switch::hold(SharedBuffer::Use& use) {
-  Port& ingress = port(use.port);
-  raise_peak(ingress.counters(use.priority).peak_headroom_bytes, use.headroom);
-  // With nothing held, nothing would leave and lift the pause.
-  if (use.total == 0) return;
+[[gnu::noinline]] void Switch::ask_for_pause(SharedBuffer::Use& use) {
   use.watch();
-  ingress.pause().hold(use.priority);
+  use.quiet_until = port(use.port).pause().hold(use.priority);
 }
 
 [[gnu::noinline]] void Switch::resume_if_due(SharedBuffer::Use& use) {
@@ -126,7 +111,7 @@ void Switch::hold(SharedBuffer::Use& use) {
   if (queue(egress.index(), packet.priority).bytes() < config.trim.threshold || !packet.is_data() ||
       !packet.transport.info().is_request() || service_of(packet.transport.opcode) != Service::rc)
     return;
-  ++egress.counters(packet.priority).trims;
+  ++egress.tally(packet.priority).trims;
   packet.body = packet.frame = nullptr;
   packet.body_bytes = 0;
   packet.label = 0;
@@ -210,10 +195,9 @@ PacketPtr Switch::admit_lossy(Port& egress, PacketPtr packet) {
 
 void Switch::push(Port& egress, PacketPtr packet) {
   const Priority priority = packet->priority;
-  Packet& added = *packet.release();
-  const Bytes queued =
-      queue_of(egress, priority).push({.packet = &added, .frame_bytes = added.frame_bytes}, added.ingress);
-  raise_peak(egress.counters(priority).peak_queue_bytes, queued);
+  queue_of(egress, priority).push(std::move(packet));
+  ever_seen_ |= only(priority);
+  has_news_ = true;
 
   egress.offer(priority);
 }
@@ -236,7 +220,7 @@ void Switch::note_turn(std::uint16_t ingress, std::uint16_t egress) {
 
 [[gnu::flatten]] PacketPtr Switch::dequeue(Port& egress, Priority priority) {
   EgressQueue& waiting = queue_of(egress, priority);
-  PacketPtr packet(waiting.pop().packet);
+  PacketPtr packet = waiting.pop();
   note_left(egress, priority, waiting, *packet);
   release(egress, *packet);
   return packet;
@@ -252,7 +236,7 @@ void Switch::note_turn(std::uint16_t ingress, std::uint16_t egress) {
       return;
     packet.ip.tos |= static_cast<std::uint8_t>(Ecn::congested);
   }
-  ++egress.counters(packet.priority).ecn_marks;
+  ++egress.tally(packet.priority).ecn_marks;
 }
 
 void Switch::release(const Port& egress, const Packet& packet) {
@@ -264,33 +248,14 @@ void Switch::release(const Port& egress, const Packet& packet) {
   Port& ingress = port(packet.ingress);
   ingress.has_credits(packet.ingress_priority)
       ? ingress.credits().release(packet.ingress_priority, packet.frame_bytes)
-      : release(buffer_.use(packet.ingress, packet.ingress_priority), packet.frame_bytes);
+      : release(buffer_.use(packet.ingress, packet.ingress_priority), buffer_.charge_for(packet.frame_bytes));
 }
 
 // A dynamic XON rises as other ports drain, and settings can change.
 void Switch::review_pauses(Port& ingress) {
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (buffer_.may_resume(ingress.index(), priority)) ingress.pause().release(priority);
+    resume_if_due(buffer_.use(ingress.index(), priority));
   }
-}
-
-void Switch::list_hot_lines(CacheLines& lines) {
-  Node::list_hot_lines(lines);
-  lines.add_range(&port_total_, &buffer_);
-  std::array<Count, priority_count> sent{};
-  PrioritySet used = 0;
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    for (std::size_t i = 0; i < port_total_; ++i) sent[priority] += port(i).counters(priority).tx_packets;
-    if (sent[priority] == 0) continue;
-    used |= only(priority);
-    lines.add(&queue(0, priority), port_total_ * sizeof(EgressQueue));
-  }
-  buffer_.list_hot_lines(used, lines);
-  flows_.list_hot_lines(port_total_, lines);
-  for (std::size_t i = 0; i < port_total_; ++i)
-    world().scheduler.sweeper().list_inbox(port(i).peer()->node().number(), lines);
-  busiest_ = static_cast<Priority>(std::ranges::max_element(sent) - sent.begin());
-  listed_fronts_ = lines.extend(port_total_);
 }
 
 Count Switch::packets_held() const {

@@ -2,7 +2,6 @@
 
 #include "dataplane/link/node.hpp"
 #include "dataplane/switch/egress_queue.hpp"
-#include "dataplane/switch/flow_cache.hpp"
 #include "dataplane/switch/lid_table.hpp"
 #include "dataplane/switch/mac_table.hpp"
 #include "dataplane/switch/reducer.hpp"
@@ -24,7 +23,8 @@ struct Turn {
 ///
 /// On InfiniBand, a lane's credits take the shared buffer's place.
 ///
-/// Forwarding is in forwarding.cpp and lid_forwarding.cpp, and what follows it in switch.cpp.
+/// Forwarding is in forwarding.cpp and lid_forwarding.cpp, what follows it in switch.cpp, and the shortcuts
+/// past both in switch_turn.cpp.
 class Switch final : public Node {
  public:
   Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
@@ -39,16 +39,16 @@ class Switch final : public Node {
 
   void set_balancing(const BalanceConfig& config) {
     balancer_.configure(config);
-    flows_.clear();
+    forget_shortcuts();
   }
   /// As RouteTable's replace() and pin().
   void set_routes(std::vector<Route> routes) {
     routes_.replace(std::move(routes));
-    flows_.clear();
+    forget_shortcuts();
   }
   void pin(const FlowKey& flow, std::optional<NextHop> hop) {
     routes_.pin(flow, hop);
-    flows_.clear();
+    forget_shortcuts();
   }
   Reducer& reducer() { return reducer_; }
   const RouteTable& routes() const { return routes_; }
@@ -71,6 +71,8 @@ class Switch final : public Node {
   void review_pauses(Port& ingress) override;
   void discard_queue(Port& egress, Priority priority) override;
   void send_management(PacketPtr packet, Port* egress) override;
+  void forget_shortcuts() override;
+  void update_counters() override;
   Count packets_held() const override;
   void list_hot_lines(CacheLines& lines) override;
 
@@ -95,20 +97,36 @@ class Switch final : public Node {
 
   const SwitchConfig& settings(std::size_t port) const { return configs_[port].settings; }
 
-  // In switch_path.hpp.
+  // As port_path.hpp asks.
   template <typename Step>
-  bool take_routine(Step step, Port& ingress, Packet& packet);
-  /// Once its turn has been noted.
-  template <typename Step>
-  void pass(Step step, const Way& way, Packet& packet);
-  /// Once it has been charged.
-  template <typename Step>
-  void queue_routine(Step step, const Way& way, Packet& packet);
-  static inline void note_holder(const Way& way, Packet& packet);
+  bool take_routine(Step step, Port& ingress, Packet& packet, Ticket ticket);
   template <typename Step>
   bool send_routine(Step step, Port& egress, Priority priority);
-  inline void note_left(Port& egress, Priority priority, EgressQueue& waiting, Packet& packet);
-  inline void release(SharedBuffer::Use& use, Bytes frame_bytes);
+  template <typename Step>
+  void send_by(Step step, Shortcut& way, Packet& packet);
+  /// For the likes of a packet that has just been routed, if they can have one.
+  void add_shortcut(Port& ingress, Port& egress, const Packet& packet);
+  void clear_shortcuts();
+  void count_shortcuts();
+
+  void note_left(Port& egress, Priority priority, EgressQueue& waiting, Packet& packet) {
+    if (waiting.bytes() > waiting.least_marked) [[unlikely]]
+      mark(egress, packet, waiting.bytes());
+    if (!waiting.empty()) return;
+    waiting.rewind();
+    egress.withdraw(priority);
+  }
+
+  void release(SharedBuffer::Use& use, Bytes charge) {
+    buffer_.release(use, charge);
+    if (use.is_worth_a_look()) [[unlikely]]
+      resume_if_due(use);
+  }
+
+  /// For a frame that did not fit below XOFF. With nothing held, nothing would leave and lift the pause.
+  void hold(SharedBuffer::Use& use) {
+    if (now() > use.quiet_until && use.total > 0) ask_for_pause(use);
+  }
 
   /// Whether all packets of a flow that went this way will.
   bool is_settled(const Port& ingress) const;
@@ -137,10 +155,9 @@ class Switch final : public Node {
   void copy_settings(std::size_t port);
   bool is_lossless(const Packet& packet) const;
   void enqueue(Port& egress, PacketPtr packet);
-  /// For a routine packet that does not fit below XOFF.
-  void overflow(const Way& way, Packet& packet, Bytes charge);
-  /// For a frame that did not either.
-  void hold(SharedBuffer::Use& use);
+  /// The same for a routine packet that pauses keep lossless.
+  void enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet);
+  void ask_for_pause(SharedBuffer::Use& use);
   void resume_if_due(SharedBuffer::Use& use);
 
   void trim(Port& egress, Packet& packet);
@@ -162,7 +179,10 @@ class Switch final : public Node {
   /// Where the fronts of one priority's queues are listed among the hot lines.
   const void** listed_fronts_ = nullptr;
   Priority busiest_ = 0;
-  FlowCache flows_;
+  PrioritySet ever_seen_ = 0;
+  bool has_news_ = false;                // for update_counters()
+  std::uint32_t packets_looked_at_ = 0;  // since the last turn began
+  Shortcuts shortcuts_;
   SharedBuffer buffer_;
   std::vector<PortState> ports_;
   Balancer balancer_;

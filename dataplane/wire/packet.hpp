@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "dataplane/core/branchless.hpp"
+#include "dataplane/core/random.hpp"
 #include "dataplane/core/units.hpp"
 #include "dataplane/wire/address.hpp"
 #include "dataplane/wire/bytes.hpp"
@@ -112,18 +113,26 @@ struct SubnetHeader {
   Gid destination_gid;
 };
 
+/// Stands for a routine packet on a link that it is addressed along, from the one end's MAC address to the
+/// other's. It holds the packet's label, priority and TTL, and is never 0.
+///
+/// A switch that knows the ticket passes the packet on unread and unchanged, with the next ticket. Whoever
+/// does read it first writes its addresses and TTL.
+using Ticket = std::uint64_t;
+
 /// A frame as parsed fields. Its bytes exist only if someone will read them.
 ///
 /// All that a switch reads of a routine packet lies in the first cache line. The first two lines are all
 /// there is to a brief one: see PacketPool::make_brief().
 struct alignas(64) Packet {
   static constexpr std::uint16_t no_port = UINT16_MAX;
-  static constexpr int hash_shift = 52;
+
   static constexpr std::size_t brief_bytes = 128;
+  static constexpr std::uint64_t data_bit = 1 << 11;  // of a label
 
   Packet* next = nullptr;  // in a queue
-  /// Not 0 if it is routine: IP over Ethernet that asks nothing special of a switch. With the addresses, it
-  /// then holds all that decides the packet's class and way. 0 is always safe. See summarise().
+  /// Not 0 if it is routine: IP over Ethernet that asks nothing special of a switch. It is then a 52-bit hash
+  /// of all that decides the packet's class, size and way. 0 is always safe. See summarise().
   std::uint64_t label = 0;
   PacketKind kind = PacketKind::ethernet;
   Priority priority = 0;
@@ -180,17 +189,23 @@ struct alignas(64) Packet {
   void summarise() {
     label = 0;
     if (!is_ip() || probe || flood != 0 || transport.opcode == reduce_opcode) return;
-    const std::uint64_t fields = (is_data() ? 1U : 0U) | 2U | std::uint64_t{ip.dscp()} << 2 |
-                                 static_cast<std::uint64_t>(ip.protocol) << 8 |
-                                 std::uint64_t{source_port} << 16 | std::uint64_t{destination_port} << 32 |
-                                 std::uint64_t{tagged ? 8U | vlan_tag >> 13U : 0U} << 48;
-    constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
-    label = fields | (ip.addresses() * golden + fields) * golden >> hash_shift << hash_shift;
+    const std::uint64_t fields =
+        source_port | std::uint64_t{destination_port} << 16 | std::uint64_t{frame_bytes} << 32 |
+        static_cast<std::uint64_t>(ip.protocol) << 48 | std::uint64_t{ip.dscp()} << 56;
+    const std::uint64_t tag = tagged ? 8U | vlan_tag >> 13U : 0U;
+    label = (mix(mix(ip.addresses()) + fields) ^ tag) << 12 | (is_data() ? data_bit : 0);
   }
 
-  /// Only of a routine packet. The first is the same as is_data().
-  bool is_labelled_data() const { return (label & 1) != 0; }
-  std::size_t flow_hash() const { return label >> hash_shift; }
+  /// Only of a routine packet. It is the same as is_data().
+  bool is_labelled_data() const { return (label & data_bit) != 0; }
+  /// 0 if it is not routine.
+  Ticket ticket() const { return is_routine() ? label | std::uint64_t{priority} << 8 | ip.ttl : 0; }
+
+  void readdress(Mac source, Mac destination, Ticket ticket) {
+    source_mac = source;
+    destination_mac = destination;
+    ip.ttl = static_cast<std::uint8_t>(ticket);
+  }
   bool is_trimmed() const { return (transport.congestion & TransportHeader::trimmed_flag) != 0; }
   bool is_marked() const {
     return infiniband ? (transport.congestion & TransportHeader::fecn_flag) != 0 : ip.ecn() == Ecn::congested;

@@ -64,7 +64,7 @@ void DeadlockWatch::note_cleared() {
     Deadlock& deadlock = deadlocks_[index];
     for (const Deadlock::Step& step : deadlock.cycle) {
       const Port& port = fabric_.port(step.lane.port);
-      const PriorityCounters& counters = port.counters(step.lane.priority);
+      const PriorityCounters counters = port.counters(step.lane.priority);
       const bool moved = port.has_credits(step.lane.priority) &&
                          (counters.tx_packets != step.sent || counters.drops != step.dropped);
       if (!moved && is_firmly_paused(fabric_.topology(), fabric_.nodes(), step.lane)) continue;
@@ -130,7 +130,7 @@ void DeadlockWatch::record(const std::vector<Lane>& cycle) {
     const Lane lane = cycle[i];
     const PortId ingress = fabric_.topology().port(cycle[(i + cycle.size() - 1) % cycle.size()].port).peer;
     const EgressQueue& queue = fabric_.switch_at(lane.port.node).queue(lane.port.port, lane.priority);
-    const PriorityCounters& counters = fabric_.port(lane.port).counters(lane.priority);
+    const PriorityCounters counters = fabric_.port(lane.port).counters(lane.priority);
     Deadlock::Step step{lane, queue.bytes(), {}, counters.tx_packets, counters.drops};
     std::set<std::string> acknowledgements;
     std::set<Ipv4> destinations;

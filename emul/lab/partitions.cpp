@@ -112,8 +112,9 @@ void Partitions::run_window(std::size_t index) {
     for (Mailbag& bag : parts_[index].filling) bag.clear();
     for (Part& sender : parts_) {
       sender.filled[index].unpack(world.packets, [&](const Mailbag::Label& label, PacketPtr packet) {
-        world.scheduler.push(
-            {label.at, label.order, &(*nodes_)[label.node]->port(label.port), packet.release()}, label.node);
+        Port& port = (*nodes_)[label.node]->port(label.port);
+        world.scheduler.sweeper().post({{label.at, label.order, &port, packet.release()}, label.ticket},
+                                       label.node);
       });
     }
     world.scheduler.sweeper().run(side_, start_, end_);

@@ -263,20 +263,19 @@ Priority Nic::lane_for(const Packet& packet) const {
   Port::run_turn<Fetching{.own_lines = 4, .packet_lines = 2}>(*this, sweeper);
 }
 
-[[gnu::flatten]] void Nic::handle(Port& port, Packet* arrived) {
-  port.handle(PlainStep(*this), *this, arrived);
-}
+[[gnu::flatten]] void Nic::handle(Port& port, Packet* arrived) { port.handle(*this, arrived); }
 
 template <typename Step>
-bool Nic::take_routine(Step /*step*/, Port& port, Packet& packet) {
-  if (!packet.is_routine() || packet.kind != PacketKind::rdma || packet.destination_mac != mac() ||
+bool Nic::take_routine(Step /*step*/, Port& port, Packet& packet, Ticket ticket) {
+  if (ticket == 0 || !port.is_plain() || packet.kind != PacketKind::rdma ||
       packet.ip.destination != address() || packet.buffer != nullptr || receive_buffer_) [[unlikely]]
     return false;
   QueuePair* qp = find_queue_pair(packet.transport.destination_qp);
   if (qp == nullptr || !qp->accepts(packet)) [[unlikely]]
     return false;
+  port.address_arrival(*this, packet, ticket);
   packet.priority = classifier_.of_ip(packet);
-  port.count_arrival(packet.priority, packet.frame_bytes);
+  port.count_arrivals(packet.priority, packet.frame_bytes);
   qp->receive(packet);
   note_consumed();
   packets().recycle(packet);
@@ -288,8 +287,6 @@ bool Nic::send_routine(Step step, Port& port, Priority priority) {
   Lane& ready = lanes_[priority];
   Packet* packet = nullptr;
   if (!ready.frames.empty()) {
-    if (!ready.frames.front()->is_routine()) [[unlikely]]
-      return false;
     packet = ready.frames.pop().release();
     if (ready.frames.empty() && ready.rota.empty()) port.withdraw(priority);
   } else {
@@ -298,7 +295,7 @@ bool Nic::send_routine(Step step, Port& port, Priority priority) {
       return false;
     ready.rota.rotate();
   }
-  port.send(step, *this, *packet, packet->priority, packet->frame_bytes, packet->is_labelled_data());
+  port.launch(step, *this, *packet);
   return true;
 }
 
@@ -418,10 +415,13 @@ void Nic::receive_rdma(Port& port, PacketPtr packet) {
 
 void Nic::list_hot_lines(CacheLines& lines) {
   Node::list_hot_lines(lines);
+  port(0).list_hot_lines(lines);
   lines.add_range(&next_ip_id_, &config_.interface);
   const PrioritySet used = port(0).used();
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (contains(used, priority)) lines.add(lanes_[priority]);
+    if (!contains(used, priority)) continue;
+    lines.add(lanes_[priority]);
+    lines.add(port(0).tally(priority).tx_packets);
   }
   for (const auto& [number, qp] : recent_) {
     if (qp != nullptr) qp->list_hot_lines(lines);

@@ -140,7 +140,7 @@ class Nic final : public Node {
   }
   // As port_path.hpp asks.
   template <typename Step>
-  bool take_routine(Step step, Port& port, Packet& packet);
+  bool take_routine(Step step, Port& port, Packet& packet, Ticket ticket);
   template <typename Step>
   bool send_routine(Step step, Port& port, Priority priority);
 

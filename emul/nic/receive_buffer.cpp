@@ -64,7 +64,7 @@ void ReceiveBuffer::review() {
 
 void ReceiveBuffer::on_watchdog() {
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (contains(port_.pause().holding(), priority)) ++port_.counters(priority).watchdog_storms;
+    if (contains(port_.pause().holding(), priority)) ++port_.tally(priority).watchdog_storms;
   }
   muted_ = !muted_ && port_.pause().config().watchdog.action != WatchdogAction::alert;
   review();

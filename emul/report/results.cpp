@@ -51,10 +51,10 @@ Json or_null(const std::optional<Value>& value) {
 }
 
 /// Only the priorities on which something happened.
-Json priorities_of(const Port& port, Totals& totals) {
+Json priorities_of(const Port& port, const PortCounters& all, Totals& totals) {
   Json priorities = Json::object();
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    const PriorityCounters& counters = port.counters(priority);
+    const PriorityCounters& counters = all.priorities[priority];
     totals.pauses += counters.pauses;
     totals.ecn_marks += counters.ecn_marks;
     totals.trims += counters.trims;
@@ -96,7 +96,7 @@ Json port_results(const Fabric& fabric, PortId id, Time span, Totals& totals) {
     if (const Count count = counters.drops[static_cast<DropReason>(reason)]; count > 0)
       entry["drops"][std::string(drop_reasons[reason].name)] = count;
   }
-  entry["priorities"] = priorities_of(port, totals);
+  entry["priorities"] = priorities_of(port, counters, totals);
   totals.drops += counters.drops.total();
   totals.lossless_drops += counters.drops[DropReason::headroom];
   totals.data_packet_hops += counters.tx_data_packets;

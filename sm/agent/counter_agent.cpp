@@ -18,7 +18,7 @@ Count drops(const Port& port) {
 template <Count PriorityCounters::*Member, Count Unit = 1>
 Count sum(const Port& port) {
   Count total = 0;
-  for (const PriorityCounters& counters : port.tally().priorities) total += counters.*Member;
+  for (Priority priority = 0; priority < priority_count; ++priority) total += port.counters(priority).*Member;
   return total / Unit;
 }
 

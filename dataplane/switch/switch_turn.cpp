@@ -1,0 +1,154 @@
+// Most packets cross a switch by a shortcut. That gives the results of receive() and dequeue(), without a
+// look at the packet.
+
+#include <algorithm>
+
+#include "dataplane/link/port_path.hpp"
+#include "dataplane/switch/switch.hpp"
+
+namespace weft {
+
+// A shortcut's whole way is compiled into this, with all that is rare kept out of line.
+[[gnu::flatten]] void Switch::take_turn(Sweeper& sweeper) {
+  constexpr std::uint32_t many_looks = 6;
+  has_news_ = true;
+  if (std::exchange(packets_looked_at_, 0) >= many_looks) {
+    Port::run_turn<Fetching{.own_lines = 2, .packet_lines = 2}>(*this, sweeper);
+  } else {
+    Port::run_turn<Fetching{.own_lines = 2, .packet_lines = 0}>(*this, sweeper);
+  }
+  if (listed_fronts_ == nullptr || !sweeper.is_long_turn()) return;
+  const EgressQueue* first = &queue(0, busiest_);
+  std::transform(first, first + port_total_, listed_fronts_,
+                 [](const EgressQueue& each) { return each.front_place(); });
+}
+
+[[gnu::flatten]] void Switch::handle(Port& port, Packet* arrived) {
+  has_news_ = true;
+  port.handle(*this, arrived);
+}
+
+template <typename Step>
+bool Switch::take_routine(Step step, Port& ingress, Packet& packet, Ticket ticket) {
+  Shortcut* const way = shortcuts_.find(ticket, ingress.index());
+  if (way == nullptr) [[unlikely]]
+    return false;
+  ++way->arrived;
+  SharedBuffer::Use& use = *way->use;
+  Port& egress = *way->egress;
+  if (!buffer_.fits(use, way->charge)) [[unlikely]] {
+    const bool admitted = buffer_.charge_headroom(use, way->charge);
+    hold(use);
+    if (!admitted) [[unlikely]] {
+      ingress.drop(PacketPtr(&packet), DropReason::headroom);
+      return true;
+    }
+  } else if (egress.is_free_for(way->priority_bit, step.now()) && !use.is_worth_a_look()) {
+    // It would leave the buffer in the instant that it entered it.
+    send_by(step, *way, packet);
+    return true;
+  } else {
+    buffer_.charge(use, way->charge);
+  }
+  way->queue->push(packet, *way);
+  egress.offer(step, *this, way->priority_bit);
+  return true;
+}
+
+template <typename Step>
+bool Switch::send_routine(Step step, Port& egress, Priority priority) {
+  EgressQueue& waiting = queue_of(egress, priority);
+  if (!waiting.starts_with_shortcut()) [[unlikely]]
+    return false;
+  const auto [packet, way] = waiting.pop_by_shortcut();
+  note_left(egress, priority, waiting, *packet);
+  release(*way->use, way->charge);
+  send_by(step, *way, *packet);
+  return true;
+}
+
+template <typename Step>
+void Switch::send_by(Step step, Shortcut& way, Packet& packet) {
+  ++way.sent;
+  way.egress->send(step, *this, packet, way.onward(), Time(way.wire_ps));
+}
+
+void Switch::add_shortcut(Port& ingress, Port& egress, const Packet& packet) {
+  // A long message has only one first packet and one last, and each has its own size.
+  const OpcodeInfo& info = packet.transport.info();
+  if (info.has(OpcodeInfo::first) != info.has(OpcodeInfo::last)) return;
+  const Ticket onward = egress.ticket_for(packet);
+  const Time on_wire = egress.time_on_wire(packet.wire_bytes());
+  if (onward == 0 || !ingress.is_plain() || on_wire.count() > UINT32_MAX ||
+      shortcuts_.find(onward + 1, ingress.index()) != nullptr)
+    return;
+  if (shortcuts_.is_full()) clear_shortcuts();
+  const Priority priority = packet.priority;
+  shortcuts_.add({.ticket = onward + 1,
+                  .egress = &egress,
+                  .queue = &queue_of(egress, priority),
+                  .use = &buffer_.use(ingress.index(), priority),
+                  .wire_ps = static_cast<std::uint32_t>(on_wire.count()),
+                  .charge = static_cast<std::uint32_t>(buffer_.charge_for(packet.frame_bytes)),
+                  .frame_bytes = packet.frame_bytes,
+                  .ingress = ingress.index(),
+                  .priority = priority,
+                  .priority_bit = only(priority),
+                  .is_data = packet.is_labelled_data()});
+}
+
+void Switch::forget_shortcuts() {
+  if (shortcuts_.count() > 0) clear_shortcuts();
+}
+
+void Switch::clear_shortcuts() {
+  count_shortcuts();
+  for (EgressQueue& waiting : queues_) waiting.forget_shortcuts();
+  shortcuts_.clear(port_total_);
+}
+
+void Switch::count_shortcuts() {
+  shortcuts_.for_each([this](Shortcut& way) {
+    if (way.sent > 0) way.queue->peak = std::max<Bytes>(way.queue->peak, way.frame_bytes);
+    port(way.ingress).count_arrivals(way.priority, way.frame_bytes, std::exchange(way.arrived, 0));
+    way.egress->count_departures(way.priority, way.frame_bytes, way.is_data, std::exchange(way.sent, 0));
+  });
+}
+
+void Switch::update_counters() {
+  if (!std::exchange(has_news_, false)) return;
+  count_shortcuts();
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    for (std::size_t i = 0; i < port_total_ && contains(ever_seen_, priority); ++i) {
+      PriorityCounters& counters = port(i).tally(priority);
+      counters.peak_queue_bytes = queue(i, priority).peak;
+      counters.peak_headroom_bytes = buffer_.use(i, priority).peak_headroom;
+    }
+  }
+}
+
+void Switch::list_hot_lines(CacheLines& lines) {
+  constexpr std::size_t most_shortcuts_per_port = 12;  // of more, a turn would use few
+  Node::list_hot_lines(lines);
+  lines.add_range(&port_total_, &buffer_);
+  update_counters();
+  std::array<Count, priority_count> sent{};
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    for (std::size_t i = 0; i < port_total_ && contains(ever_seen_, priority); ++i)
+      sent[priority] += port(i).tally(priority).tx_packets;
+  }
+  busiest_ = static_cast<Priority>(std::ranges::max_element(sent) - sent.begin());
+  for (std::size_t i = 0; i < port_total_; ++i) {
+    port(i).list_hot_lines(lines);
+    if (shortcuts_.count() == 0) lines.add(port(i).tally(busiest_).tx_packets);
+  }
+  buffer_.list_hot_lines(busiest_, lines);
+  if (shortcuts_.count() <= most_shortcuts_per_port * port_total_)
+    shortcuts_.for_each([&lines](const Shortcut& way) { lines.add(way); });
+  lines.add(&queue(0, busiest_), port_total_ * sizeof(EgressQueue));
+  for (std::size_t i = 0; i < port_total_; ++i)
+    world().scheduler.sweeper().list_inbox(port(i).peer()->node().number(), lines);
+  listed_fronts_ = lines.extend(port_total_);
+}
+
+}  // namespace weft
