@@ -20,6 +20,7 @@ class Fifo {
     place = item;
   }
 
+  std::size_t size() const { return tail_ - head_; }
   const Item& front() const { return slot(head_); }
   const Item& back() const { return slot(tail_ - 1); }
   /// So many places behind the front, or else the back.
@@ -47,12 +48,12 @@ class Fifo {
   }
 
  private:
-  static constexpr std::uint32_t per_line = 64 / sizeof(Item);
+  static constexpr std::uint32_t per_line = (64 + sizeof(Item) - 1) / sizeof(Item);
 
   Item& slot(std::uint32_t index) const { return slots_[index & mask_]; }
 
   [[gnu::noinline]] void grow() {
-    const std::uint32_t mask = std::max(2 * per_line - 1, 2 * mask_ + 1);
+    const std::uint32_t mask = std::max(7U, 2 * mask_ + 1);
     auto larger = std::make_unique_for_overwrite<Item[]>(mask + 1);
     for (std::uint32_t i = head_; i != tail_; ++i) larger[i & mask] = slot(i);
     slots_ = std::move(larger);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <chrono>
 #include <cstdint>
 
@@ -24,6 +25,12 @@ inline constexpr PrioritySet all_priorities = 0xFF;
 constexpr PrioritySet only(Priority priority) { return static_cast<PrioritySet>(1U << priority); }
 constexpr bool contains(PrioritySet set, Priority priority) { return (set & only(priority)) != 0; }
 constexpr PrioritySet without(PrioritySet set, PrioritySet removed) { return set & ~removed; }
+
+/// Visits the members of a set, lowest first.
+template <typename Visit>
+constexpr void for_each_priority(PrioritySet set, Visit visit) {
+  for (unsigned left = set; left != 0; left &= left - 1) visit(static_cast<Priority>(std::countr_zero(left)));
+}
 
 struct Rate {
   double bits_per_second = 0;

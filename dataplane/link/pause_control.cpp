@@ -44,7 +44,7 @@ void PauseControl::announce(PrioritySet priorities) {
 [[gnu::noinline]] Time PauseControl::hold(Priority priority) {
   if (!contains(holding_, priority)) {
     holding_ |= only(priority);
-    held_since_[priority] = port_.node().now();
+    times_[priority].held_since = port_.node().now();
     ++port_.node().world().pauses_begun;
     ++port_.tally(priority).pauses;
     announce(only(priority));
@@ -69,10 +69,10 @@ void PauseControl::write_frame(Packet& packet) {
   PauseHeader& frame = packet.pause;
   frame.per_priority = config_.per_priority;
   frame.priorities = due_ | holding_;
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (contains(frame.priorities, priority)) ++port_.tally(priority).pause_frames_sent;
+  for_each_priority(frame.priorities, [&](Priority priority) {
+    ++port_.tally(priority).pause_frames_sent;
     if (contains(holding_, priority)) frame.quanta[frame.per_priority ? priority : 0] = config_.quanta;
-  }
+  });
   due_ = 0;
   port_.note_pauses();
   last_frame_ = port_.node().now();
@@ -80,13 +80,12 @@ void PauseControl::write_frame(Packet& packet) {
 }
 
 void PauseControl::receive(const PauseHeader& frame) {
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (frame.per_priority && !contains(frame.priorities, priority)) continue;
+  for_each_priority(frame.per_priority ? frame.priorities : all_priorities, [&](Priority priority) {
     ++port_.tally(priority).pause_frames_received;
-    if (frame.per_priority == config_.per_priority) {
-      paused_until_[priority] = port_.node().now() + time_of(frame.quanta[frame.per_priority ? priority : 0]);
-    }
-  }
+    if (frame.per_priority == config_.per_priority)
+      times_[priority].paused_until =
+          port_.node().now() + time_of(frame.quanta[frame.per_priority ? priority : 0]);
+  });
   update_paused();
 }
 
@@ -95,31 +94,31 @@ void PauseControl::update_paused() {
   const PrioritySet before = paused_;
   Time next_expiry = never;
   asked_ = 0;
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (paused_until_[priority] <= now || !contains(config_.obeyed(), priority)) continue;
+  for_each_priority(config_.obeyed(), [&](Priority priority) {
+    if (times_[priority].paused_until <= now) return;
     asked_ |= only(priority);
-    next_expiry = std::min(next_expiry, paused_until_[priority]);
-  }
+    next_expiry = std::min(next_expiry, times_[priority].paused_until);
+  });
   expiry_.arm(next_expiry);
   if (watchdog_) watchdog_->review();
   dropping_ = watchdog_ ? watchdog_->dropping() : 0;
   paused_ = without(asked_, overruled());
   port_.note_pauses();
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (contains(without(paused_, before), priority)) paused_since_[priority] = now;
-    if (contains(without(before, paused_), priority))
-      paused_total_[priority] += now - paused_since_[priority];
-  }
+  for_each_priority(without(paused_, before),
+                    [&](Priority priority) { times_[priority].paused_since = now; });
+  for_each_priority(without(before, paused_), [&](Priority priority) {
+    times_[priority].paused_total += now - times_[priority].paused_since;
+  });
   if (without(before, paused_) != 0) port_.poke();
 }
 
 Time PauseControl::paused_time(Priority priority) const {
-  const Time present = contains(paused_, priority) ? port_.node().now() - paused_since_[priority] : Time{};
-  return paused_total_[priority] + present;
+  const Times& own = times_[priority];
+  return own.paused_total + (contains(paused_, priority) ? port_.node().now() - own.paused_since : Time{});
 }
 
 void PauseControl::restart() {
-  paused_until_.fill(Time{});
+  for (Times& own : times_) own.paused_until = {};
   update_paused();
   announce(holding_);
 }

@@ -26,7 +26,7 @@ class PauseControl : Pinned {
   void release(Priority priority);
 
   PrioritySet holding() const { return holding_; }
-  Time held_since(Priority priority) const { return held_since_[priority]; }
+  Time held_since(Priority priority) const { return times_[priority].held_since; }
 
   bool frame_due() const { return due_ != 0; }
   /// Fills in the frame that is due, with the state as it is now.
@@ -51,6 +51,13 @@ class PauseControl : Pinned {
   Time time_of(std::uint16_t quanta) const;
 
  private:
+  struct Times {
+    Time paused_until{};
+    Time paused_since{};
+    Time paused_total{};
+    Time held_since{};
+  };
+
   void announce(PrioritySet priorities);
 
   PrioritySet paused_ = 0;
@@ -61,13 +68,11 @@ class PauseControl : Pinned {
   PauseConfig config_;
   Port& port_;
   Time last_frame_{};
-  std::array<Time, priority_count> paused_until_{};
-  std::array<Time, priority_count> paused_since_{};
-  std::array<Time, priority_count> paused_total_{};
-  std::array<Time, priority_count> held_since_{};
+
   std::unique_ptr<Watchdog> watchdog_;
   Timer expiry_;
   Timer refresh_;
+  std::array<Times, priority_count> times_{};
 };
 
 }  // namespace weft

@@ -108,8 +108,6 @@ void Node::handle(Port& port, Packet* arrived) {
   port.accept(PacketPtr(arrived));
 }
 
-Ticket Port::ticket_for(const Packet& packet) const { return ticket_from(node_.mac(), packet); }
-
 void Port::address(Packet& packet, Ticket ticket) const { packet.readdress(node_.mac(), peer_mac_, ticket); }
 
 [[gnu::flatten, gnu::noinline]] void Port::accept_ticketed(Packet& packet, Ticket ticket) {
@@ -131,6 +129,7 @@ void Port::accept(PacketPtr packet) {
 }
 
 [[gnu::flatten, gnu::noinline]] void Port::serve_with_care() {
+  if (pause_due_) fetch_for_pause();
   if (replay_due()) [[unlikely]] {
     PacketPtr packet = retry_->next_replay();
     occupy(*packet);
@@ -172,7 +171,7 @@ PacketPtr Port::take_next() {
                                        : drop(std::move(packet), DropReason::link_down);
   } else if (!packet->is_flow_control() && contains(pause_.dropping(), packet->priority)) {
     drop(std::move(packet), DropReason::watchdog);
-  } else if (packet->frame_bytes > largest_frame_) {
+  } else if (is_too_large(*packet)) {
     drop(std::move(packet), DropReason::oversized);
   } else {
     if (!packet->is_flow_control() && has_credits(packet->priority)) credits_->on_sent(*packet);
@@ -273,6 +272,7 @@ bool Port::is_lost(const Packet& packet) {
 }
 
 [[gnu::noinline]] void Port::accept_with_care(PacketPtr arrival) {
+  if (plain_) fetch_for_pause();
   PacketPtr packet = vet_arrival(std::move(arrival));
   if (!packet) return;
   if (tap_) tap_(node_.now(), *packet);

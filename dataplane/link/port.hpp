@@ -71,8 +71,11 @@ class alignas(64) Port final : public EventTarget {
     return none_of(engaged_, now < free_at_, (stopped_ & priority) != 0);
   }
 
-  /// The ticket that a packet would leave with, or 0.
-  Ticket ticket_for(const Packet& packet) const;
+  /// The ticket that a packet would leave with, or 0. `own` is the node's address.
+  Ticket ticket_from(Mac own, const Packet& packet) const {
+    return plain_ && packet.source_mac == own && packet.destination_mac == peer_mac_ ? packet.ticket() : 0;
+  }
+  bool is_too_large(const Packet& packet) const { return packet.frame_bytes > largest_frame_; }
   /// Writes what its ticket stands for into a packet that leaves here.
   void address(Packet& packet, Ticket ticket) const;
   Time time_on_wire(Bytes wire_bytes) const {
@@ -106,6 +109,9 @@ class alignas(64) Port final : public EventTarget {
   void offer_soon(Step step, Node& owner, Priority priority);
   template <typename Step>
   void launch(Step step, Node& owner, Packet& packet);
+  /// The same on a plain port, without a look at a packet that has a ticket.
+  template <typename Step>
+  void launch(Step step, Node& owner, Packet& packet, Ticket ticket, Bytes size);
   /// The same, for a caller that counts the packet.
   template <typename Step>
   void send(Step step, Node& owner, Packet& packet, Ticket ticket, Time on_wire);
@@ -168,6 +174,12 @@ class alignas(64) Port final : public EventTarget {
   /// Those on which frames have come or gone.
   PrioritySet used() const;
   void list_hot_lines(CacheLines& lines) const { lines.add(backlog_); }
+  /// Fetches all that a pause frame needs at once, instead of line after line.
+  [[gnu::always_inline]] void fetch_for_pause() const {
+    for (const auto* line = reinterpret_cast<const char*>(&classifier_);
+         line <= reinterpret_cast<const char*>(&counters_); line += CacheLines::line_bytes)
+      __builtin_prefetch(line, 1);
+  }
 
  private:
   friend Node;
@@ -187,12 +199,6 @@ class alignas(64) Port final : public EventTarget {
   void occupy(const Packet& packet);
   void count_extra(const Packet& packet);
   void deliver(Time arrival, std::uint64_t order, Packet& packet, Ticket ticket);
-
-  Ticket ticket_from(Mac own, const Packet& packet) const {
-    const bool fit = plain_ && packet.source_mac == own && packet.destination_mac == peer_mac_ &&
-                     packet.frame_bytes <= largest_frame_;
-    return fit ? packet.ticket() : 0;
-  }
 
   void deliver_at(Time arrival, PacketPtr packet);
 

@@ -102,11 +102,15 @@ void Port::send(Step step, Node& owner, Packet& packet, Ticket ticket, Time on_w
 
 template <typename Step>
 void Port::launch(Step step, Node& owner, Packet& packet) {
-  const Ticket ticket = ticket_from(owner.mac(), packet);
-  if (ticket == 0) [[unlikely]]
+  launch(step, owner, packet, ticket_from(owner.mac(), packet), packet.frame_bytes);
+}
+
+template <typename Step>
+void Port::launch(Step step, Node& owner, Packet& packet, Ticket ticket, Bytes size) {
+  if (ticket == 0 || size > largest_frame_) [[unlikely]]
     return launch_with_care(packet);
-  count_departures(packet.priority, packet.frame_bytes, packet.is_labelled_data());
-  send(step, owner, packet, ticket, time_on_wire(packet.frame_bytes + frame_gap_bytes));
+  count_departures(Packet::priority_in(ticket), size, Packet::says_data(ticket));
+  send(step, owner, packet, ticket, time_on_wire(size + frame_gap_bytes));
 }
 
 }  // namespace weft

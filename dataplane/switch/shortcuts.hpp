@@ -26,7 +26,6 @@ struct alignas(64) Shortcut {
   std::uint16_t ingress = Packet::no_port;
   Priority priority = 0;
   PrioritySet priority_bit = 0;
-  bool is_data = false;
 
   bool exists() const { return ingress != Packet::no_port; }
   /// With one hop less to live.

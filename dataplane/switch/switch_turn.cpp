@@ -77,9 +77,9 @@ void Switch::add_shortcut(Port& ingress, Port& egress, const Packet& packet) {
   // A long message has only one first packet and one last, and each has its own size.
   const OpcodeInfo& info = packet.transport.info();
   if (info.has(OpcodeInfo::first) != info.has(OpcodeInfo::last)) return;
-  const Ticket onward = egress.ticket_for(packet);
+  const Ticket onward = egress.ticket_from(mac(), packet);
   const Time on_wire = egress.time_on_wire(packet.wire_bytes());
-  if (onward == 0 || !ingress.is_plain() || on_wire.count() > UINT32_MAX ||
+  if (onward == 0 || !ingress.is_plain() || egress.is_too_large(packet) || on_wire.count() > UINT32_MAX ||
       shortcuts_.find(onward + 1, ingress.index()) != nullptr)
     return;
   if (shortcuts_.is_full()) clear_shortcuts();
@@ -93,8 +93,7 @@ void Switch::add_shortcut(Port& ingress, Port& egress, const Packet& packet) {
                   .frame_bytes = packet.frame_bytes,
                   .ingress = ingress.index(),
                   .priority = priority,
-                  .priority_bit = only(priority),
-                  .is_data = packet.is_labelled_data()});
+                  .priority_bit = only(priority)});
 }
 
 void Switch::forget_shortcuts() {
@@ -111,7 +110,8 @@ void Switch::count_shortcuts() {
   shortcuts_.for_each([this](Shortcut& way) {
     if (way.sent > 0) way.queue->peak = std::max<Bytes>(way.queue->peak, way.frame_bytes);
     port(way.ingress).count_arrivals(way.priority, way.frame_bytes, std::exchange(way.arrived, 0));
-    way.egress->count_departures(way.priority, way.frame_bytes, way.is_data, std::exchange(way.sent, 0));
+    way.egress->count_departures(way.priority, way.frame_bytes, Packet::says_data(way.ticket),
+                                 std::exchange(way.sent, 0));
   });
 }
 

@@ -147,7 +147,7 @@ struct alignas(64) Packet {
   Mac source_mac{};
   IpHeader ip;
 
-  PacketPool* pool = nullptr;
+  std::uint8_t* body = nullptr;   // null stands for zeros
   void* buffer = nullptr;         // the BufferSource's handle on the body
   std::uint32_t flood = 0;        // shared by the copies of a flooded lossless frame
   std::uint16_t source_port = 0;  // of TCP or UDP, where there is one
@@ -164,8 +164,7 @@ struct alignas(64) Packet {
   std::uint16_t contenders = 0;  // for its place in a lossy queue
   EtherType ether_type = EtherType::ipv4;
   TransportHeader transport;
-
-  std::uint8_t* body = nullptr;  // null stands for zeros
+  PacketPool* pool = nullptr;
   /// The frame as it came from an interface, which the body lies in. Switches change only its
   /// addresses, TOS and TTL, so it leaves again with just those rewritten.
   std::uint8_t* frame = nullptr;
@@ -196,8 +195,9 @@ struct alignas(64) Packet {
     label = (mix(mix(ip.addresses()) + fields) ^ tag) << 12 | (is_data() ? data_bit : 0);
   }
 
-  /// Only of a routine packet. It is the same as is_data().
-  bool is_labelled_data() const { return (label & data_bit) != 0; }
+  /// What is_data() and `priority` were for the packet that a ticket stands for.
+  static bool says_data(Ticket ticket) { return (ticket & data_bit) != 0; }
+  static Priority priority_in(Ticket ticket) { return ticket >> 8 & (priority_count - 1); }
   /// 0 if it is not routine.
   Ticket ticket() const { return is_routine() ? label | std::uint64_t{priority} << 8 | ip.ttl : 0; }
 
@@ -244,7 +244,7 @@ struct alignas(64) Packet {
   }
 };
 
-static_assert(offsetof(Packet, pool) == 64);
+static_assert(offsetof(Packet, body) == 64);
 static_assert(offsetof(Packet, transport) + offsetof(TransportHeader, key) == Packet::brief_bytes);
 
 struct PacketRecycler {

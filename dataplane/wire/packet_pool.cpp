@@ -42,7 +42,10 @@ PacketPool::~PacketPool() {
 [[gnu::noinline]] void PacketPool::grow() {
   constexpr std::size_t slab_rows = 64;
   for (Row& row : slabs_.emplace_back(slab_rows)) {
-    for (Packet& packet : row.packets) packet.next = std::exchange(spare_, &packet);
+    for (Packet& packet : row.packets) {
+      packet.pool = this;
+      packet.next = std::exchange(spare_, &packet);
+    }
   }
 }
 

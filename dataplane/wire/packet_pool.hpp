@@ -68,7 +68,7 @@ class PacketPool : Pinned {
   };
 
   void grow();
-  /// It has no buffer, body or frame.
+  /// It has its pool, and no buffer, body or frame.
   Packet& take_spare() {
     if (spare_ == nullptr) [[unlikely]]
       grow();

@@ -115,8 +115,8 @@ std::string DeadlockWatch::label_of(const Packet& packet) const {
   if (source && packet.kind == PacketKind::rdma) {
     const auto& queue_pairs = fabric_.nic(*source).queue_pairs();
     if (const auto qp = queue_pairs.find(packet.transport.source_qp);
-        qp != queue_pairs.end() && !qp->second->label.empty())
-      return qp->second->label;
+        qp != queue_pairs.end() && !qp->second->label().empty())
+      return qp->second->label();
   }
   const std::optional<NodeId> destination = topology.host_at(packet.ip.destination);
   return (source ? topology.name(*source) : to_string(packet.ip.source)) + ">" +
@@ -159,7 +159,7 @@ std::set<std::string> DeadlockWatch::stopped_at(Lane lane) const {
   std::set<std::string> labels;
   if (fabric_.topology().is_host(lane.port.node)) {
     for (const Sender* sender : fabric_.nic(lane.port.node).waiting_on(lane.priority))
-      labels.insert(sender->label);
+      labels.insert(sender->label());
     labels.erase("");
     return labels;
   }

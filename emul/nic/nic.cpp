@@ -34,8 +34,9 @@ Path reply_path(const Packet& packet) {
           .source_form = ip.destination_form};
 }
 
-Nic::Nic(World& world, NodeIdentity identity, const LinkConfig& link) : Node(world, std::move(identity)) {
-  add_port(link).set_classifier(classifier_);
+Nic::Nic(World& world, NodeIdentity identity, const LinkConfig& link)
+    : Node(world, std::move(identity)), uplink_(add_port(link)) {
+  uplink_.set_classifier(classifier_);
 }
 
 void Nic::configure(const NicConfig& config, const LinkConfig& link, const Classifier& classifier,
@@ -174,7 +175,7 @@ Priority Nic::lane_for(const Path& path) const {
 }
 
 void Nic::offer(Priority lane) {
-  lane != loop_lane ? port(0).offer_soon(PlainStep(*this), *this, lane) : offer_to_loop();
+  lane != loop_lane ? uplink_.offer_soon(PlainStep(*this), *this, lane) : offer_to_loop();
 }
 
 [[gnu::noinline]] void Nic::offer_to_loop() {
@@ -193,13 +194,14 @@ void Nic::add_to_rota(Sender& sender, Priority priority) {
 
 void Nic::send(PacketPtr packet) {
   packet->summarise();
-  send_summarised(std::move(packet));
+  send_summarised(PlainStep(*this), *packet.release());
 }
 
-void Nic::send_summarised(PacketPtr packet) {
-  const Priority way = lane_for(*packet);
-  lanes_[way].frames.push(std::move(packet));
-  offer(way);
+template <typename Step>
+void Nic::send_summarised(Step step, Packet& packet) {
+  const Priority way = lane_for(packet);
+  lanes_[way].push({&packet, uplink_.ticket_from(mac(), packet), packet.frame_bytes});
+  way != loop_lane ? uplink_.offer_soon(step, *this, way) : offer_to_loop();
 }
 
 [[gnu::noinline]] void Nic::send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port) {
@@ -227,7 +229,7 @@ void Nic::send_notice(PacketPtr packet) {
 
 void Nic::send_management(PacketPtr packet, Port* /*egress*/) {
   if (packet->priority != management_lane) packet->priority = port(0).subnet().lanes[packet->subnet.level];
-  if (lanes_[packet->priority].frames.bytes() >= host_queue_bytes)
+  if (lanes_[packet->priority].bytes >= host_queue_bytes)
     return port(0).drop(std::move(packet), DropReason::host_queue_full);
   send(std::move(packet));
 }
@@ -238,7 +240,7 @@ void Nic::send_for_host(PacketPtr packet) {
   if (packet->ether_type == EtherType::ipv6 && is_group(packet->destination_mac) && !arp_question(*packet))
     return consume(std::move(packet));
   packet->priority = classifier_(*packet);
-  if (lanes_[packet->priority].frames.bytes() >= host_queue_bytes)
+  if (lanes_[packet->priority].bytes >= host_queue_bytes)
     return port(0).drop(std::move(packet), DropReason::host_queue_full);
   send(std::move(packet));
 }
@@ -266,17 +268,16 @@ Priority Nic::lane_for(const Packet& packet) const {
 [[gnu::flatten]] void Nic::handle(Port& port, Packet* arrived) { port.handle(*this, arrived); }
 
 template <typename Step>
-bool Nic::take_routine(Step /*step*/, Port& port, Packet& packet, Ticket ticket) {
+bool Nic::take_routine(Step step, Port& port, Packet& packet, Ticket ticket) {
   if (ticket == 0 || !port.is_plain() || packet.kind != PacketKind::rdma ||
       packet.ip.destination != address() || packet.buffer != nullptr || receive_buffer_) [[unlikely]]
     return false;
   QueuePair* qp = find_queue_pair(packet.transport.destination_qp);
-  if (qp == nullptr || !qp->accepts(packet)) [[unlikely]]
+  Packet* answer = nullptr;
+  if (qp == nullptr || !qp->receive_in_stride(packet, answer)) [[unlikely]]
     return false;
-  port.address_arrival(*this, packet, ticket);
-  packet.priority = classifier_.of_ip(packet);
-  port.count_arrivals(packet.priority, packet.frame_bytes);
-  qp->receive(packet);
+  port.count_arrivals(classifier_.of_ip(packet), packet.frame_bytes);
+  if (answer != nullptr) send_summarised(step, *answer);
   note_consumed();
   packets().recycle(packet);
   return true;
@@ -285,16 +286,16 @@ bool Nic::take_routine(Step /*step*/, Port& port, Packet& packet, Ticket ticket)
 template <typename Step>
 bool Nic::send_routine(Step step, Port& port, Priority priority) {
   Lane& ready = lanes_[priority];
-  Packet* packet = nullptr;
   if (!ready.frames.empty()) {
-    packet = ready.frames.pop().release();
-    if (ready.frames.empty() && ready.rota.empty()) port.withdraw(priority);
-  } else {
-    packet = ready.rota.empty() ? nullptr : ready.rota.front().take_in_stride(step.now());
-    if (packet == nullptr) [[unlikely]]
-      return false;
-    ready.rota.rotate();
+    const Frame first = ready.pop();
+    if (ready.is_idle()) port.withdraw(priority);
+    port.launch(step, *this, *first.packet, first.ticket, first.size);
+    return true;
   }
+  Packet* packet = ready.rota.empty() ? nullptr : ready.rota.front().take_in_stride(step.now());
+  if (packet == nullptr) [[unlikely]]
+    return false;
+  ready.rota.rotate();
   port.launch(step, *this, *packet);
   return true;
 }
@@ -313,8 +314,8 @@ PacketPtr Nic::dequeue(Port& port, Priority priority) {
     }
     if ((packet = sort_datagram(sender, std::move(packet), way))) return packet;
   }
-  PacketPtr packet = ready.frames.empty() ? nullptr : ready.frames.pop();
-  if (ready.frames.empty() && ready.rota.empty()) port.withdraw(priority);
+  PacketPtr packet(ready.frames.empty() ? nullptr : ready.pop().packet);
+  if (ready.is_idle()) port.withdraw(priority);
   return packet;
 }
 
@@ -421,6 +422,7 @@ void Nic::list_hot_lines(CacheLines& lines) {
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (!contains(used, priority)) continue;
     lines.add(lanes_[priority]);
+    lines.add(lanes_[priority].frames.front_place(), 1);
     lines.add(port(0).tally(priority).tx_packets);
   }
   for (const auto& [number, qp] : recent_) {
@@ -431,7 +433,7 @@ void Nic::list_hot_lines(CacheLines& lines) {
 Count Nic::packets_held() const {
   Count held =
       (receive_buffer_ ? receive_buffer_->count() : 0) + (kernel_flows_ ? kernel_flows_->packets_held() : 0);
-  for (const Lane& lane : lanes_) held += lane.frames.count();
+  for (const Lane& lane : lanes_) held += lane.frames.size();
   return held;
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "control/lab/nic_config.hpp"
+#include "dataplane/core/fifo.hpp"
 #include "dataplane/link/classifier.hpp"
 #include "dataplane/link/node.hpp"
 #include "emul/nic/counters.hpp"
@@ -104,8 +105,7 @@ class Nic final : public Node {
     return packet;
   }
   void send(PacketPtr packet);
-  /// The same, for one that is known to be summarised.
-  void send_summarised(PacketPtr packet);
+
   void send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port);
   /// Sends it in the class of CNPs.
   void send_notice(PacketPtr packet);
@@ -125,9 +125,31 @@ class Nic final : public Node {
   /// Returns whether the packet repeats a send or write that such a connection had received.
   bool acknowledge_again(const Packet& packet);
 
-  struct Lane {
-    PacketQueue frames;
+  /// With all that is needed to send it, since it may leave the cache while it waits.
+  struct Frame {
+    Packet* packet;
+    Ticket ticket;
+    Bytes size;
+  };
+
+  struct alignas(64) Lane {
+    Fifo<Frame> frames;
+    Bytes bytes = 0;
     Rota rota;
+
+    bool is_idle() const { return frames.empty() && rota.empty(); }
+
+    void push(const Frame& frame) {
+      frames.push(frame);
+      bytes += frame.size;
+    }
+
+    Frame pop() {
+      const Frame first = frames.pop();
+      bytes -= first.size;
+      if (bytes == 0) frames.rewind();
+      return first;
+    }
   };
 
   std::uint8_t dscp_for(std::uint8_t traffic_class) const {
@@ -147,6 +169,8 @@ class Nic final : public Node {
   void add_subnet_header(Packet& packet, const Path& path) const;
   void receive_from_subnet(Port& port, PacketPtr packet);
   void offer(Priority lane);
+  template <typename Step>
+  void send_summarised(Step step, Packet& packet);
   void offer_to_loop();
   /// On either fabric, a packet for the loop has the NIC's own MAC address as its destination.
   Priority lane_for(const Packet& packet) const;
@@ -163,6 +187,7 @@ class Nic final : public Node {
   void forget_headers();
 
   // What every packet touches comes first.
+  Port& uplink_;
   std::uint16_t next_ip_id_ = 0;
   std::unique_ptr<ReceiveBuffer> receive_buffer_;  // once the NIC has been slow
   /// The latest two that packets were for.

@@ -134,6 +134,16 @@ bool QueuePair::accepts(const Packet& packet) const {
   packet.transport.info().is_request() ? responder_.receive(packet) : requester_.receive(packet);
 }
 
+bool QueuePair::receive_in_stride(const Packet& packet, Packet*& answer) {
+  const TransportHeader& header = packet.transport;
+  if (service_ != Service::rc || packet.ip.source != attributes_.path.address || header.congestion != 0 ||
+      packet.ip.ecn() == Ecn::congested || state_ == QpState::error) [[unlikely]]
+    return false;
+  if (header.opcode == opcode(Service::rc, Op::acknowledge)) return requester_.receive_in_stride(header);
+  return header.opcode == opcode(Service::rc, Op::write_middle) &&
+         responder_.receive_in_stride(packet, answer);
+}
+
 [[gnu::noinline]] void QueuePair::report(const Packet& packet) {
   const TransportHeader& header = packet.transport;
   if (header.ack_flags != 0 && (!last_asking_ || header.psn - *last_asking_ > 0)) last_asking_ = header.psn;
@@ -156,12 +166,13 @@ bool QueuePair::accepts(const Packet& packet) const {
 }
 
 void QueuePair::list_hot_lines(CacheLines& lines) const {
-  lines.add_range(this, &requester_);
-
+  lines.add(this, 1);
+  lines.add_range(&number_, &attributes_.retry_limit);
   requester_.list_hot_lines(lines);
+  if (!responder_.has_received()) return;
   responder_.list_hot_lines(lines);
+  lines.add(dynamic_cast<const void*>(&user_), 1);
   lines.add(&user_, 1);
-  lines.add(dynamic_cast<const void*>(&user_), 64);
 }
 
 Priority QueuePair::priority() const { return nic().lane_for(attributes_.path); }
@@ -169,7 +180,7 @@ Priority QueuePair::priority() const { return nic().lane_for(attributes_.path); 
 FlowKey QueuePair::flow_key() const { return {nic().address(), attributes_.path.address, source_port_}; }
 
 [[gnu::flatten]] Packet* QueuePair::next_in_stride() {
-  if (!requester_.is_in_stride() || responder_.has_response() || state_ == QpState::error) return nullptr;
+  if (!requester_.is_in_stride()) return nullptr;
   responder_turn_ = !responder_turn_;
   return &requester_.next_in_stride();
 }

@@ -83,6 +83,9 @@ class QueuePair final : public Sender {
 
   bool accepts(const Packet& packet) const;
   void receive(const Packet& packet);
+  /// The same, more quickly, for an unmarked packet without bytes that acknowledges or goes on with a
+  /// write. It may leave an answer to be sent. With any other it does nothing, and says so.
+  bool receive_in_stride(const Packet& packet, Packet*& answer);
 
  private:
   std::uint16_t source_port_for(const Path& path, std::uint32_t remote_qp) const;
@@ -101,14 +104,12 @@ class QueuePair final : public Sender {
   bool responder_turn_ = false;
   bool established_ = false;
   std::uint16_t source_port_ = 0;
+  QpAttributes attributes_;
   std::uint32_t arrived_ = 0;  // in bytes of window
   std::uint32_t reported_ = 0;
   std::optional<Psn> last_asking_;
   /// On Ethernet, what all packets to the peer start from.
   std::unique_ptr<const Packet> model_;
-
-  QpAttributes attributes_;
-
   Requester requester_;
   Responder responder_;
 };

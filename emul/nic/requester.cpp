@@ -155,7 +155,8 @@ PacketPtr Requester::next_packet() {
 void Requester::start_stride(const Work& work, Packet& packet) {
   const Op op = op_of(packet.transport.opcode);
   if ((op != Op::write_middle && op != Op::send_middle) || packet.body != nullptr || packet.infiniband ||
-      qp_.service() != Service::rc || window() != nullptr)
+      qp_.service() != Service::rc || window() != nullptr || !missing_.empty() ||
+      qp_.responder().has_response())
     return;
   packet.summarise();
   if (!middle_) middle_ = std::make_unique<Packet>();
@@ -249,6 +250,16 @@ std::int32_t Requester::distance_to(Psn psn) const {
   return psn - (qp_.attributes().send_psn + static_cast<std::int64_t>(unacknowledged_));
 }
 
+bool Requester::receive_in_stride(const TransportHeader& ack) {
+  const std::int32_t ahead = distance_to(ack.psn);
+  const Sequence end = unacknowledged_ + ahead + 1;
+  if (ack.syndrome != syndrome::ack || ahead < 0 || end > highest_ || early_ || window_ ||
+      end >= work_.front().end || work_.front().request.awaits_data()) [[unlikely]]
+    return false;
+  advance(end);
+  return true;
+}
+
 void Requester::receive(const Packet& packet) {
   Nic& nic = qp_.nic();
   if (receive_in_turn(packet)) {
@@ -287,13 +298,18 @@ void Requester::receive(const Packet& packet) {
   }
 }
 
+bool Requester::add_missing(Sequence sequence) {
+  break_stride();
+  return missing_.insert(sequence).second;
+}
+
 // A receiver that keeps nothing out of order needs all that followed the packet too.
 [[gnu::noinline]] void Requester::note_missing(Sequence sequence) {
   if (qp_.nic().config().recovery != Recovery::selective) {
     if (sequence == unacknowledged_) go_back();
     return;
   }
-  if (missing_.insert(sequence).second && window_) window_->on_lost(sequence, qp_.nic().now());
+  if (add_missing(sequence) && window_) window_->on_lost(sequence, qp_.nic().now());
   qp_.wake();
 }
 
@@ -305,7 +321,7 @@ bool Requester::receive_in_turn(const Packet& packet) {
   if (header.info().family != Family::ack) return receive_data(sequence, packet);
   if (header.syndrome == syndrome::missing) {
     ++qp_.nic().counters().packet_seq_err;
-    if (qp_.nic().config().recovery != Recovery::selective) missing_.insert(sequence);
+    if (qp_.nic().config().recovery != Recovery::selective) add_missing(sequence);
     note_missing(sequence);
     qp_.wake();
     return true;

@@ -18,25 +18,27 @@ class QueuePair;
 /// by sending again just those that the responder asks for.
 ///
 /// Packets are counted from 0 in 64 bits here; only the wire has the 24-bit PSN.
-class Requester : Pinned {
+class alignas(64) Requester : Pinned {
  public:
   explicit Requester(QueuePair& qp);
 
   /// Null if there is nothing that may be sent now.
   PacketPtr next_packet();
   /// The packets in the middle of a message without bytes differ in little but their numbers.
-  bool is_in_stride() const { return next_ < stride_end_ && missing_.empty(); }
+  bool is_in_stride() const { return next_ < stride_end_; }
   Packet& next_in_stride();
   void break_stride() { stride_end_ = 0; }
   void receive(const Packet& packet);
+  /// Only an acknowledgement of more of the first message, and not of all.
+  bool receive_in_stride(const TransportHeader& ack);
   void receive_report(const TransportHeader& report);
 
   /// Fails all that is outstanding, and all that the user has queued, as flushed.
   void flush();
   void reset();
   void list_hot_lines(CacheLines& lines) const {
-    lines.add_range(this, work_.empty() ? static_cast<const void*>(&missing_) : &outgoing_);
     if (work_.empty()) return;
+    lines.add_range(this, &work_);
     lines.add(&work_.front(), 1);
     if (middle_) lines.add(middle_.get(), Packet::brief_bytes);
     timeout_.list_hot_lines(lines);
@@ -64,6 +66,8 @@ class Requester : Pinned {
   /// Null unless the NIC's congestion control is by window.
   WindowControl* window();
   void note_missing(Sequence sequence);
+  /// Returns whether it is new.
+  bool add_missing(Sequence sequence);
   void note_sent(const Work& work);
   void move_to(Sequence next);
   void await_answer();
@@ -87,28 +91,30 @@ class Requester : Pinned {
   void retry_for_missing_response();
   void restart_timeout();
 
+  // What every packet touches comes first.
   QueuePair& qp_;
-  std::deque<Work> work_;
-  Work* sending_ = nullptr;         // the work at the cursor, once it has been looked up
-  std::size_t cursor_ = 0;          // the work that `next_` lies in
   std::unique_ptr<Packet> middle_;  // the model of the stride
   Sequence stride_end_ = 0;
   Sequence unacknowledged_ = 0;
   Sequence next_ = 0;
-  Sequence highest_ = 0;             // one past the furthest ever sent
-  Sequence asked_ = 0;               // one past the last that must draw an answer; no other can be late
-  Sequence assigned_ = 0;            // the end of the last work
-  std::uint32_t awaiting_data_ = 0;  // reads and atomics before the cursor
+  Sequence highest_ = 0;  // one past the furthest ever sent
+  Sequence asked_ = 0;    // one past the last that must draw an answer; no other can be late
   std::uint32_t since_ack_request_ = 0;
+  bool recovering_ = false;
   std::uint32_t retries_ = 0;  // both since the last progress
   std::uint32_t rnr_retries_ = 0;
-  bool recovering_ = false;
-  std::set<Sequence> missing_;
-  std::unique_ptr<EarlyPackets> early_;
-  std::unique_ptr<WindowControl> window_;
   /// Real timers are coarse. Without this, senders that lost packets together would retry in step for ever.
   Time lateness_{};
   Timer timeout_;
+  std::unique_ptr<EarlyPackets> early_;
+  std::unique_ptr<WindowControl> window_;
+  std::deque<Work> work_;
+
+  Work* sending_ = nullptr;          // the work at the cursor, once it has been looked up
+  std::size_t cursor_ = 0;           // the work that `next_` lies in
+  Sequence assigned_ = 0;            // the end of the last work
+  std::uint32_t awaiting_data_ = 0;  // reads and atomics before the cursor
+  std::set<Sequence> missing_;
   Timer rnr_wait_;
   ReadAhead outgoing_;
   WriteBehind incoming_;

@@ -20,6 +20,31 @@ void Responder::receive(const Packet& packet) {
   }
 }
 
+bool Responder::receive_in_stride(const Packet& packet, Packet*& answer) {
+  const Psn psn = packet.transport.psn;
+  const std::uint32_t size = packet.body_bytes;
+  const bool asks = (packet.transport.ack_flags & TransportHeader::ack_request_flag) != 0;
+  const NicConfig& config = qp_.nic().config();
+  if (psn != expected_ || in_progress_ != Family::write || size != qp_.attributes().mtu ||
+      size >= target_.length - received_ || early_ || config.recovery == Recovery::go_back_0 ||
+      config.congestion_control == CongestionControl::nscc ||
+      !qp_.user().store({target_.address + received_, size, target_.key}, Access::remote_write, nullptr))
+      [[unlikely]]
+    return false;
+  received_ += size;
+  nak_sent_ = false;
+  expected_ = psn + 1;
+  ++executed_;
+  if (asks && ack_) {
+    answer = &qp_.nic().make_brief_like(*ack_);
+    answer->transport.psn = psn;
+    answer->transport.message_number = message_number_;
+  } else if (asks) {
+    acknowledge(psn);
+  }
+  return true;
+}
+
 void Responder::receive_reliable(const Packet& packet) {
   const std::int32_t ahead = packet.transport.psn - expected_;
   if (ahead > 0 && qp_.nic().config().recovery == Recovery::selective) return hold(packet, ahead);
@@ -78,7 +103,7 @@ void Responder::receive_in_turn(const Packet& packet) {
   executed_ += numbers;
   if (restarts && in_progress_ != Family::unknown) return;
   if (header.info().is_data() && (header.ack_flags & TransportHeader::ack_request_flag) != 0)
-    confirm(header.psn);
+    acknowledge(header.psn);
 }
 
 [[gnu::noinline]] void Responder::receive_duplicate(const Packet& packet) {
@@ -304,20 +329,12 @@ bool Responder::take_receive() {
 
 [[gnu::noinline]] void Responder::acknowledge(Psn psn, std::uint8_t code) {
   Response response{.psn = psn, .syndrome = code, .message_number = message_number_};
-  if (ack_ || code != syndrome::ack || has_response() || qp_.nic().infiniband()) return respond(response);
+  if (ack_ || code != syndrome::ack || has_response() || qp_.nic().infiniband() || qp_.user().has_bytes())
+    return respond(response);
   PacketPtr packet = build(response);
   packet->summarise();
   ack_ = std::make_unique<const Packet>(*packet);
-  qp_.nic().send_summarised(std::move(packet));
-}
-
-void Responder::confirm(Psn psn) {
-  if (!ack_ || has_response()) [[unlikely]]
-    return acknowledge(psn);
-  Packet& packet = qp_.nic().make_brief_like(*ack_);
-  packet.transport.psn = psn;
-  packet.transport.message_number = message_number_;
-  qp_.nic().send_summarised(PacketPtr(&packet));
+  qp_.nic().send(std::move(packet));
 }
 
 void Responder::respond(const Response& response) {
@@ -327,6 +344,8 @@ void Responder::respond(const Response& response) {
   }
 
   responses_.push_back(response);
+  ack_.reset();
+  qp_.requester().break_stride();
   qp_.wake();
 }
 

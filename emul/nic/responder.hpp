@@ -14,12 +14,15 @@ class QueuePair;
 
 /// The receiving half of a queue pair: it checks requests' order and rights, carries them out, and
 /// answers in order.
-class Responder : Pinned {
+class alignas(64) Responder : Pinned {
  public:
   explicit Responder(QueuePair& qp) : qp_(qp) {}
 
   void receive(const Packet& packet);
 
+  /// As QueuePair's, for a packet in the middle of a write.
+  bool receive_in_stride(const Packet& packet, Packet*& answer);
+  bool has_received() const { return executed_ > 0; }
   bool has_response() const { return !responses_.empty(); }
   /// The next packet of a read's response, or of what waits behind one.
   PacketPtr next_packet();
@@ -28,7 +31,7 @@ class Responder : Pinned {
   void expect(Psn psn) { expected_ = psn; }
   Psn expected() const { return expected_; }
   void list_hot_lines(CacheLines& lines) const {
-    lines.add_range(this, executed_ > 0 ? static_cast<const void*>(&recent_atomics_) : &executed_);
+    lines.add_range(this, &responses_);
     if (ack_) lines.add(ack_.get(), Packet::brief_bytes);
   }
 
@@ -76,28 +79,29 @@ class Responder : Pinned {
   void reject(Psn psn, Outcome outcome);
 
   void acknowledge(Psn psn, std::uint8_t code = syndrome::ack);
-  /// The same with no complaint, as most are.
-  void confirm(Psn psn);
+
   void respond(const Response& response);
   void respond_and_remember(const Response& response);
   PacketPtr build(Response& response);
 
+  // What every packet touches comes first.
   QueuePair& qp_;
-  Psn expected_;
-  std::uint64_t executed_ = 0;  // the PSNs before `expected_`, without wrapping
+  /// The model of an acknowledgement on Ethernet, as long as none would wait behind another response.
+  std::unique_ptr<const Packet> ack_;
   std::unique_ptr<EarlyPackets> early_;
-  std::unique_ptr<const Packet> ack_;  // on Ethernet, the model of a plain acknowledgement
-  Psn message_start_;
+  std::uint64_t executed_ = 0;  // the PSNs before `expected_`, without wrapping
+  Psn expected_;
   std::uint32_t message_number_ = 0;
-  bool nak_sent_ = false;
-
-  Family in_progress_ = Family::unknown;
   std::uint32_t received_ = 0;  // bytes of the message so far
-  Segment target_;              // of the write in progress
+  bool nak_sent_ = false;
+  Family in_progress_ = Family::unknown;
+  Segment target_;  // of the write in progress
+
+  std::deque<Response> responses_;
+  Psn message_start_;
   std::optional<ReceiveRequest> receive_;
   WriteBehind incoming_;
   ReadAhead outgoing_;
-  std::deque<Response> responses_;
   std::vector<Response> recent_atomics_;  // to answer duplicates, which must not run again
 };
 

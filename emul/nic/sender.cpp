@@ -41,7 +41,7 @@ Packet* Sender::take_in_stride(Time now) {
 
 void Sender::pace(Time now, Bytes wire_bytes) {
   last_bytes_ = wire_bytes;
-  if (!rate_limit_ && !control_) {
+  if (!limited_ && !control_) {
     next_send_ = last_send_ = now;
     return;
   }

@@ -12,7 +12,7 @@ class Nic;
 
 /// What a NIC takes packets from in turn: a queue pair of its own, or one of a kernel's. This part
 /// keeps its place on the rota, paces it, and does both sides of its congestion control.
-class Sender : Pinned {
+class alignas(64) Sender : Pinned {
  public:
   /// Null when it has to wait. It then leaves the rota until it is ready again.
   PacketPtr take_packet();
@@ -28,7 +28,8 @@ class Sender : Pinned {
   Nic& nic() const { return nic_; }
 
   /// The flow or program that it belongs to, for reports.
-  std::string label;
+  const std::string& label() const { return label_; }
+  void set_label(std::string label) { label_ = std::move(label); }
 
  protected:
   explicit Sender(Nic& nic);
@@ -36,7 +37,10 @@ class Sender : Pinned {
 
   /// It may have a packet now.
   void join_rota();
-  void set_rate_limit(std::optional<Rate> limit) { rate_limit_ = limit; }
+  void set_rate_limit(std::optional<Rate> limit) {
+    rate_limit_ = limit;
+    limited_ = limit.has_value();
+  }
   void forget_congestion() { control_.reset(); }
 
  private:
@@ -48,16 +52,20 @@ class Sender : Pinned {
   Time gap_after(Bytes wire_bytes) const;
   void pace(Time now, Bytes wire_bytes);
 
+  // What every packet touches comes first.
   Nic& nic_;
   Sender* next_on_rota_ = nullptr;
   bool on_rota_ = false;
+  bool limited_ = false;
   Time last_send_{};  // when the last packet was due
   Bytes last_bytes_ = 0;
   Time next_send_{};
+  std::unique_ptr<RateControl> control_;
+
+  Timer pacer_;
   Time next_cnp_{};
   std::optional<Rate> rate_limit_;
-  std::unique_ptr<RateControl> control_;
-  Timer pacer_;
+  std::string label_;
 };
 
 /// Senders in line for a turn, linked through themselves.

@@ -160,7 +160,7 @@ Json queue_pairs(const Fabric& fabric) {
                       {"udp_port", qp->source_port()},
                       {"mtu", qp->attributes().mtu},
                       {"dcqcn_gbps", qp->allowed_rate() ? Json(qp->allowed_rate()->gbps()) : Json()},
-                      {"owner", qp->label}});
+                      {"owner", qp->label()}});
     }
   }
   return rows;

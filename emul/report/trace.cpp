@@ -14,7 +14,7 @@ PacketPtr make_probe(Nic& source, const Nic& destination, std::uint32_t wanted, 
                   .level = source.config().level};
   for (const auto& [number, qp] : std::map(source.queue_pairs().begin(), source.queue_pairs().end())) {
     if (qp->attributes().path.peer() != path.peer() || (wanted != 0 && wanted != number)) continue;
-    like = fmt::format("as queue pair {} of {}", number, qp->label);
+    like = fmt::format("as queue pair {} of {}", number, qp->label());
     return qp->make_packet(qp->service() == Service::ud ? Op::send_only : Op::write_middle);
   }
   if (wanted != 0)

@@ -33,7 +33,7 @@ void prepare(QueuePair& qp, const QueuePair& peer, const FlowSpec& flow, bool se
   if (sends) attributes.path.hop_limit = flow.ttl;
   attributes.path.level = flow.level.value_or((sends ? qp : peer).nic().config().level);
   if (sends && flow.rate) attributes.rate_limit = Rate{flow.rate->bits_per_second / flow.qps};
-  qp.label = flow.name;
+  qp.set_label(flow.name);
   qp.configure(attributes);
   qp.set_state(QpState::ready_to_receive);
 }

@@ -21,7 +21,7 @@ ReductionMember::ReductionMember(Nic& nic, const FlowSpec& common, const Reducti
       ranks_(ranks),
       chunk_(chunk),
       timeout_(nic.clock(), [this] { time_out(); }) {
-  label = common.name;
+  set_label(common.name);
   if (common.dscp) path_.traffic_class = *common.dscp << 2 | static_cast<int>(Ecn::capable_0);
   set_rate_limit(common.rate);
   nic.claim(tree.number, [this](const Packet& packet) { receive(packet); });

@@ -40,7 +40,7 @@ class TcpSender final : public Sender {
         direction_(direction),
         segment_bytes_(segment_bytes),
         timeout_(nic.clock(), [this] { time_out(); }) {
-    label = spec.name;
+    set_label(spec.name);
     if (spec.rate) set_rate_limit(Rate{spec.rate->bits_per_second / spec.qps});
   }
 

@@ -31,7 +31,7 @@ ProgramQp::ProgramQp(Process& process, const std::shared_ptr<Context>& owner,
           *this) {
   require(!shared_receives_ || shared_receives_->domain == domain_, EINVAL,
           "a queue pair and its shared receive queue must have one protection domain");
-  qp_.label = process.name();
+  qp_.set_label(process.name());
   settings_->max_send_wr = sends_.capacity();
   settings_->max_recv_wr = receives_.capacity();
   settings_->max_inline_data =
