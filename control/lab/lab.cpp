@@ -90,6 +90,7 @@ BridgedLinks Lab::bridged_links() const {
 
 std::vector<SwitchPortConfig> Lab::port_configs(NodeId node) const {
   std::vector<SwitchPortConfig> configs;
+  configs.reserve(topology.nodes()[node].ports.size());
   for (const PortId port : topology.ports(node)) configs.push_back(port_config(port));
   return configs;
 }

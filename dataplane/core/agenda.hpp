@@ -39,15 +39,18 @@ class Agenda : Pinned {
 
   bool covers(Time at) const { return at <= reach_; }
 
-  /// The entry must stay where it is until it has been taken.
-  void insert(Entry& entry) {
-    const std::size_t list = static_cast<std::uint64_t>((entry.event.at - start_).count()) >> shift_;
-    Entry** place = &heads_[list];
-    Entry* next = *place;
-    for (; later(entry.event, next->event); next = *place) [[unlikely]] place = &next->next;
-    entry.next = next;
-    *place = &entry;
-    occupied_[list / 64] |= 1ULL << (list % 64);
+  /// Fills the entry, which must stay where it is until it has been taken.
+  void insert(Entry& entry, const Event& event, std::uint64_t ticket) {
+    const Event key{event.at, event.order};
+    entry.event.assign(event, ticket);
+    link(entry, key);
+  }
+
+  /// The same for one that was written a while ago, and so is quicker to copy whole.
+  void insert(Entry& entry, const Posting& event) {
+    const Event key{event.at, event.order};
+    entry.event = event;
+    link(entry, key);
   }
 
   /// Hands all entries to `take`, earliest first.
@@ -68,6 +71,16 @@ class Agenda : Pinned {
  private:
   static constexpr int most_doublings = 4;
   static constexpr std::size_t most_words = 1 << most_doublings;
+
+  void link(Entry& entry, const Event& key) {
+    const std::size_t list = static_cast<std::uint64_t>((key.at - start_).count()) >> shift_;
+    Entry** place = &heads_[list];
+    Entry* next = *place;
+    for (; later(key, next->event); next = *place) [[unlikely]] place = &next->next;
+    entry.next = next;
+    *place = &entry;
+    occupied_[list / 64] |= 1ULL << (list % 64);
+  }
 
   Time start_{};
   Time reach_{};

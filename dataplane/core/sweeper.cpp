@@ -63,8 +63,7 @@ void Sweeper::take_due(Inbox& inbox) {
   Posting* kept = inbox.end;
   for (const Posting* event = inbox.end; event != first;) {
     if (agenda_.covers((--event)->at)) [[likely]] {
-      entry->event.assign(*event, event->ticket);
-      agenda_.insert(*entry++);
+      agenda_.insert(*entry++, *event);
     } else {
       *inbox.group_earliest = lesser(*inbox.group_earliest, event->at);
       *--kept = *event;

@@ -48,8 +48,7 @@ class Sweeper : Pinned {
     void follow_with(const Event& event) const {
       if (!sweeper_.agenda_.covers(event.at)) [[unlikely]]
         return sweeper_.put_off(event.at, event.order, event.target, event.data);
-      entry_.event.assign(event, 0);
-      sweeper_.agenda_.insert(entry_);
+      sweeper_.agenda_.insert(entry_, event, 0);
     }
 
     /// As Sweeper::post(). It may refuse, and does for a node that another Sweeper runs.
@@ -134,12 +133,6 @@ class Sweeper : Pinned {
 
   template <Fetching fetching>
   [[gnu::always_inline]] void fetch_packet() {
-    if constexpr (fetching.packet_lines == 0) {
-      const auto* line = reinterpret_cast<const char*>(std::exchange(next_event_, next_event_ + 3) + 6);
-      __builtin_prefetch(line);
-      __builtin_prefetch(line + CacheLines::line_bytes);
-      return;
-    }
     const Posting* event = next_event_++;
     const auto data = reinterpret_cast<std::uintptr_t>(event->data);  // it may be null
     for (int i = 0; i < fetching.packet_lines; ++i)
@@ -151,9 +144,7 @@ class Sweeper : Pinned {
   void enter(const Event& event, std::uint64_t ticket) {
     if (next_entry_ == last_entry_) [[unlikely]]
       add_entries();
-    Agenda::Entry& entry = *next_entry_++;
-    entry.event.assign(event, ticket);
-    agenda_.insert(entry);
+    agenda_.insert(*next_entry_++, event, ticket);
   }
 
   bool try_post(const Posting& event, Inbox& inbox) const {
@@ -206,9 +197,15 @@ class Sweeper : Pinned {
 
 template <Fetching fetching, typename Run>
 void Sweeper::run_turn(Run run_event) {
+  if constexpr (fetching.packet_lines == 0) {
+    for (const auto* line = reinterpret_cast<const char*>(next_event_);
+         line < reinterpret_cast<const char*>(last_event_); line += CacheLines::line_bytes)
+      __builtin_prefetch(line);
+    next_event_ = last_event_;
+  }
   agenda_.drain([&](Agenda::Entry& entry) {
     if (next_line_ < last_line_) fetch_lines<fetching>();
-    if (next_event_ < last_event_) fetch_packet<fetching>();
+    if (fetching.packet_lines > 0 && next_event_ != last_event_) fetch_packet<fetching>();
     const Posting& event = entry.event;
     if (event.at > end_) [[unlikely]] {
       if (!try_post(event, *running_))
@@ -221,7 +218,7 @@ void Sweeper::run_turn(Run run_event) {
     run_event(step, event);
   });
   while (next_line_ < last_line_) fetch_lines<Fetching{CacheLines::widest_read}>();
-  while (next_event_ < last_event_) fetch_packet<fetching>();
+  while (next_event_ != last_event_) fetch_packet<fetching>();
 }
 
 }  // namespace weft

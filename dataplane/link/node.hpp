@@ -23,6 +23,8 @@ struct World {
   /// These tell the search for deadlocks whether there is anything new to look at.
   Count pauses_begun = 0;
   Count turns_taken = 0;
+  /// Turns that form a cycle include a valley: one from a switch of higher rank to another such.
+  Time first_valley = never;
   /// Gets a probe where it would be queued, or dropped.
   std::function<void(Port&, PacketPtr, std::optional<DropReason>)> on_probe;
 };

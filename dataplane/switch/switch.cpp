@@ -10,9 +10,7 @@ void choose_lane(const Port& egress, Packet& packet) {
     packet.priority = egress.subnet().lanes[packet.subnet.level];
 }
 
-bool is_ecn_capable(const Packet& packet) {
-  return (packet.is_routine() || packet.is_ip()) && packet.ip.ecn() != Ecn::not_capable;
-}
+bool is_ecn_capable(const Packet& packet) { return packet.is_ip() && packet.ip.ecn() != Ecn::not_capable; }
 
 }  // namespace
 
@@ -218,27 +216,32 @@ void Switch::note_turn(std::uint16_t ingress, std::uint16_t egress) {
   seen[egress] = true;
   turns_.push_back({ingress, egress});
   ++world().turns_taken;
+  if (ports_[ingress].rising && ports_[egress].rising)
+    world().first_valley = std::min(world().first_valley, now());
 }
 
 [[gnu::flatten]] PacketPtr Switch::dequeue(Port& egress, Priority priority) {
   EgressQueue& waiting = queue_of(egress, priority);
   PacketPtr packet = waiting.pop();
-  note_left(egress, priority, waiting, *packet);
+  withdraw_if_empty(egress, priority, waiting);
+  if (waiting.bytes() > waiting.least_marked) mark(egress, *packet, waiting.bytes());
   release(egress, *packet);
   return packet;
 }
 
 [[gnu::noinline]] void Switch::mark(Port& egress, Packet& packet, Bytes queued) {
-  if (!packet.is_routine() && packet.infiniband) {
-    if (!marks_congestion(egress, packet, queued)) return;
+  if (packet.is_routine() || packet.is_ip()) {
+    if (packet.ip.is_markable() && picks_for_mark(egress, packet.priority, queued)) packet.ip.mark();
+  } else if (packet.infiniband && marks_congestion(egress, packet, queued)) {
     packet.transport.congestion |= TransportHeader::fecn_flag;
-  } else {
-    if (!is_ecn_capable(packet) || packet.ip.ecn() == Ecn::congested ||
-        !settings(egress.index()).ecn.picks(packet.priority, queued, random()))
-      return;
-    packet.ip.tos |= static_cast<std::uint8_t>(Ecn::congested);
+    ++egress.tally(packet.priority).ecn_marks;
   }
-  ++egress.tally(packet.priority).ecn_marks;
+}
+
+[[gnu::noinline]] bool Switch::picks_for_mark(Port& egress, Priority priority, Bytes queued) {
+  if (!settings(egress.index()).ecn.picks(priority, queued, random())) return false;
+  ++egress.tally(priority).ecn_marks;
+  return true;
 }
 
 void Switch::release(const Port& egress, const Packet& packet) {

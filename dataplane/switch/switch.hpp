@@ -34,6 +34,8 @@ class Switch final : public Node {
   void configure(const SwitchConfig& config, std::vector<SwitchPortConfig> ports);
   /// A blocked port neither takes nor floods bridged frames, so that bridges form no loop.
   void set_blocked(std::size_t port, bool blocked) { ports_[port].blocked = blocked; }
+  /// Whether the port's peer ranks higher, in some one order of all switches.
+  void set_rising(std::size_t port, bool rising) { ports_[port].rising = rising; }
   /// The hosts that reach each other through this switch's bridge. It does not answer ARP for them.
   void set_neighbours(Neighbours neighbours) { neighbours_ = std::move(neighbours); }
 
@@ -87,6 +89,7 @@ class Switch final : public Node {
 
     bool bridged = false;
     bool blocked = false;
+    bool rising = true;
     bool retags = false;
     bool trims = false;
   };
@@ -103,15 +106,13 @@ class Switch final : public Node {
   template <typename Step>
   bool send_routine(Step step, Port& egress, Priority priority);
   template <typename Step>
-  void send_by(Step step, Shortcut& way, Packet& packet);
+  void send_by(Step step, Shortcut& way, Packet& packet, Ticket onward);
   /// For the likes of a packet that has just been routed, if they can have one.
   void add_shortcut(Port& ingress, Port& egress, const Packet& packet);
   void clear_shortcuts();
   void count_shortcuts();
 
-  void note_left(Port& egress, Priority priority, EgressQueue& waiting, Packet& packet) {
-    if (waiting.bytes() > waiting.least_marked) [[unlikely]]
-      mark(egress, packet, waiting.bytes());
+  static void withdraw_if_empty(Port& egress, Priority priority, EgressQueue& waiting) {
     if (!waiting.empty()) return;
     waiting.rewind();
     egress.withdraw(priority);
@@ -171,6 +172,8 @@ class Switch final : public Node {
   void note_turn(std::uint16_t ingress, std::uint16_t egress);
   void note_new_turn(std::uint16_t ingress, std::uint16_t egress);
   void mark(Port& egress, Packet& packet, Bytes queued);
+  /// For a packet that ECN can mark. It counts the mark.
+  bool picks_for_mark(Port& egress, Priority priority, Bytes queued);
   void release(const Port& egress, const Packet& packet);
 
   std::size_t port_total_;

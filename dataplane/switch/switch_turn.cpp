@@ -45,7 +45,7 @@ bool Switch::take_routine(Step step, Port& ingress, Packet& packet, Ticket ticke
     }
   } else if (egress.is_free_for(way->priority_bit, step.now()) && !use.is_worth_a_look()) {
     // It would leave the buffer in the instant that it entered it.
-    send_by(step, *way, packet);
+    send_by(step, *way, packet, way->onward());
     return true;
   } else {
     buffer_.charge(use, way->charge);
@@ -61,16 +61,23 @@ bool Switch::send_routine(Step step, Port& egress, Priority priority) {
   if (!waiting.starts_with_shortcut()) [[unlikely]]
     return false;
   const auto [packet, way] = waiting.pop_by_shortcut();
-  note_left(egress, priority, waiting, *packet);
+  withdraw_if_empty(egress, priority, waiting);
+  Ticket onward = way->onward();
+  if (waiting.bytes() > waiting.least_marked) [[unlikely]] {
+    if ((onward & Packet::markable_bit) != 0 && picks_for_mark(egress, priority, waiting.bytes())) {
+      packet->ip.mark();
+      onward ^= Packet::markable_bit;
+    }
+  }
   release(*way->use, way->charge);
-  send_by(step, *way, *packet);
+  send_by(step, *way, *packet, onward);
   return true;
 }
 
 template <typename Step>
-void Switch::send_by(Step step, Shortcut& way, Packet& packet) {
+void Switch::send_by(Step step, Shortcut& way, Packet& packet, Ticket onward) {
   ++way.sent;
-  way.egress->send(step, *this, packet, way.onward(), Time(way.wire_ps));
+  way.egress->send(step, *this, packet, onward, Time(way.wire_ps));
 }
 
 void Switch::add_shortcut(Port& ingress, Port& egress, const Packet& packet) {

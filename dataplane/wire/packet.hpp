@@ -88,6 +88,8 @@ struct IpHeader {
 
   std::uint8_t dscp() const { return tos >> 2; }
   Ecn ecn() const { return static_cast<Ecn>(tos & 3); }
+  bool is_markable() const { return ecn() == Ecn::capable_0 || ecn() == Ecn::capable_1; }
+  void mark() { tos |= static_cast<std::uint8_t>(Ecn::congested); }
   bool is_fragment() const { return (fragment & 0x3FFF) != 0; }
 };
 
@@ -114,7 +116,7 @@ struct SubnetHeader {
 };
 
 /// Stands for a routine packet on a link that it is addressed along, from the one end's MAC address to the
-/// other's. It holds the packet's label, priority and TTL, and is never 0.
+/// other's. It holds the packet's label, priority and TTL, and whether it can be marked. It is never 0.
 ///
 /// A switch that knows the ticket passes the packet on unread and unchanged, with the next ticket. Whoever
 /// does read it first writes its addresses and TTL.
@@ -128,10 +130,11 @@ struct alignas(64) Packet {
   static constexpr std::uint16_t no_port = UINT16_MAX;
 
   static constexpr std::size_t brief_bytes = 128;
-  static constexpr std::uint64_t data_bit = 1 << 11;  // of a label
+  static constexpr std::uint64_t data_bit = 1 << 11;      // of a label
+  static constexpr std::uint64_t markable_bit = 1 << 12;  // of a ticket
 
   Packet* next = nullptr;  // in a queue
-  /// Not 0 if it is routine: IP over Ethernet that asks nothing special of a switch. It is then a 52-bit hash
+  /// Not 0 if it is routine: IP over Ethernet that asks nothing special of a switch. It is then a 51-bit hash
   /// of all that decides the packet's class, size and way. 0 is always safe. See summarise().
   std::uint64_t label = 0;
   PacketKind kind = PacketKind::ethernet;
@@ -192,14 +195,18 @@ struct alignas(64) Packet {
         source_port | std::uint64_t{destination_port} << 16 | std::uint64_t{frame_bytes} << 32 |
         static_cast<std::uint64_t>(ip.protocol) << 48 | std::uint64_t{ip.dscp()} << 56;
     const std::uint64_t tag = tagged ? 8U | vlan_tag >> 13U : 0U;
-    label = (mix(mix(ip.addresses()) + fields) ^ tag) << 12 | (is_data() ? data_bit : 0);
+    label = (mix(mix(ip.addresses()) + fields) ^ tag) << 13 | (is_data() ? data_bit : 0);
   }
 
   /// What is_data() and `priority` were for the packet that a ticket stands for.
   static bool says_data(Ticket ticket) { return (ticket & data_bit) != 0; }
   static Priority priority_in(Ticket ticket) { return ticket >> 8 & (priority_count - 1); }
   /// 0 if it is not routine.
-  Ticket ticket() const { return is_routine() ? label | std::uint64_t{priority} << 8 | ip.ttl : 0; }
+  Ticket ticket() const {
+    return is_routine()
+               ? label | std::uint64_t{priority} << 8 | ip.ttl | (ip.is_markable() ? markable_bit : 0)
+               : 0;
+  }
 
   void readdress(Mac source, Mac destination, Ticket ticket) {
     source_mac = source;

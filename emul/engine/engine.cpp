@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 
 /// With room for timers before picoseconds overflow.
 constexpr Time end_of_time = std::chrono::days(100);
-constexpr std::uint64_t events_between_polls = 100'000;
+constexpr std::uint64_t events_between_polls = 400'000;
 
 /// Each host, program and capture takes a few descriptors.
 void raise_descriptor_limit() {

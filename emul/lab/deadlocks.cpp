@@ -49,7 +49,8 @@ void DeadlockWatch::find_suspects() {
 
 void DeadlockWatch::on_epoch() {
   const Timekeeper& time = fabric_.time();
-  if (time.total([](const World& world) { return world.pauses_begun; }) == 0) return;
+  if (time.first_valley() == never || time.total([](const World& world) { return world.pauses_begun; }) == 0)
+    return;
   const Count turns = time.total([](const World& world) { return world.turns_taken; });
   if (std::exchange(turns_known_, turns) != turns) find_suspects();
   if (!suspects_.empty() && time.ranks().count() > 1) throw NeedsOneRank{};

@@ -185,15 +185,13 @@ bool Emulation::locked_for_good() const {
   return lab_.events.empty() || now() > origin() + lab_.events.back().at + std::chrono::milliseconds(1);
 }
 
-bool Emulation::traffic_finished() {
+bool Emulation::all_work_done() {
   while (flows_completed_ < flows_.size() &&
          (flows_[flows_completed_].completed_at() || !time_.runs(flows_[flows_completed_].spec().from)))
     ++flows_completed_;
   const auto finished = [this](const Collective& collective) { return has_finished(collective); };
-  // Datagrams count as sent before they have arrived.
-  return time_.ranks().all(flows_completed_ == flows_.size() &&
-                           std::ranges::all_of(collectives_, finished)) &&
-         (!has_datagrams_ || time_.packets_in_use() == 0);
+
+  return time_.ranks().all(flows_completed_ == flows_.size() && std::ranges::all_of(collectives_, finished));
 }
 
 void Emulation::end_epoch() {
@@ -210,7 +208,8 @@ void Emulation::end_epoch() {
   const auto finished_or_caught = [this](const Collective& collective) {
     return has_finished(collective) || deadlock_watch_.has_caught(collective.spec().common.name);
   };
-  if (traffic_finished()) {
+  // Datagrams count as sent before they have arrived.
+  if (all_work_done() && (!has_datagrams_ || time_.packets_in_use() == 0)) {
     traffic_ending_ = Ending::finished;
   } else if (locked_for_good() && std::ranges::all_of(collectives_, finished_or_caught) &&
              std::all_of(flows_.begin() + static_cast<std::ptrdiff_t>(flows_completed_), flows_.end(),
@@ -221,10 +220,23 @@ void Emulation::end_epoch() {
   }
 }
 
+// A valley that is taken in an epoch's last link delay is heeded an epoch later.
+void Emulation::skip_quiet_epochs(Time limit, std::uint64_t last_event) {
+  if (keeps_timeline_ || !begun() || traffic_ending_ != Ending::running) return;
+  while (epoch_end_ <= limit - epoch && epoch_end_ < next_stall_check_ && time_.events_run() < last_event) {
+    const std::optional<Time> settled = time_.run_hosts(epoch_end_);
+    if (!settled || time_.first_valley() <= *settled || all_work_done() || time_.next_time() > epoch_end_)
+      return;
+    epoch_end_ += epoch;
+  }
+}
+
 bool Emulation::run_due(Time limit, std::uint64_t budget) {
   const std::uint64_t last = time_.events_run() + budget;
   const Ending before = traffic_ending_;
-  while (time_.events_run() < last && time_.run_due(std::min(limit, epoch_end_), last - time_.events_run())) {
+  for (std::uint64_t done = last - budget; done < last; done = time_.events_run()) {
+    skip_quiet_epochs(limit, last);
+    if (!time_.run_due(std::min(limit, epoch_end_), last - done)) break;
     if (time_.next_time() > epoch_end_ && std::exchange(last_epoch_, time_.events_run()) != last_epoch_)
       end_epoch();
     const Time next = time_.next_time();

@@ -83,7 +83,9 @@ class Emulation : Pinned {
   void collect();
 
  private:
-  bool traffic_finished();
+  bool all_work_done();
+  /// Passes over epochs at whose end there would be nothing to do, as far as the hosts can tell.
+  void skip_quiet_epochs(Time limit, std::uint64_t last_event);
   void apply_due_events();
   void end_epoch();
   bool stalled();

@@ -21,8 +21,14 @@ Fabric::Fabric(const Lab& lab, Timekeeper& time)
   time.join(nodes_);
   note_delays();
   for (NodeId host = 0; host < graph.host_count(); ++host) configure_nic(host);
-  for (NodeId id = graph.host_count(); id < graph.node_count(); ++id)
+  const std::vector<int> tiers = tiers_of(graph);
+  for (NodeId id = graph.host_count(); id < graph.node_count(); ++id) {
     switch_at(id).set_balancing(lab.routing);
+    for (const PortId own : graph.ports(id)) {
+      const NodeId peer = graph.port(own).peer.node;
+      switch_at(id).set_rising(own.port, std::pair(tiers[peer], peer) >= std::pair(tiers[id], id));
+    }
+  }
   for (const CollectiveSpec& collective : lab.collectives) {
     for (const PhaseSpec& phase : collective.phases) {
       if (!phase.tree) continue;

@@ -26,6 +26,8 @@ Partitions::Partitions(const Topology& topology, std::uint64_t seed, unsigned th
     : owners_(partition_nodes(topology, threads * ranks)), threads_(threads), last_(threads * ranks) {
   const std::vector<std::uint8_t> sides = sides_of(topology);
   two_sided_ = std::ranges::count(sides, 1) > 0;
+  hosts_on_one_side_ = two_sided_ && std::all_of(sides.begin(), sides.begin() + topology.host_count(),
+                                                 [](std::uint8_t side) { return side == 1; });
   while (parts_.size() < last_) parts_.emplace_back(seed, last_).world.scheduler.sweep_by_node(sides);
 }
 
@@ -96,7 +98,7 @@ void Partitions::pass_mail() {
 // Often at first, and then seldom enough to cost nothing.
 void Partitions::list_hot_lines(std::size_t index) {
   Part& part = parts_[index];
-  part.next_listing = 3 * part.windows;
+  part.next_listing = 5 * part.windows;
   for (NodeId node = 0; node < owners_.size(); ++node) {
     if (owners_[node] != index) continue;
     CacheLines& lines = part.world.scheduler.sweeper().lines_of(node);
@@ -151,11 +153,11 @@ void Partitions::run_windows() {
   }
 }
 
-Time Partitions::run(Time limit, Time shortest_delay) {
+void Partitions::run_sides(Time limit, Time lag, Time shortest_delay) {
   const Time reach = std::max(Time{}, shortest_delay - Time(1));
   // The side that starts may need a window more, so that is the one without the hosts.
   side_ = 0;
-  for (std::array<Time, 2> next = next_times(); std::ranges::min(next) <= std::min(limit, never - Time(1));
+  for (std::array<Time, 2> next = next_times(); next[0] <= limit - lag || next[1] <= limit;
        next = next_times()) {
     if (next[side_] > limit || next[side_] - reach > next[1 - side_]) side_ = 1 - side_;
     start_ = next[side_];
@@ -166,6 +168,22 @@ Time Partitions::run(Time limit, Time shortest_delay) {
     if (two_sided_) mail_for_ = side_ = 1 - side_;
   }
   mail_for_.reset();
+}
+
+void Partitions::run_hosts(Time limit, Time shortest_delay) {
+  run_sides(limit, shortest_delay, shortest_delay);
+}
+
+Time Partitions::first_valley() const {
+  std::array<std::int64_t, 1> first{never.count()};
+  for (std::size_t i = first_; i < last_; ++i)
+    first[0] = std::min(first[0], parts_[i].world.first_valley.count());
+  ranks_->combine(first, Ranks::Combination::least);
+  return Time(first[0]);
+}
+
+Time Partitions::run(Time limit, Time shortest_delay) {
+  run_sides(std::min(limit, never - Time(1)), {}, shortest_delay);
   Time latest{};
   for (const Part& part : parts_) latest = std::max(latest, part.world.scheduler.sweeper().latest_run());
   return Time(ranks_->greatest(latest.count()));

@@ -35,6 +35,10 @@ class Partitions : Pinned {
   Time next_time() const;
   /// Runs events up to and including `limit`. Returns the time of the latest that has ever run.
   Time run(Time limit, Time shortest_delay);
+  bool has_hosts_on_one_side() const { return hosts_on_one_side_; }
+  /// Then the other side can stop up to a delay short of `limit`, and need not cut a window in two there.
+  void run_hosts(Time limit, Time shortest_delay);
+  Time first_valley() const;
   /// Between runs, all nodes have one time.
   void set_time(Time now);
 
@@ -55,11 +59,13 @@ class Partitions : Pinned {
     std::vector<Mailbag> filled;
     std::exception_ptr failure;
     std::uint64_t windows = 0;
-    std::uint64_t next_listing = 8;
+    std::uint64_t next_listing = 12;
   };
 
   /// The time of each side's earliest event.
   std::array<Time, 2> next_times() const;
+  /// `lag` is how far short of `limit` the side without hosts may stop.
+  void run_sides(Time limit, Time lag, Time shortest_delay);
   void run_windows();
   void pass_mail();
   void list_hot_lines(std::size_t index);
@@ -69,6 +75,7 @@ class Partitions : Pinned {
 
   std::vector<std::uint32_t> owners_;
   bool two_sided_ = false;
+  bool hosts_on_one_side_ = false;
   std::deque<Part> parts_;
   std::size_t threads_;
   Ranks* ranks_ = &Ranks::alone();

@@ -32,6 +32,13 @@ bool Timekeeper::run_due(Time limit, std::uint64_t budget) {
   }
 }
 
+std::optional<Time> Timekeeper::run_hosts(Time limit) {
+  if (!partitions_ || !partitions_->has_hosts_on_one_side() || own_.scheduler.next_time() <= limit)
+    return std::nullopt;
+  partitions_->run_hosts(limit, shortest_delay_);
+  return limit - shortest_delay_;
+}
+
 void Timekeeper::run_until(Time limit) {
   if (!partitions_) return own_.scheduler.run_until(limit);
   run_due(limit, UINT64_MAX);

@@ -38,6 +38,9 @@ class Timekeeper : Pinned {
   /// As Scheduler's. Partitions take no notice of the budget.
   bool run_due(Time limit, std::uint64_t budget);
   void run_until(Time limit);
+  /// Runs at least the hosts' events up to `limit`, and all others up to the time that it returns. Nothing
+  /// if that would save no work. Until run_due() has followed, only the hosts may be looked at.
+  std::optional<Time> run_hosts(Time limit);
 
   /// Over all the worlds.
   template <typename Read>
@@ -47,6 +50,7 @@ class Timekeeper : Pinned {
   Count events_run() const {
     return total([](const World& world) { return world.scheduler.events_run(); });
   }
+  Time first_valley() const { return partitions_ ? partitions_->first_valley() : own_.first_valley; }
   Count packets_in_use() const {
     return total([](const World& world) { return world.packets.in_use(); });
   }

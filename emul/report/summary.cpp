@@ -109,13 +109,14 @@ std::string programs_section(const Json& programs) {
 std::string flows_section(const Json& flows) {
   Section section("Flows");
   for (const Json& flow : flows) {
-    section.add(-flow["goodput_gbps"].get<double>(),
-                {{"name", flow["name"]},
-                 {"from", flow["from"]},
-                 {"to", flow["to"]},
-                 {"delivered", size_of(flow["bytes_delivered"])},
-                 {"Gb/s", flow["goodput_gbps"]},
-                 {"completed in", flow["completed"] == true ? Json(time_text(flow["fct_us"])) : Json()}});
+    section.add_later(-flow["goodput_gbps"].get<double>(), [&flow]() -> Json {
+      return {{"name", flow["name"]},
+              {"from", flow["from"]},
+              {"to", flow["to"]},
+              {"delivered", size_of(flow["bytes_delivered"])},
+              {"Gb/s", flow["goodput_gbps"]},
+              {"completed in", flow["completed"] == true ? Json(time_text(flow["fct_us"])) : Json()}};
+    });
   }
   return section.text();
 }
