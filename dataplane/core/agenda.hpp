@@ -1,96 +1,89 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
+#include <span>
+#include <vector>
 
+#include "dataplane/core/branchless.hpp"
 #include "dataplane/core/event.hpp"
 
 namespace weft {
 
-/// Puts the events of a short span of time in order, and takes more while they are run.
+/// The events of one node in one window of time, in order.
 ///
-/// They are in sorted lists, each for an equal part of the span, and so many that most hold one event or
-/// none. A bit says which lists have any.
+/// Those that were posted to it are sorted once. Those that it schedules as it runs are kept apart: nearly
+/// each of them is the earliest or the latest of its kind, and needs no search.
 class Agenda : Pinned {
  public:
-  struct Entry {
-    Posting event;
-    Entry* next;
-  };
+  Agenda() { make_room(); }
 
-  Agenda() { heads_.fill(&last_); }
-
-  /// It must be empty.
-  void set_span(Time start, Time reach) {
+  void set_window(Time start, Time end) {
     start_ = start;
-    reach_ = reach;
-    span_ = static_cast<std::uint64_t>((reach - start).count());
-    widest_shift_ = static_cast<int>(std::bit_width(span_ / 64));
+    end_ = end;
   }
 
-  /// The same.
-  void expect(std::size_t events) {
-    constexpr std::size_t events_per_word = 16;
-    const auto doublings = static_cast<int>(std::bit_width(events / events_per_word));
-    shift_ = std::max(0, widest_shift_ - std::min(doublings, most_doublings));
-    words_ = (span_ >> shift_) / 64 + 1;
+  /// They must stay where they are until it has run.
+  void load(std::span<const Posting> posted);
+
+  /// For the node's newest event, which comes after all others of its time.
+  void add(const Event& event) {
+    Event* const head = head_;
+    Event* const tail = tail_;
+    const bool first = event.at < head->at;
+    if (!none_of(head == lowest_, tail == highest_, !first & (event.at < tail[-1].at))) [[unlikely]]
+      return add_slowly(event.at, event.order, event.target, event.data);
+    const std::ptrdiff_t back = first ? 0 : 1;
+    tail[1].at = never;
+    (tail + ((head - 1 - tail) & (back - 1)))->assign(event);
+    head_ = head - 1 + back;
+    tail_ = tail + back;
   }
 
-  bool covers(Time at) const { return at <= reach_; }
-
-  /// Fills the entry, which must stay where it is until it has been taken.
-  void insert(Entry& entry, const Event& event, std::uint64_t ticket) {
-    const Event key{event.at, event.order};
-    entry.event.assign(event, ticket);
-    link(entry, key);
-  }
-
-  /// The same for one that was written a while ago, and so is quicker to copy whole.
-  void insert(Entry& entry, const Posting& event) {
-    const Event key{event.at, event.order};
-    entry.event = event;
-    link(entry, key);
-  }
-
-  /// Hands all entries to `take`, earliest first.
-  template <typename Take>
-  void drain(Take take) {
-    Entry** heads = heads_.data();
-    for (std::uint64_t* word = occupied_.data(); word != occupied_.data() + words_; ++word, heads += 64) {
-      while (const std::uint64_t bits = *word) {
-        Entry*& head = heads[static_cast<unsigned>(std::countr_zero(bits))];
-        Entry& entry = *head;
-        head = entry.next;
-        *word = bits & (bits - (entry.next == &last_ ? 1 : 0));
-        take(entry);
+  /// Hands the window's events to `before()` and then to one of the others.
+  template <typename Before, typename Ticketed, typename Other>
+  void run(Before before, Ticketed ticketed, Other other) {
+    for (const Posting* const* next = sorted_.data();;) {
+      before();
+      const Posting& posted = **next;
+      const Event* event = head_;
+      if (later(posted, *event)) {
+        ++head_;
+      } else {
+        ++next;
+        if (posted.ticket != 0) [[likely]] {
+          ticketed(posted);
+          continue;
+        }
+        if (&posted == &last_) break;
+        event = &posted;
       }
+      other(*event);
     }
   }
 
+  /// What lies beyond the window, of the posted in the order of their places.
+  std::span<const Posting* const> posted_left() const { return {left_.data(), left_count_}; }
+  std::span<const Event> added_left() const { return {head_, tail_}; }
+
  private:
-  static constexpr int most_doublings = 4;
-  static constexpr std::size_t most_words = 1 << most_doublings;
+  void sort_few(std::span<const Posting> posted);
+  void sort_many(std::span<const Posting> posted);
+  void add_slowly(Time at, std::uint64_t order, EventTarget* target, void* data);
+  void make_room();
 
-  void link(Entry& entry, const Event& key) {
-    const std::size_t list = static_cast<std::uint64_t>((key.at - start_).count()) >> shift_;
-    Entry** place = &heads_[list];
-    Entry* next = *place;
-    for (; later(key, next->event); next = *place) [[unlikely]] place = &next->next;
-    entry.next = next;
-    *place = &entry;
-    occupied_[list / 64] |= 1ULL << (list % 64);
-  }
-
+  /// The added ones, and at the tail one that lies at `never`.
+  Event* head_ = nullptr;
+  Event* tail_ = nullptr;
+  Event* lowest_ = nullptr;
+  Event* highest_ = nullptr;
   Time start_{};
-  Time reach_{};
-  std::uint64_t span_ = 0;
-  int widest_shift_ = 0;
-  int shift_ = 0;
-  std::size_t words_ = 0;
-  Entry last_{{{never, UINT64_MAX}}, nullptr};  // ends every list
-  std::array<std::uint64_t, most_words> occupied_{};
-  std::array<Entry*, 64 * most_words> heads_{};
+  Time end_{};
+  Posting last_{};  // ends the sorted ones, after all else of the window
+  std::vector<const Posting*> sorted_;
+  std::vector<const Posting*> left_;
+  std::size_t left_count_ = 0;
+  std::vector<std::uint16_t> places_;
+  std::vector<Event> added_;
 };
 
 }  // namespace weft

@@ -4,7 +4,8 @@ namespace weft {
 
 void TurnTaker::take_turn(Sweeper& sweeper) {
   sweeper.run_turn<Fetching{}>(
-      [](Sweeper::Step /*step*/, const Posting& event) { event.target->on_event(event.data); });
+      [](Sweeper::Step /*step*/, const Posting& event) { event.target->on_event(event.data); },
+      [](Sweeper::Step /*step*/, EventTarget& target, void* data) { target.on_event(data); });
 }
 
 void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
@@ -26,57 +27,39 @@ void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
     seat.earliest_far = seat.far.front().at;
     return;
   }
-  next_event_ = last_event_ = nullptr;  // they may point into this inbox
-  const std::size_t room = std::max<std::size_t>(8, 2 * inbox.count());
-  auto larger = std::make_unique_for_overwrite<Posting[]>(room);
-  inbox.end = std::copy(inbox.events.get(), inbox.end, larger.get());
-  inbox.limit = larger.get() + room;
-  inbox.events = std::move(larger);
-  *inbox.end++ = event;
+  append(event, inbox);
 }
 
-[[gnu::noinline]] void Sweeper::put_off(Time at, std::uint64_t order, EventTarget* target, void* data) {
-  if (!try_post({{at, order, target, data}, 0}, *running_))
-    post_slowly(at, order, target, data, 0, *running_);
-}
-
-[[gnu::noinline]] void Sweeper::add_entries() {
-  std::vector<Agenda::Entry>& added = more_entries_.emplace_back(first_entries_.size());
-  next_entry_ = added.data();
-  last_entry_ = next_entry_ + added.size();
-}
-
-void Sweeper::take_due(Inbox& inbox) {
-  constexpr std::size_t many = 2048;
-  const std::size_t count = inbox.count();
-  if (!more_entries_.empty() || first_entries_.size() <= count) [[unlikely]] {
-    first_entries_.resize(2 * std::max(first_entries_.size(), count + 1));
-    last_entry_ = first_entries_.data() + first_entries_.size();
-    more_entries_.clear();
+void Sweeper::append(const Posting& event, Inbox& inbox) {
+  if (inbox.end == inbox.limit) [[unlikely]] {
+    next_event_ = last_event_ = nullptr;  // they may point into this inbox
+    const std::size_t room = std::max<std::size_t>(8, 2 * inbox.count());
+    auto larger = std::make_unique_for_overwrite<Posting[]>(room);
+    inbox.end = std::copy(inbox.events.get(), inbox.end, larger.get());
+    inbox.limit = larger.get() + room;
+    inbox.events = std::move(larger);
   }
-  agenda_.expect(count);
-
-  // A list is cheapest to add to at its head, so the latest go first. Senders post nearly in order.
-  Posting* const first = inbox.events.get();
-  if (count > many) std::sort(first, inbox.end, [](const Event& a, const Event& b) { return later(b, a); });
-  Agenda::Entry* entry = first_entries_.data();
-  Posting* kept = inbox.end;
-  for (const Posting* event = inbox.end; event != first;) {
-    if (agenda_.covers((--event)->at)) [[likely]] {
-      agenda_.insert(*entry++, *event);
-    } else {
-      *inbox.group_earliest = lesser(*inbox.group_earliest, event->at);
-      *--kept = *event;
-    }
-  }
-  inbox.end = kept == first ? inbox.end : std::copy(kept, inbox.end, first);
-  next_entry_ = entry;
+  inbox.end++->assign(event, event.ticket);
 }
 
-[[gnu::noinline]] void Sweeper::take_far(Seat& seat) {
+void Sweeper::keep_left(Inbox& inbox, Time earliest) {
+  Posting* kept = inbox.events.get();
+  for (const Posting* event : agenda_.posted_left()) {
+    earliest = lesser(earliest, event->at);
+    *kept++ = *event;
+  }
+  inbox.end = kept;
+  for (const Event& event : agenda_.added_left()) {
+    earliest = lesser(earliest, event.at);
+    append({event, 0}, inbox);
+  }
+  *inbox.group_earliest = lesser(*inbox.group_earliest, earliest);
+}
+
+[[gnu::noinline]] void Sweeper::take_far(Seat& seat, Inbox& inbox) {
   while (seat.earliest_far <= end_) {
     std::ranges::pop_heap(seat.far, later);
-    enter(seat.far.back(), seat.far.back().ticket);
+    append(seat.far.back(), inbox);
     seat.far.pop_back();
     seat.earliest_far = seat.far.empty() ? never : seat.far.front().at;
   }
@@ -121,8 +104,7 @@ void Sweeper::find_due(int side) {
 }
 
 void Sweeper::run(int side, Time start, Time end) {
-  // Events a little beyond the window are common. It is quicker to sort them too than to tell them apart.
-  agenda_.set_span(start, end + (end - start) / 4);
+  agenda_.set_window(start, end);
   end_ = end;
   horizon_ = end + 3 * (end - start) + std::chrono::microseconds(2);
   find_due(side);
@@ -130,11 +112,11 @@ void Sweeper::run(int side, Time start, Time end) {
     Inbox& inbox = *(running_ = due_[i]);
     Seat& seat = seat_of(inbox);
     plan_fetches(i);
-    take_due(inbox);
-    if (seat.earliest_far <= end_) take_far(seat);
-    *inbox.group_earliest = lesser(*inbox.group_earliest, seat.earliest_far);
+    if (seat.earliest_far <= end_) take_far(seat, inbox);
+    agenda_.load({inbox.events.get(), inbox.end});
     now_ = latest_run_;
     seat.taker->take_turn(*this);
+    keep_left(inbox, seat.earliest_far);
     latest_run_ = std::max(latest_run_, now_);
   }
   running_ = nullptr;

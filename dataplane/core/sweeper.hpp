@@ -40,16 +40,12 @@ class Sweeper : Pinned {
   /// The event that is being run, with the quickest ways to schedule what follows from it.
   class Step {
    public:
-    Step(Sweeper& sweeper, Agenda::Entry& entry) : sweeper_(sweeper), entry_(entry), now_(entry.event.at) {}
+    Step(Sweeper& sweeper, Time now) : sweeper_(sweeper), now_(now) {}
 
     Time now() const { return now_; }
 
-    /// For one event at most, of the same node.
-    void follow_with(const Event& event) const {
-      if (!sweeper_.agenda_.covers(event.at)) [[unlikely]]
-        return sweeper_.put_off(event.at, event.order, event.target, event.data);
-      sweeper_.agenda_.insert(entry_, event, 0);
-    }
+    /// For an event of the same node.
+    void follow_with(const Event& event) const { sweeper_.agenda_.add(event); }
 
     /// As Sweeper::post(). It may refuse, and does for a node that another Sweeper runs.
     bool try_post(const Posting& event, std::uint32_t node) const {
@@ -58,7 +54,7 @@ class Sweeper : Pinned {
 
    private:
     Sweeper& sweeper_;
-    Agenda::Entry& entry_;
+
     Time now_;
   };
 
@@ -73,7 +69,7 @@ class Sweeper : Pinned {
   void list_inbox(std::uint32_t node, CacheLines& lines) const { lines.add(inboxes_[node]); }
 
   void push(const Event& event, std::uint32_t node) {
-    &inboxes_[node] == running_&& agenda_.covers(event.at) ? enter(event, 0) : post({event, 0}, node);
+    &inboxes_[node] == running_&& event.at <= horizon_ ? agenda_.add(event) : post({event, 0}, node);
   }
 
   /// The same, for an event that cannot fall in its node's present turn.
@@ -88,9 +84,9 @@ class Sweeper : Pinned {
   /// Runs a side's events from `start`, before which it has none, up to and including `end`.
   void run(int side, Time start, Time end);
 
-  /// Hands the running node's events, in order, to `run_event(step, posting)`.
-  template <Fetching fetching, typename Run>
-  void run_turn(Run run_event);
+  /// Hands the running node's events, in order, to `ticketed(step, posting)` or `other(step, target, data)`.
+  template <Fetching fetching, typename Ticketed, typename Other>
+  void run_turn(Ticketed ticketed, Other other);
 
   /// Whether the running node had enough to do that it paid to fetch all its state.
   bool is_long_turn() const { return long_turn_; }
@@ -141,10 +137,10 @@ class Sweeper : Pinned {
     __builtin_prefetch(event + 8);
   }
 
-  void enter(const Event& event, std::uint64_t ticket) {
-    if (next_entry_ == last_entry_) [[unlikely]]
-      add_entries();
-    agenda_.insert(*next_entry_++, event, ticket);
+  Step step_to(Time now) {
+    ++events_run_;
+    now_ = now;
+    return {*this, now};
   }
 
   bool try_post(const Posting& event, Inbox& inbox) const {
@@ -160,14 +156,12 @@ class Sweeper : Pinned {
 
   void post_slowly(Time at, std::uint64_t order, EventTarget* target, void* data, std::uint64_t ticket,
                    Inbox& inbox);
-  /// For a later turn of the running node.
-  void put_off(Time at, std::uint64_t order, EventTarget* target, void* data);
-  void add_entries();
+  void append(const Posting& event, Inbox& inbox);
   void find_due(int side);
   /// For the next two turns.
   void plan_fetches(std::size_t turn);
-  void take_due(Inbox& inbox);
-  void take_far(Seat& seat);
+  void take_far(Seat& seat, Inbox& inbox);
+  void keep_left(Inbox& inbox, Time earliest);
 
   Time& now_;
   Time end_{};
@@ -180,11 +174,7 @@ class Sweeper : Pinned {
   const void* const* last_line_ = nullptr;
   const Posting* next_event_ = nullptr;
   const Posting* last_event_ = nullptr;
-  /// The entries that this turn has not used yet. It starts in the first block, and may add more.
-  Agenda::Entry* next_entry_ = nullptr;
-  Agenda::Entry* last_entry_ = nullptr;
-  std::vector<Agenda::Entry> first_entries_;
-  std::vector<std::vector<Agenda::Entry>> more_entries_;
+
   /// By side and group of nodes.
   std::array<std::vector<Time>, 2> group_earliest_;
   std::vector<Inbox*> due_;
@@ -195,28 +185,21 @@ class Sweeper : Pinned {
   Agenda agenda_;
 };
 
-template <Fetching fetching, typename Run>
-void Sweeper::run_turn(Run run_event) {
+template <Fetching fetching, typename Ticketed, typename Other>
+void Sweeper::run_turn(Ticketed ticketed, Other other) {
   if constexpr (fetching.packet_lines == 0) {
     for (const auto* line = reinterpret_cast<const char*>(next_event_);
          line < reinterpret_cast<const char*>(last_event_); line += CacheLines::line_bytes)
       __builtin_prefetch(line);
     next_event_ = last_event_;
   }
-  agenda_.drain([&](Agenda::Entry& entry) {
-    if (next_line_ < last_line_) fetch_lines<fetching>();
-    if (fetching.packet_lines > 0 && next_event_ != last_event_) fetch_packet<fetching>();
-    const Posting& event = entry.event;
-    if (event.at > end_) [[unlikely]] {
-      if (!try_post(event, *running_))
-        post_slowly(event.at, event.order, event.target, event.data, event.ticket, *running_);
-      return;
-    }
-    ++events_run_;
-    const Step step(*this, entry);
-    now_ = step.now();
-    run_event(step, event);
-  });
+  agenda_.run(
+      [&] {
+        if (next_line_ < last_line_) fetch_lines<fetching>();
+        if (fetching.packet_lines > 0 && next_event_ != last_event_) fetch_packet<fetching>();
+      },
+      [&](const Posting& event) { ticketed(step_to(event.at), event); },
+      [&](const Event& event) { other(step_to(event.at), *event.target, event.data); });
   while (next_line_ < last_line_) fetch_lines<Fetching{CacheLines::widest_read}>();
   while (next_event_ != last_event_) fetch_packet<fetching>();
 }

@@ -27,14 +27,16 @@ class PlainStep {
 
 template <Fetching fetching, typename Owner>
 void Port::run_turn(Owner& owner, Sweeper& sweeper) {
-  sweeper.run_turn<fetching>([&owner](Sweeper::Step step, const Posting& event) {
-    if (event.ticket != 0)
-      return static_cast<Port*>(event.target)
-          ->arrive(step, owner, *static_cast<Packet*>(event.data), event.ticket);
-    if (event.data != nullptr || !event.target->is_port()) [[unlikely]]
-      return event.target->on_event(event.data);
-    static_cast<Port*>(event.target)->serve(step, owner);
-  });
+  sweeper.run_turn<fetching>(
+      [&owner](Sweeper::Step step, const Posting& event) {
+        static_cast<Port*>(event.target)
+            ->arrive(step, owner, *static_cast<Packet*>(event.data), event.ticket);
+      },
+      [&owner](Sweeper::Step step, EventTarget& target, void* data) {
+        if (data != nullptr || !target.is_port()) [[unlikely]]
+          return target.on_event(data);
+        static_cast<Port&>(target).serve(step, owner);
+      });
 }
 
 template <typename Owner>
