@@ -16,6 +16,7 @@ void insert_sorted(const Posting** begin, const Posting** end, const Posting* ev
 
 void Agenda::load(std::span<const Posting> posted) {
   constexpr std::size_t few = 10;
+  constexpr std::size_t very_many = UINT16_MAX;
   if (sorted_.size() <= posted.size()) [[unlikely]] {
     sorted_.resize(2 * posted.size() + 1);
     left_.resize(sorted_.size());
@@ -24,7 +25,16 @@ void Agenda::load(std::span<const Posting> posted) {
   last_.order = UINT64_MAX;
   head_ = tail_ = lowest_ + (highest_ - lowest_) / 4;
   tail_->at = never;
-  posted.size() <= few || posted.size() > UINT16_MAX ? sort_few(posted) : sort_many(posted);
+  if (posted.size() <= few) return sort_few(posted);
+  posted.size() <= very_many ? sort_many(posted) : sort_very_many(posted);
+}
+
+[[gnu::noinline]] void Agenda::sort_very_many(std::span<const Posting> posted) {
+  const Posting** end = sorted_.data();
+  left_count_ = 0;
+  for (const Posting& event : posted) (event.at > end_ ? left_[left_count_++] : *end++) = &event;
+  std::sort(sorted_.data(), end, [](const Posting* a, const Posting* b) { return later(*b, *a); });
+  *end = &last_;
 }
 
 void Agenda::sort_few(std::span<const Posting> posted) {
@@ -59,15 +69,16 @@ void Agenda::sort_many(std::span<const Posting> posted) {
   for (const Posting& event : posted) ++places[part_of(event)];
 
   // Four running sums at a time.
+  static_assert(std::endian::native == std::endian::little);
   constexpr std::uint64_t ones = 0x0001'0001'0001'0001;
   std::uint64_t before = 0;
   for (std::size_t i = 0; i < words; ++i) {
     std::uint64_t counts = 0;
     std::memcpy(&counts, places + 4 * i, 8);
-    const std::uint64_t sums = counts * ones;
-    const std::uint64_t starts = sums - counts + before * ones;
+    const std::uint64_t sums = (counts + before) * ones;
+    const std::uint64_t starts = sums - counts;
     std::memcpy(places + 4 * i, &starts, 8);
-    before += sums >> 48;
+    before = sums >> 48;
   }
 
   const Posting** const begin = sorted_.data();

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <vector>
 
-#include "dataplane/core/branchless.hpp"
 #include "dataplane/core/event.hpp"
 
 namespace weft {
@@ -29,27 +29,33 @@ class Agenda : Pinned {
   void add(const Event& event) {
     Event* const head = head_;
     Event* const tail = tail_;
-    const bool first = event.at < head->at;
-    if (!none_of(head == lowest_, tail == highest_, !first & (event.at < tail[-1].at))) [[unlikely]]
+    const auto after_first = [head](Time at) {
+      return static_cast<std::uint64_t>(at.count()) - head->at.count();
+    };
+    if (after_first(event.at) < after_first(tail[-1].at) || head == lowest_ || tail == highest_) [[unlikely]]
       return add_slowly(event.at, event.order, event.target, event.data);
-    const std::ptrdiff_t back = first ? 0 : 1;
+    const std::ptrdiff_t back = event.at >= head->at ? 1 : 0;
     tail[1].at = never;
-    (tail + ((head - 1 - tail) & (back - 1)))->assign(event);
+    const std::array<Event*, 2> places{head - 1, tail};  // a choice that takes no branch
+    places[back]->assign(event);
     head_ = head - 1 + back;
     tail_ = tail + back;
   }
 
+  /// While it runs. It is no later than the window's end.
+  Time next_time() const { return std::min((*next_)->at, head_->at); }
+
   /// Hands the window's events to `before()` and then to one of the others.
   template <typename Before, typename Ticketed, typename Other>
   void run(Before before, Ticketed ticketed, Other other) {
-    for (const Posting* const* next = sorted_.data();;) {
+    for (next_ = sorted_.data();;) {
       before();
-      const Posting& posted = **next;
+      const Posting& posted = **next_;
       const Event* event = head_;
       if (later(posted, *event)) {
         ++head_;
       } else {
-        ++next;
+        ++next_;
         if (posted.ticket != 0) [[likely]] {
           ticketed(posted);
           continue;
@@ -68,6 +74,7 @@ class Agenda : Pinned {
  private:
   void sort_few(std::span<const Posting> posted);
   void sort_many(std::span<const Posting> posted);
+  void sort_very_many(std::span<const Posting> posted);
   void add_slowly(Time at, std::uint64_t order, EventTarget* target, void* data);
   void make_room();
 
@@ -76,6 +83,7 @@ class Agenda : Pinned {
   Event* tail_ = nullptr;
   Event* lowest_ = nullptr;
   Event* highest_ = nullptr;
+  const Posting* const* next_ = nullptr;
   Time start_{};
   Time end_{};
   Posting last_{};  // ends the sorted ones, after all else of the window

@@ -22,7 +22,7 @@ class Fifo {
 
   std::size_t size() const { return tail_ - head_; }
   const Item& front() const { return slot(head_); }
-  const Item& back() const { return slot(tail_ - 1); }
+  Item& back() const { return slot(tail_ - 1); }
   /// So many places behind the front, or else the back.
   const Item& towards(std::uint32_t places) const {
     return slot(head_ + std::min(places, tail_ - head_ - 1));

@@ -47,6 +47,9 @@ class Sweeper : Pinned {
     /// For an event of the same node.
     void follow_with(const Event& event) const { sweeper_.agenda_.add(event); }
 
+    /// Whether the node is known to have no other event of this instant.
+    bool is_alone() const { return sweeper_.agenda_.next_time() > now_; }
+
     /// As Sweeper::post(). It may refuse, and does for a node that another Sweeper runs.
     bool try_post(const Posting& event, std::uint32_t node) const {
       return sweeper_.try_post(event, sweeper_.inboxes_[node]);

@@ -53,6 +53,7 @@ void Port::set_wire(Wire* wire) {
 void Port::connect(Port& a, Port& b) {
   for (const auto& [near, far] : {std::pair(&a, &b), std::pair(&b, &a)}) {
     near->peer_ = far;
+    near->peer_index_ = far->index_;
     near->peer_mac_ = far->node_.mac();
     near->peer_node_ = far->node_.number();
     near->review_flight();
@@ -100,7 +101,15 @@ Time Port::reaction_time() const {
   return 2 * link_.delay + link_.rate.time_for(frames) + ingress_latency_;
 }
 
-void Port::on_event(void* data) { node_.handle(*this, static_cast<Packet*>(data)); }
+// In a sweep, it is most likely a pause frame.
+void Port::on_event(void* data) {
+  if (data != nullptr) {
+    fetch_for_pause();
+    __builtin_prefetch(&static_cast<Packet*>(data)->pool);
+    __builtin_prefetch(&static_cast<Packet*>(data)->pause);
+  }
+  node_.handle(*this, static_cast<Packet*>(data));
+}
 
 void Node::handle(Port& port, Packet* arrived) {
   if (arrived == nullptr) return port.serve_with_care();
@@ -110,8 +119,9 @@ void Node::handle(Port& port, Packet* arrived) {
 
 void Port::address(Packet& packet, Ticket ticket) const { packet.readdress(node_.mac(), peer_mac_, ticket); }
 
-[[gnu::flatten, gnu::noinline]] void Port::accept_ticketed(Packet& packet, Ticket ticket) {
-  if (ticket != 0) address_arrival(node_, packet, ticket);
+[[gnu::flatten, gnu::noinline]] void Port::accept_ticketed(Cargo cargo, Ticket ticket) {
+  Packet& packet = node_.packets().unfold(cargo);
+  if (ticket != 0) packet.readdress(peer_mac_, node_.mac(), ticket);
   accept(PacketPtr(&packet));
 }
 
@@ -190,7 +200,10 @@ Time Port::arrival_of(const Packet& packet) {
   return earliest_arrival_.value_or(free_at_ + flight_);
 }
 
-void Port::launch(PacketPtr packet) { launch(PlainStep(node_), node_, *packet.release()); }
+void Port::launch(PacketPtr packet) {
+  Packet& frame = *packet.release();
+  launch(PlainStep(node_), node_, Cargo(frame), ticket_from(node_.mac(), frame), frame.frame_bytes);
+}
 
 [[gnu::noinline]] void Port::launch_with_care(Packet& frame) {
   frame.summarise();
@@ -221,15 +234,15 @@ void Port::send_in_gap(PacketPtr packet) { deliver_at(node_.now() + link_.delay,
 
 void Port::deliver_at(Time arrival, PacketPtr packet) {
   ++node_.frames_out_less_in_;
-  deliver(arrival, node_.clock().take_order(), *packet.release(), 0);
+  deliver(arrival, node_.clock().take_order(), Cargo(*packet.release()), 0);
 }
 
-[[gnu::noinline]] void Port::deliver(Time arrival, std::uint64_t order, Packet& packet, Ticket ticket) {
-  if (mailbag_ != nullptr)
-    return mailbag_->put({arrival, order, ticket, peer_node_, peer_->index_}, PacketPtr(&packet));
+[[gnu::noinline]] void Port::deliver(Time arrival, std::uint64_t order, Cargo cargo, Ticket ticket) {
+  const Posting posting{{arrival, order, peer_, cargo.data()}, ticket};
+  if (mailbag_ != nullptr) return mailbag_->put({posting, peer_node_, peer_index_});
   Scheduler& scheduler = node_.world().scheduler;
-  if (scheduler.sweeps())
-    return scheduler.sweeper().post({{arrival, order, peer_, &packet}, ticket}, peer_node_);
+  if (scheduler.sweeps()) return scheduler.sweeper().post(posting, peer_node_);
+  Packet& packet = node_.packets().unfold(cargo);
   if (ticket != 0) address(packet, ticket);
   scheduler.push({arrival, order, peer_, &packet});
 }
@@ -272,7 +285,6 @@ bool Port::is_lost(const Packet& packet) {
 }
 
 [[gnu::noinline]] void Port::accept_with_care(PacketPtr arrival) {
-  if (plain_) fetch_for_pause();
   PacketPtr packet = vet_arrival(std::move(arrival));
   if (!packet) return;
   if (tap_) tap_(node_.now(), *packet);

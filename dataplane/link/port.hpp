@@ -99,22 +99,19 @@ class alignas(64) Port final : public EventTarget {
   /// Runs one of the port's own, for Node::handle().
   template <typename Owner>
   void handle(Owner& owner, Packet* arrived);
-  /// As address(), for one that has come in.
-  inline void address_arrival(const Node& owner, Packet& packet, Ticket ticket) const;
+
   /// As offer(), on a plain port.
   template <typename Step>
   void offer(Step step, Node& owner, PrioritySet priority);
   /// Like offer(), but the port asks for it only after the present event, so the caller is not re-entered.
   template <typename Step>
   void offer_soon(Step step, Node& owner, Priority priority);
+  /// As launch(), without a look at what has a ticket. Only a plain port takes one.
   template <typename Step>
-  void launch(Step step, Node& owner, Packet& packet);
-  /// The same on a plain port, without a look at a packet that has a ticket.
-  template <typename Step>
-  void launch(Step step, Node& owner, Packet& packet, Ticket ticket, Bytes size);
+  void launch(Step step, Node& owner, Cargo cargo, Ticket ticket, Bytes size);
   /// The same, for a caller that counts the packet.
   template <typename Step>
-  void send(Step step, Node& owner, Packet& packet, Ticket ticket, Time on_wire);
+  void send(Step step, Node& owner, Cargo cargo, Ticket ticket, Time on_wire);
 
   void count_arrivals(Priority priority, Count size, Count packets = 1) {
     PriorityCounters& own = tally(priority);
@@ -173,7 +170,10 @@ class alignas(64) Port final : public EventTarget {
 
   /// Those on which frames have come or gone.
   PrioritySet used() const;
-  void list_hot_lines(CacheLines& lines) const { lines.add(backlog_); }
+  void list_hot_lines(CacheLines& lines) const {
+    lines.add(backlog_);
+    if (mailbag_ != nullptr) lines.add(mailbag_);
+  }
   /// Fetches all that a pause frame needs at once, instead of line after line.
   [[gnu::always_inline]] void fetch_for_pause() const {
     for (const auto* line = reinterpret_cast<const char*>(&classifier_);
@@ -187,9 +187,9 @@ class alignas(64) Port final : public EventTarget {
   /// With a packet: it has arrived. Without: the wire has become free.
   void on_event(void* data) override;
   template <typename Step, typename Owner>
-  void arrive(Step step, Owner& owner, Packet& packet, Ticket ticket);
+  void arrive(Step step, Owner& owner, Cargo cargo, Ticket ticket);
   /// The ticket may be 0.
-  void accept_ticketed(Packet& packet, Ticket ticket);
+  void accept_ticketed(Cargo cargo, Ticket ticket);
   /// The wire is free, and the port engaged.
   template <typename Step, typename Owner>
   void serve(Step step, Owner& owner);
@@ -198,7 +198,7 @@ class alignas(64) Port final : public EventTarget {
   void wake_at(Step step, Node& owner, Time at);
   void occupy(const Packet& packet);
   void count_extra(const Packet& packet);
-  void deliver(Time arrival, std::uint64_t order, Packet& packet, Ticket ticket);
+  void deliver(Time arrival, std::uint64_t order, Cargo cargo, Ticket ticket);
 
   void deliver_at(Time arrival, PacketPtr packet);
 
@@ -251,6 +251,7 @@ class alignas(64) Port final : public EventTarget {
   Node& node_;
   const Classifier* classifier_ = nullptr;
   Mailbag* mailbag_ = nullptr;
+  std::uint16_t peer_index_ = 0;
   bool up_ = true;
   bool blocked_ = false;
   Time free_at_last_change_{};  // of the flight; tells whether a frame has gone since

@@ -6,7 +6,7 @@
 // part of the way. All that is rare is in port.cpp, which gives the same results for routine packets too.
 //
 // The owner has two functions for this. Each does all that the ordinary way would, or nothing and says so.
-//   bool take_routine(step, port, packet, ticket)    as Port::accept()
+//   bool take_routine(step, port, cargo, ticket)     as Port::accept()
 //   bool send_routine(step, port, priority)          as Node::dequeue() and Port::launch()
 
 namespace weft {
@@ -18,6 +18,7 @@ class PlainStep {
 
   Time now() const { return now_; }
   void follow_with(const Event& event) const { node_.world().scheduler.push(event, node_.number()); }
+  static bool is_alone() { return false; }
   static bool try_post(const Posting& /*posting*/, std::uint32_t /*node*/) { return false; }
 
  private:
@@ -29,8 +30,7 @@ template <Fetching fetching, typename Owner>
 void Port::run_turn(Owner& owner, Sweeper& sweeper) {
   sweeper.run_turn<fetching>(
       [&owner](Sweeper::Step step, const Posting& event) {
-        static_cast<Port*>(event.target)
-            ->arrive(step, owner, *static_cast<Packet*>(event.data), event.ticket);
+        static_cast<Port*>(event.target)->arrive(step, owner, Cargo::from(event.data), event.ticket);
       },
       [&owner](Sweeper::Step step, EventTarget& target, void* data) {
         if (data != nullptr || !target.is_port()) [[unlikely]]
@@ -43,18 +43,14 @@ template <typename Owner>
 void Port::handle(Owner& owner, Packet* arrived) {
   if (arrived == nullptr) return serve(PlainStep(owner), owner);
   const bool direct = arrived->source_mac == peer_mac_ && arrived->destination_mac == owner.mac();
-  arrive(PlainStep(owner), owner, *arrived, direct ? arrived->ticket() : 0);
+  arrive(PlainStep(owner), owner, Cargo(*arrived), direct ? arrived->ticket() : 0);
 }
 
 template <typename Step, typename Owner>
-void Port::arrive(Step step, Owner& owner, Packet& packet, Ticket ticket) {
+void Port::arrive(Step step, Owner& owner, Cargo cargo, Ticket ticket) {
   --owner.frames_out_less_in_;
-  if (!owner.take_routine(step, *this, packet, ticket)) [[unlikely]]
-    accept_ticketed(packet, ticket);
-}
-
-inline void Port::address_arrival(const Node& owner, Packet& packet, Ticket ticket) const {
-  packet.readdress(peer_mac_, owner.mac(), ticket);
+  if (!owner.take_routine(step, *this, cargo, ticket)) [[unlikely]]
+    accept_ticketed(cargo, ticket);
 }
 
 template <typename Step, typename Owner>
@@ -93,26 +89,21 @@ void Port::offer_soon(Step step, Node& owner, Priority priority) {
 }
 
 template <typename Step>
-void Port::send(Step step, Node& owner, Packet& packet, Ticket ticket, Time on_wire) {
+void Port::send(Step step, Node& owner, Cargo cargo, Ticket ticket, Time on_wire) {
   free_at_ = step.now() + on_wire;
   const Time arrival = free_at_ + flight_;
   ++owner.frames_out_less_in_;
   const std::uint64_t order = owner.clock().take_order();
-  if (!step.try_post({{arrival, order, peer_, &packet}, ticket}, peer_node_))
-    deliver(arrival, order, packet, ticket);
+  if (!step.try_post({{arrival, order, peer_, cargo.data()}, ticket}, peer_node_))
+    deliver(arrival, order, cargo, ticket);
 }
 
 template <typename Step>
-void Port::launch(Step step, Node& owner, Packet& packet) {
-  launch(step, owner, packet, ticket_from(owner.mac(), packet), packet.frame_bytes);
-}
-
-template <typename Step>
-void Port::launch(Step step, Node& owner, Packet& packet, Ticket ticket, Bytes size) {
+void Port::launch(Step step, Node& owner, Cargo cargo, Ticket ticket, Bytes size) {
   if (ticket == 0 || size > largest_frame_) [[unlikely]]
-    return launch_with_care(packet);
+    return launch_with_care(owner.packets().unfold(cargo));
   count_departures(Packet::priority_in(ticket), size, Packet::says_data(ticket));
-  send(step, owner, packet, ticket, time_on_wire(size + frame_gap_bytes));
+  send(step, owner, cargo, ticket, time_on_wire(size + frame_gap_bytes));
 }
 
 }  // namespace weft

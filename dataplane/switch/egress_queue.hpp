@@ -14,10 +14,13 @@ class alignas(64) EgressQueue {
  public:
   /// A packet that came by a shortcut can also leave by it, without being fetched into the cache.
   struct Waiting {
-    Packet* packet;
+    Cargo cargo;
     Shortcut* shortcut;
 
-    Packet& written_out() const { return shortcut != nullptr ? shortcut->write_into(*packet) : *packet; }
+    Packet& write_out() {
+      if (shortcut != nullptr) cargo = Cargo(shortcut->write_into(cargo));
+      return cargo.packet();
+    }
   };
 
   /// No queue up to this length is marked.
@@ -30,17 +33,17 @@ class alignas(64) EgressQueue {
 
   void push(PacketPtr packet) {
     Packet& added = *packet.release();
-    push({&added, nullptr}, added.frame_bytes, added.ingress);
+    push({Cargo(added), nullptr}, added.frame_bytes, added.ingress);
   }
 
-  void push(Packet& packet, Shortcut& shortcut) {
-    push({&packet, &shortcut}, shortcut.frame_bytes, shortcut.ingress);
+  void push(Cargo cargo, Shortcut& shortcut) {
+    push({cargo, &shortcut}, shortcut.frame_bytes, shortcut.ingress);
   }
 
   PacketPtr pop() {
     constexpr std::uint32_t ahead = 3;
-    if (!common_.empty()) __builtin_prefetch(common_.towards(ahead).packet, 1);
-    Packet& first = (common_.empty() ? pop_separate() : common_.pop()).written_out();
+    if (!common_.empty()) __builtin_prefetch(common_.towards(ahead).cargo.data(), 1);
+    Packet& first = (common_.empty() ? pop_separate() : common_.pop()).write_out();
     bytes_ -= first.frame_bytes;
     return PacketPtr(&first);
   }
@@ -55,10 +58,10 @@ class alignas(64) EgressQueue {
   }
 
   /// The latest to arrive. Null if there is none, or if frames wait by ingress port.
-  Packet* last() { return common_.empty() ? nullptr : &common_.back().written_out(); }
+  Packet* last() { return common_.empty() ? nullptr : &common_.back().write_out(); }
 
   PacketPtr take_last() {
-    Packet& taken = common_.pop_back().written_out();
+    Packet& taken = common_.pop_back().write_out();
     bytes_ -= taken.frame_bytes;
     return PacketPtr(&taken);
   }
@@ -69,12 +72,12 @@ class alignas(64) EgressQueue {
 
   /// Its packets will leave the ordinary way.
   void forget_shortcuts() {
-    for_each_waiting([](Waiting& each) { each = {&each.written_out(), nullptr}; });
+    for_each_waiting([](Waiting& each) { each = {Cargo(each.write_out()), nullptr}; });
   }
 
   template <typename Visit>
   void for_each(Visit visit) const {
-    for_each_waiting([&visit](const Waiting& each) { visit(std::as_const(each.written_out())); });
+    for_each_waiting([&visit](Waiting& each) { visit(std::as_const(each.write_out())); });
   }
 
   std::size_t count() const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "dataplane/link/port.hpp"
+#include "dataplane/link/node.hpp"
 #include "dataplane/switch/shared_buffer.hpp"
 
 namespace weft {
@@ -32,7 +32,8 @@ struct alignas(64) Shortcut {
   Ticket onward() const { return ticket - 1; }
 
   /// Brings a packet that has taken it to where the ordinary way would have, as it waits for its egress port.
-  Packet& write_into(Packet& packet) const {
+  Packet& write_into(Cargo cargo) const {
+    Packet& packet = egress->node().packets().unfold(cargo);
     egress->address(packet, onward());
     packet.ingress = ingress;
     packet.ingress_priority = priority;

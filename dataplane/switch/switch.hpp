@@ -102,11 +102,11 @@ class Switch final : public Node {
 
   // As port_path.hpp asks.
   template <typename Step>
-  bool take_routine(Step step, Port& ingress, Packet& packet, Ticket ticket);
+  bool take_routine(Step step, Port& ingress, Cargo cargo, Ticket ticket);
   template <typename Step>
   bool send_routine(Step step, Port& egress, Priority priority);
   template <typename Step>
-  void send_by(Step step, Shortcut& way, Packet& packet, Ticket onward);
+  void send_by(Step step, Shortcut& way, Cargo cargo, Ticket onward);
   /// For the likes of a packet that has just been routed, if they can have one.
   void add_shortcut(Port& ingress, Port& egress, const Packet& packet);
   void clear_shortcuts();

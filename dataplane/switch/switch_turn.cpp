@@ -29,7 +29,7 @@ namespace weft {
 }
 
 template <typename Step>
-bool Switch::take_routine(Step step, Port& ingress, Packet& packet, Ticket ticket) {
+bool Switch::take_routine(Step step, Port& ingress, Cargo cargo, Ticket ticket) {
   Shortcut* const way = shortcuts_.find(ticket, ingress.index());
   if (way == nullptr) [[unlikely]]
     return false;
@@ -40,17 +40,17 @@ bool Switch::take_routine(Step step, Port& ingress, Packet& packet, Ticket ticke
     const bool admitted = buffer_.charge_headroom(use, way->charge);
     hold(use);
     if (!admitted) [[unlikely]] {
-      ingress.drop(PacketPtr(&packet), DropReason::headroom);
+      ingress.drop(PacketPtr(&packets().unfold(cargo)), DropReason::headroom);
       return true;
     }
   } else if (egress.is_free_for(way->priority_bit, step.now()) && !use.is_worth_a_look()) {
     // It would leave the buffer in the instant that it entered it.
-    send_by(step, *way, packet, way->onward());
+    send_by(step, *way, cargo, way->onward());
     return true;
   } else {
     buffer_.charge(use, way->charge);
   }
-  way->queue->push(packet, *way);
+  way->queue->push(cargo, *way);
   egress.offer(step, *this, way->priority_bit);
   return true;
 }
@@ -60,24 +60,24 @@ bool Switch::send_routine(Step step, Port& egress, Priority priority) {
   EgressQueue& waiting = queue_of(egress, priority);
   if (!waiting.starts_with_shortcut()) [[unlikely]]
     return false;
-  const auto [packet, way] = waiting.pop_by_shortcut();
+  const auto [cargo, way] = waiting.pop_by_shortcut();
   withdraw_if_empty(egress, priority, waiting);
   Ticket onward = way->onward();
   if (waiting.bytes() > waiting.least_marked) [[unlikely]] {
     if ((onward & Packet::markable_bit) != 0 && picks_for_mark(egress, priority, waiting.bytes())) {
-      packet->ip.mark();
+      cargo.mark();
       onward ^= Packet::markable_bit;
     }
   }
   release(*way->use, way->charge);
-  send_by(step, *way, *packet, onward);
+  send_by(step, *way, cargo, onward);
   return true;
 }
 
 template <typename Step>
-void Switch::send_by(Step step, Shortcut& way, Packet& packet, Ticket onward) {
+void Switch::send_by(Step step, Shortcut& way, Cargo cargo, Ticket onward) {
   ++way.sent;
-  way.egress->send(step, *this, packet, onward, Time(way.wire_ps));
+  way.egress->send(step, *this, cargo, onward, Time(way.wire_ps));
 }
 
 void Switch::add_shortcut(Port& ingress, Port& egress, const Packet& packet) {

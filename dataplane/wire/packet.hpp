@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 
@@ -124,12 +123,10 @@ using Ticket = std::uint64_t;
 
 /// A frame as parsed fields. Its bytes exist only if someone will read them.
 ///
-/// All that a switch reads of a routine packet lies in the first cache line. The first two lines are all
-/// there is to a brief one: see PacketPool::make_brief().
+/// All that a switch reads of a routine packet lies in the first cache line.
 struct alignas(64) Packet {
   static constexpr std::uint16_t no_port = UINT16_MAX;
 
-  static constexpr std::size_t brief_bytes = 128;
   static constexpr std::uint64_t data_bit = 1 << 11;      // of a label
   static constexpr std::uint64_t markable_bit = 1 << 12;  // of a ticket
 
@@ -150,7 +147,7 @@ struct alignas(64) Packet {
   Mac source_mac{};
   IpHeader ip;
 
-  std::uint8_t* body = nullptr;   // null stands for zeros
+  PacketPool* pool = nullptr;
   void* buffer = nullptr;         // the BufferSource's handle on the body
   std::uint32_t flood = 0;        // shared by the copies of a flooded lossless frame
   std::uint16_t source_port = 0;  // of TCP or UDP, where there is one
@@ -167,7 +164,7 @@ struct alignas(64) Packet {
   std::uint16_t contenders = 0;  // for its place in a lossy queue
   EtherType ether_type = EtherType::ipv4;
   TransportHeader transport;
-  PacketPool* pool = nullptr;
+  std::uint8_t* body = nullptr;  // null stands for zeros
   /// The frame as it came from an interface, which the body lies in. Switches change only its
   /// addresses, TOS and TTL, so it leaves again with just those rewritten.
   std::uint8_t* frame = nullptr;
@@ -250,9 +247,6 @@ struct alignas(64) Packet {
     frame_bytes = static_cast<std::uint16_t>(size < min_frame_bytes ? min_frame_bytes : size);
   }
 };
-
-static_assert(offsetof(Packet, body) == 64);
-static_assert(offsetof(Packet, transport) + offsetof(TransportHeader, key) == Packet::brief_bytes);
 
 struct PacketRecycler {
   void operator()(Packet* packet) const;

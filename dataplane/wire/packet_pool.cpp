@@ -24,9 +24,10 @@ BufferSource& heap_buffers() {
   PacketPool& pool = *packet->pool;
   if (packet->buffer != nullptr) {
     pool.buffers_.release(packet->buffer);
-    packet->buffer = packet->body = packet->frame = nullptr;
+    packet->buffer = nullptr;
   }
-  pool.recycle(*packet);
+  packet->next = std::exchange(pool.spare_, packet);
+  ++pool.recycled_;
 }
 
 PacketPool::~PacketPool() {
@@ -42,11 +43,31 @@ PacketPool::~PacketPool() {
 [[gnu::noinline]] void PacketPool::grow() {
   constexpr std::size_t slab_rows = 64;
   for (Row& row : slabs_.emplace_back(slab_rows)) {
-    for (Packet& packet : row.packets) {
-      packet.pool = this;
-      packet.next = std::exchange(spare_, &packet);
-    }
+    for (Packet& packet : row.packets) packet.next = std::exchange(spare_, &packet);
   }
+}
+
+[[gnu::noinline]] void PacketPool::grow_slips() {
+  constexpr std::size_t slab_slips = 1024;
+  for (Slip& slip : slip_slabs_.emplace_back(slab_slips)) spare_slips_.push_back(&slip);
+}
+
+[[gnu::noinline]] Packet& PacketPool::unfold(Slip& slip) {
+  Packet& packet = take_spare();
+  slip.write_into(packet);
+  packet.pool = this;
+  spare_slips_.push_back(&slip);
+  return packet;
+}
+
+void PacketPool::share_spare_slips(PacketPool& other) {
+  constexpr std::size_t worth_moving = 4096;
+  auto [poor, rich] = std::minmax({&spare_slips_, &other.spare_slips_},
+                                  [](const auto* a, const auto* b) { return a->size() < b->size(); });
+  const std::size_t moved = (rich->size() - poor->size()) / 2;
+  if (moved < worth_moving) return;
+  poor->insert(poor->end(), rich->end() - static_cast<std::ptrdiff_t>(moved), rich->end());
+  rich->resize(rich->size() - moved);
 }
 
 [[gnu::noinline]] PacketPtr PacketPool::make(const Packet& model) {

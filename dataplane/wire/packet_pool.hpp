@@ -1,13 +1,13 @@
 #pragma once
 
-#include <cstring>
+#include <deque>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "dataplane/core/counters.hpp"
 #include "dataplane/core/pinned.hpp"
-#include "dataplane/wire/packet.hpp"
+#include "dataplane/wire/slip.hpp"
 
 namespace weft {
 
@@ -33,20 +33,31 @@ class PacketPool : Pinned {
   PacketPtr make() { return make(blank_); }
   /// The model is of this pool, and has no body.
   PacketPtr make(const Packet& model);
-  /// The same, for RoCE with no bytes and no extended header but an acknowledgement's. The fields that such a
-  /// packet does not have are left as they were.
-  Packet& make_brief(const Packet& model) {
-    Packet& packet = take_spare();
-    std::memcpy(static_cast<void*>(&packet), &model, Packet::brief_bytes);
+  PacketPtr copy(const Packet& original);
+
+  /// Keeps a copy of a packet without a body for as long as the pool lives, as a model for slips.
+  const Packet& keep(const Packet& model) { return models_.emplace_back(model); }
+
+  /// A slip counts as a packet. It may end its life in another pool.
+  Slip& make_slip() {
+    if (spare_slips_.empty()) [[unlikely]]
+      grow_slips();
+    Slip& slip = *spare_slips_.back();
+    spare_slips_.pop_back();
     ++made_;
-    return packet;
+    return slip;
   }
-  /// Ends the life of one of this pool's that has no buffer.
-  void recycle(Packet& packet) {
-    packet.next = std::exchange(spare_, &packet);
+
+  void recycle(Slip& slip) {
+    spare_slips_.push_back(&slip);
     ++recycled_;
   }
-  PacketPtr copy(const Packet& original);
+
+  /// The packet, or a new one in place of the slip.
+  Packet& unfold(Cargo cargo) { return cargo.is_slip() ? unfold(cargo.slip()) : cargo.packet(); }
+
+  /// Where traffic runs one way, slips pile up in one pool while another keeps making more.
+  void share_spare_slips(PacketPool& other);
 
   /// Gives the packet a body of this size, to be filled in.
   ByteSpan add_body(Packet& packet, std::size_t size);
@@ -68,7 +79,8 @@ class PacketPool : Pinned {
   };
 
   void grow();
-  /// It has its pool, and no buffer, body or frame.
+  void grow_slips();
+  Packet& unfold(Slip& slip);
   Packet& take_spare() {
     if (spare_ == nullptr) [[unlikely]]
       grow();
@@ -77,6 +89,9 @@ class PacketPool : Pinned {
 
   BufferSource& buffers_;
   std::vector<std::vector<Row>> slabs_;
+  std::vector<std::vector<Slip>> slip_slabs_;
+  std::deque<Packet> models_;
+  std::vector<Slip*> spare_slips_;
   Packet* spare_ = nullptr;
   Count made_ = 0;
   Count recycled_ = 0;

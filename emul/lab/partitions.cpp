@@ -80,12 +80,14 @@ Time Partitions::next_time() const { return std::ranges::min(next_times()); }
 
 void Partitions::pass_mail() {
   for (std::size_t i = first_; i < last_; ++i) std::ranges::swap_ranges(parts_[i].filling, parts_[i].filled);
+  for (std::size_t i = first_ + 1; i < last_; ++i)
+    parts_[i].world.packets.share_spare_slips(parts_[i - 1].world.packets);
   if (ranks_->count() == 1) return;
   for (std::size_t thread = 0; thread < threads_; ++thread) {
     std::vector<Ranks::Parcel> parcels(ranks_->count());
     for (std::size_t rank = 0; rank < parcels.size(); ++rank) {
       for (std::size_t i = first_; i < last_ && rank != ranks_->own(); ++i)
-        parts_[i].filled[rank * threads_ + thread].empty_into(parcels[rank]);
+        parts_[i].filled[rank * threads_ + thread].empty_into(parcels[rank], parts_[i].world.packets);
     }
     parcels = ranks_->exchange(std::move(parcels));
     for (std::size_t rank = 0; rank < parcels.size(); ++rank) {
@@ -113,10 +115,10 @@ void Partitions::run_window(std::size_t index) {
     if (++parts_[index].windows == parts_[index].next_listing) list_hot_lines(index);
     for (Mailbag& bag : parts_[index].filling) bag.clear();
     for (Part& sender : parts_) {
-      sender.filled[index].unpack(world.packets, [&](const Mailbag::Label& label, PacketPtr packet) {
-        Port& port = (*nodes_)[label.node]->port(label.port);
-        world.scheduler.sweeper().post({{label.at, label.order, &port, packet.release()}, label.ticket},
-                                       label.node);
+      sender.filled[index].unpack(world.packets, [&](const Mailbag::Letter& letter) {
+        Posting posting = letter.posting;
+        if (posting.target == nullptr) posting.target = &(*nodes_)[letter.node]->port(letter.port);
+        world.scheduler.sweeper().post(posting, letter.node);
       });
     }
     world.scheduler.sweeper().run(side_, start_, end_);

@@ -194,14 +194,18 @@ void Nic::add_to_rota(Sender& sender, Priority priority) {
 
 void Nic::send(PacketPtr packet) {
   packet->summarise();
-  send_summarised(PlainStep(*this), *packet.release());
+  Packet& frame = *packet.release();
+  const Priority way = lane_for(frame);
+  lanes_[way].push({Cargo(frame), uplink_.ticket_from(mac(), frame), frame.frame_bytes});
+  offer(way);
 }
 
-template <typename Step>
-void Nic::send_summarised(Step step, Packet& packet) {
-  const Priority way = lane_for(packet);
-  lanes_[way].push({&packet, uplink_.ticket_from(mac(), packet), packet.frame_bytes});
-  way != loop_lane ? uplink_.offer_soon(step, *this, way) : offer_to_loop();
+SlipModel Nic::make_model(Packet& packet) {
+  if (!uplink_.is_plain()) return {};
+  packet.summarise();
+  const Ticket ticket = uplink_.ticket_from(mac(), packet);
+  if (ticket == 0) return {};
+  return {&packets().keep(packet), ticket, packet.transport.destination_qp, packet.frame_bytes};
 }
 
 [[gnu::noinline]] void Nic::send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port) {
@@ -262,41 +266,56 @@ Priority Nic::lane_for(const Packet& packet) const {
 }
 
 [[gnu::flatten]] void Nic::take_turn(Sweeper& sweeper) {
-  Port::run_turn<Fetching{.own_lines = 4, .packet_lines = 2}>(*this, sweeper);
+  Port::run_turn<Fetching{.own_lines = 4, .packet_lines = 1}>(*this, sweeper);
 }
 
 [[gnu::flatten]] void Nic::handle(Port& port, Packet* arrived) { port.handle(*this, arrived); }
 
 template <typename Step>
-bool Nic::take_routine(Step step, Port& port, Packet& packet, Ticket ticket) {
-  if (ticket == 0 || !port.is_plain() || packet.kind != PacketKind::rdma ||
-      packet.ip.destination != address() || packet.buffer != nullptr || receive_buffer_) [[unlikely]]
+bool Nic::take_routine(Step step, Port& port, Cargo cargo, Ticket ticket) {
+  if (!cargo.is_slip() || !port.is_plain() || receive_buffer_) [[unlikely]]
     return false;
-  QueuePair* qp = find_queue_pair(packet.transport.destination_qp);
-  Packet* answer = nullptr;
-  if (qp == nullptr || !qp->receive_in_stride(packet, answer)) [[unlikely]]
+  Slip& slip = cargo.slip();
+  QueuePair* qp = find_queue_pair(slip.destination_qp);
+  const KnownModel* known =
+      qp != nullptr && !slip.marked ? qp->recognise(slip, Packet::says_data(ticket)) : nullptr;
+  if (known == nullptr) [[unlikely]]
     return false;
-  port.count_arrivals(classifier_.of_ip(packet), packet.frame_bytes);
-  if (answer != nullptr) send_summarised(step, *answer);
+  const KnownModel model = *known;
+  Outgoing answer;
+  if (!(Packet::says_data(ticket) ? qp->responder().receive_in_stride(slip, answer)
+                                  : qp->requester().receive_in_stride(slip.psn))) [[unlikely]]
+    return false;
+  port.count_arrivals(model.priority, model.frame_bytes);
   note_consumed();
-  packets().recycle(packet);
+  packets().recycle(slip);
+  if (answer.ticket != 0) send_answer(step, answer);
   return true;
+}
+
+template <typename Step>
+void Nic::send_answer(Step step, const Outgoing& answer) {
+  const Priority priority = Packet::priority_in(answer.ticket);
+  // The port would ask for it in the very next event.
+  if (uplink_.is_free_for(only(priority), step.now()) && step.is_alone())
+    return uplink_.launch(step, *this, answer.cargo, answer.ticket, answer.size);
+  lanes_[priority].push(answer);
+  uplink_.offer_soon(step, *this, priority);
 }
 
 template <typename Step>
 bool Nic::send_routine(Step step, Port& port, Priority priority) {
   Lane& ready = lanes_[priority];
+  Outgoing next;
   if (!ready.frames.empty()) {
-    const Frame first = ready.pop();
+    next = ready.pop();
     if (ready.is_idle()) port.withdraw(priority);
-    port.launch(step, *this, *first.packet, first.ticket, first.size);
-    return true;
+  } else {
+    if (ready.rota.empty() || !ready.rota.front().take_in_stride(step.now(), next)) [[unlikely]]
+      return false;
+    ready.rota.rotate();
   }
-  Packet* packet = ready.rota.empty() ? nullptr : ready.rota.front().take_in_stride(step.now());
-  if (packet == nullptr) [[unlikely]]
-    return false;
-  ready.rota.rotate();
-  port.launch(step, *this, *packet);
+  port.launch(step, *this, next.cargo, next.ticket, next.size);
   return true;
 }
 
@@ -314,7 +333,7 @@ PacketPtr Nic::dequeue(Port& port, Priority priority) {
     }
     if ((packet = sort_datagram(sender, std::move(packet), way))) return packet;
   }
-  PacketPtr packet(ready.frames.empty() ? nullptr : ready.pop().packet);
+  PacketPtr packet(ready.frames.empty() ? nullptr : &packets().unfold(ready.pop().cargo));
   if (ready.is_idle()) port.withdraw(priority);
   return packet;
 }

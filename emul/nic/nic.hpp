@@ -12,6 +12,7 @@
 #include "emul/nic/kernel_flows.hpp"
 #include "emul/nic/queue_pair.hpp"
 #include "emul/nic/receive_buffer.hpp"
+#include "emul/nic/stride.hpp"
 
 namespace weft {
 
@@ -98,12 +99,16 @@ class Nic final : public Node {
     packet->ip.id = next_ip_id_++;
     return packet;
   }
-  /// The same, as PacketPool::make_brief().
-  Packet& make_brief_like(const Packet& model) {
-    Packet& packet = packets().make_brief(model);
-    packet.ip.id = next_ip_id_++;
-    return packet;
+  /// Has none if the packet, which gets summarised, would not leave with a ticket.
+  SlipModel make_model(Packet& packet);
+
+  Outgoing make_slip(const SlipModel& model, Psn psn, std::uint32_t message_number, std::uint8_t ack_flags) {
+    Slip& slip = packets().make_slip();
+    slip = {model.packet, model.destination_qp, psn, message_number, next_ip_id_++, ack_flags, false};
+    return {Cargo(slip), model.ticket, model.frame_bytes};
   }
+
+  Priority classify(const Packet& packet) const { return classifier_(packet); }
   void send(PacketPtr packet);
 
   void send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port);
@@ -125,27 +130,20 @@ class Nic final : public Node {
   /// Returns whether the packet repeats a send or write that such a connection had received.
   bool acknowledge_again(const Packet& packet);
 
-  /// With all that is needed to send it, since it may leave the cache while it waits.
-  struct Frame {
-    Packet* packet;
-    Ticket ticket;
-    Bytes size;
-  };
-
   struct alignas(64) Lane {
-    Fifo<Frame> frames;
+    Fifo<Outgoing> frames;
     Bytes bytes = 0;
     Rota rota;
 
     bool is_idle() const { return frames.empty() && rota.empty(); }
 
-    void push(const Frame& frame) {
+    void push(const Outgoing& frame) {
       frames.push(frame);
       bytes += frame.size;
     }
 
-    Frame pop() {
-      const Frame first = frames.pop();
+    Outgoing pop() {
+      const Outgoing first = frames.pop();
       bytes -= first.size;
       if (bytes == 0) frames.rewind();
       return first;
@@ -162,7 +160,7 @@ class Nic final : public Node {
   }
   // As port_path.hpp asks.
   template <typename Step>
-  bool take_routine(Step step, Port& port, Packet& packet, Ticket ticket);
+  bool take_routine(Step step, Port& port, Cargo cargo, Ticket ticket);
   template <typename Step>
   bool send_routine(Step step, Port& port, Priority priority);
 
@@ -170,7 +168,7 @@ class Nic final : public Node {
   void receive_from_subnet(Port& port, PacketPtr packet);
   void offer(Priority lane);
   template <typename Step>
-  void send_summarised(Step step, Packet& packet);
+  void send_answer(Step step, const Outgoing& answer);
   void offer_to_loop();
   /// On either fabric, a packet for the loop has the NIC's own MAC address as its destination.
   Priority lane_for(const Packet& packet) const;
@@ -192,8 +190,8 @@ class Nic final : public Node {
   std::unique_ptr<ReceiveBuffer> receive_buffer_;  // once the NIC has been slow
   /// The latest two that packets were for.
   std::array<std::pair<std::uint32_t, QueuePair*>, 2> recent_{};
-  Classifier classifier_;
   NicConfig config_;
+  Classifier classifier_;
   std::array<Lane, loop_lane + 1> lanes_;
   Mac gateway_{};
   Neighbours neighbours_;

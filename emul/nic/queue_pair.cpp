@@ -26,7 +26,8 @@ void QueuePair::configure(const QpAttributes& attributes) {
 
 void QueuePair::forget_headers() {
   model_.reset();
-  requester_.break_stride();
+  known_ = {};
+  requester_.forget_headers();
   responder_.forget_headers();
 }
 
@@ -41,6 +42,7 @@ std::uint16_t QueuePair::source_port_for(const Path& path, std::uint32_t remote_
 
 [[gnu::noinline]] void QueuePair::set_state(QpState state) {
   state_ = state;
+  known_ = {};
   if (state == QpState::reset) {
     requester_.reset();
     responder_.reset();
@@ -134,14 +136,14 @@ bool QueuePair::accepts(const Packet& packet) const {
   packet.transport.info().is_request() ? responder_.receive(packet) : requester_.receive(packet);
 }
 
-bool QueuePair::receive_in_stride(const Packet& packet, Packet*& answer) {
-  const TransportHeader& header = packet.transport;
-  if (service_ != Service::rc || packet.ip.source != attributes_.path.address || header.congestion != 0 ||
-      packet.ip.ecn() == Ecn::congested || state_ == QpState::error) [[unlikely]]
+[[gnu::noinline]] bool QueuePair::learn(const Packet& model, KnownModel& known) const {
+  const NicConfig& config = nic().config();
+  if (model.ip.destination != nic().address() || !accepts(model) ||
+      config.congestion_control == CongestionControl::nscc ||
+      (model.is_data() && (model.body_bytes != attributes_.mtu || config.recovery == Recovery::go_back_0)))
     return false;
-  if (header.opcode == opcode(Service::rc, Op::acknowledge)) return requester_.receive_in_stride(header);
-  return header.opcode == opcode(Service::rc, Op::write_middle) &&
-         responder_.receive_in_stride(packet, answer);
+  known = {&model, model.frame_bytes, nic().classify(model)};
+  return true;
 }
 
 [[gnu::noinline]] void QueuePair::report(const Packet& packet) {
@@ -179,10 +181,11 @@ Priority QueuePair::priority() const { return nic().lane_for(attributes_.path); 
 
 FlowKey QueuePair::flow_key() const { return {nic().address(), attributes_.path.address, source_port_}; }
 
-[[gnu::flatten]] Packet* QueuePair::next_in_stride() {
-  if (!requester_.is_in_stride()) return nullptr;
+[[gnu::flatten]] bool QueuePair::next_in_stride(Outgoing& next) {
+  if (!requester_.is_in_stride()) return false;
   responder_turn_ = !responder_turn_;
-  return &requester_.next_in_stride();
+  next = requester_.next_in_stride();
+  return true;
 }
 
 [[gnu::flatten]] PacketPtr QueuePair::next_packet() {

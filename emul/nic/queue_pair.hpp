@@ -83,9 +83,11 @@ class QueuePair final : public Sender {
 
   bool accepts(const Packet& packet) const;
   void receive(const Packet& packet);
-  /// The same, more quickly, for an unmarked packet without bytes that acknowledges or goes on with a
-  /// write. It may leave an answer to be sent. With any other it does nothing, and says so.
-  bool receive_in_stride(const Packet& packet, Packet*& answer);
+  /// Null unless one of its halves may take such slips in stride.
+  const KnownModel* recognise(const Slip& slip, bool is_data) {
+    KnownModel& known = known_[is_data ? 1 : 0];
+    return known.packet == slip.model || learn(*slip.model, known) ? &known : nullptr;
+  }
 
  private:
   std::uint16_t source_port_for(const Path& path, std::uint32_t remote_qp) const;
@@ -94,7 +96,8 @@ class QueuePair final : public Sender {
   /// Tells the sender's window what has arrived, and the sender what was trimmed.
   void report(const Packet& packet);
   PacketPtr next_packet() override;
-  Packet* next_in_stride() override;
+  bool next_in_stride(Outgoing& next) override;
+  bool learn(const Packet& model, KnownModel& known) const;
   Priority priority() const override;
   QpUser& user_;
   std::uint32_t number_;
@@ -104,6 +107,7 @@ class QueuePair final : public Sender {
   bool responder_turn_ = false;
   bool established_ = false;
   std::uint16_t source_port_ = 0;
+  std::array<KnownModel, 2> known_{};  // of acknowledgements, and of data
   QpAttributes attributes_;
   std::uint32_t arrived_ = 0;  // in bytes of window
   std::uint32_t reported_ = 0;

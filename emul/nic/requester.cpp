@@ -153,24 +153,19 @@ PacketPtr Requester::next_packet() {
 }
 
 void Requester::start_stride(const Work& work, Packet& packet) {
-  const Op op = op_of(packet.transport.opcode);
-  if ((op != Op::write_middle && op != Op::send_middle) || packet.body != nullptr || packet.infiniband ||
-      qp_.service() != Service::rc || window() != nullptr || !missing_.empty() ||
-      qp_.responder().has_response())
+  if (packet.transport.opcode != opcode(Service::rc, Op::write_middle) || packet.body != nullptr ||
+      window() != nullptr || !missing_.empty() || qp_.responder().has_response())
     return;
-  packet.summarise();
-  if (!middle_) middle_ = std::make_unique<Packet>();
-  *middle_ = packet;
-  stride_end_ = std::min(work.end - 1, unacknowledged_ + max_outstanding);
+  if (middle_.packet == nullptr) middle_ = qp_.nic().make_model(packet);
+  if (middle_.packet != nullptr) stride_end_ = std::min(work.end - 1, unacknowledged_ + max_outstanding);
 }
 
-Packet& Requester::next_in_stride() {
-  Packet& packet = qp_.nic().make_brief_like(*middle_);
-  packet.transport.psn = qp_.attributes().send_psn + static_cast<std::int64_t>(next_);
-  packet.transport.ack_flags = ack_flags(next_ < asked_);
+Outgoing Requester::next_in_stride() {
+  const Psn psn = qp_.attributes().send_psn + static_cast<std::int64_t>(next_);
+  const Outgoing slip = qp_.nic().make_slip(middle_, psn, 0, ack_flags(next_ < asked_));
   move_to(next_ + 1);
   await_answer();
-  return packet;
+  return slip;
 }
 
 std::uint8_t Requester::ack_flags(bool must_ask) {
@@ -250,11 +245,11 @@ std::int32_t Requester::distance_to(Psn psn) const {
   return psn - (qp_.attributes().send_psn + static_cast<std::int64_t>(unacknowledged_));
 }
 
-bool Requester::receive_in_stride(const TransportHeader& ack) {
-  const std::int32_t ahead = distance_to(ack.psn);
+bool Requester::receive_in_stride(Psn psn) {
+  const std::int32_t ahead = distance_to(psn);
   const Sequence end = unacknowledged_ + ahead + 1;
-  if (ack.syndrome != syndrome::ack || ahead < 0 || end > highest_ || early_ || window_ ||
-      end >= work_.front().end || work_.front().request.awaits_data()) [[unlikely]]
+  if (ahead < 0 || end > highest_ || early_ || window_ || end >= work_.front().end ||
+      work_.front().request.awaits_data()) [[unlikely]]
     return false;
   advance(end);
   return true;

@@ -6,6 +6,7 @@
 #include "dataplane/core/clock.hpp"
 #include "emul/nic/early_packets.hpp"
 #include "emul/nic/staging.hpp"
+#include "emul/nic/stride.hpp"
 #include "emul/nic/window_control.hpp"
 #include "emul/nic/work.hpp"
 
@@ -24,13 +25,17 @@ class alignas(64) Requester : Pinned {
 
   /// Null if there is nothing that may be sent now.
   PacketPtr next_packet();
-  /// The packets in the middle of a message without bytes differ in little but their numbers.
+
   bool is_in_stride() const { return next_ < stride_end_; }
-  Packet& next_in_stride();
+  Outgoing next_in_stride();
   void break_stride() { stride_end_ = 0; }
+  void forget_headers() {
+    break_stride();
+    middle_ = {};
+  }
   void receive(const Packet& packet);
   /// Only an acknowledgement of more of the first message, and not of all.
-  bool receive_in_stride(const TransportHeader& ack);
+  bool receive_in_stride(Psn psn);
   void receive_report(const TransportHeader& report);
 
   /// Fails all that is outstanding, and all that the user has queued, as flushed.
@@ -38,9 +43,9 @@ class alignas(64) Requester : Pinned {
   void reset();
   void list_hot_lines(CacheLines& lines) const {
     if (work_.empty()) return;
-    lines.add_range(this, &work_);
+    lines.add_range(this, &sending_);
     lines.add(&work_.front(), 1);
-    if (middle_) lines.add(middle_.get(), Packet::brief_bytes);
+
     timeout_.list_hot_lines(lines);
   }
   bool idle() const { return work_.empty(); }
@@ -93,7 +98,7 @@ class alignas(64) Requester : Pinned {
 
   // What every packet touches comes first.
   QueuePair& qp_;
-  std::unique_ptr<Packet> middle_;  // the model of the stride
+  SlipModel middle_;
   Sequence stride_end_ = 0;
   Sequence unacknowledged_ = 0;
   Sequence next_ = 0;

@@ -20,14 +20,11 @@ void Responder::receive(const Packet& packet) {
   }
 }
 
-bool Responder::receive_in_stride(const Packet& packet, Packet*& answer) {
-  const Psn psn = packet.transport.psn;
-  const std::uint32_t size = packet.body_bytes;
-  const bool asks = (packet.transport.ack_flags & TransportHeader::ack_request_flag) != 0;
-  const NicConfig& config = qp_.nic().config();
-  if (psn != expected_ || in_progress_ != Family::write || size != qp_.attributes().mtu ||
-      size >= target_.length - received_ || early_ || config.recovery == Recovery::go_back_0 ||
-      config.congestion_control == CongestionControl::nscc ||
+bool Responder::receive_in_stride(const Slip& slip, Outgoing& answer) {
+  const Psn psn = slip.psn;
+  const std::uint32_t size = qp_.attributes().mtu;
+  const bool asks = (slip.ack_flags & TransportHeader::ack_request_flag) != 0;
+  if (psn != expected_ || in_progress_ != Family::write || size >= target_.length - received_ || early_ ||
       !qp_.user().store({target_.address + received_, size, target_.key}, Access::remote_write, nullptr))
       [[unlikely]]
     return false;
@@ -35,10 +32,8 @@ bool Responder::receive_in_stride(const Packet& packet, Packet*& answer) {
   nak_sent_ = false;
   expected_ = psn + 1;
   ++executed_;
-  if (asks && ack_) {
-    answer = &qp_.nic().make_brief_like(*ack_);
-    answer->transport.psn = psn;
-    answer->transport.message_number = message_number_;
+  if (asks && ack_.packet != nullptr) {
+    answer = qp_.nic().make_slip(ack_, psn, message_number_, 0);
   } else if (asks) {
     acknowledge(psn);
   }
@@ -329,11 +324,10 @@ bool Responder::take_receive() {
 
 [[gnu::noinline]] void Responder::acknowledge(Psn psn, std::uint8_t code) {
   Response response{.psn = psn, .syndrome = code, .message_number = message_number_};
-  if (ack_ || code != syndrome::ack || has_response() || qp_.nic().infiniband() || qp_.user().has_bytes())
+  if (ack_.packet != nullptr || code != syndrome::ack || has_response() || qp_.user().has_bytes())
     return respond(response);
   PacketPtr packet = build(response);
-  packet->summarise();
-  ack_ = std::make_unique<const Packet>(*packet);
+  ack_ = qp_.nic().make_model(*packet);
   qp_.nic().send(std::move(packet));
 }
 
@@ -344,7 +338,7 @@ void Responder::respond(const Response& response) {
   }
 
   responses_.push_back(response);
-  ack_.reset();
+  ack_ = {};
   qp_.requester().break_stride();
   qp_.wake();
 }

@@ -6,6 +6,7 @@
 #include "dataplane/core/pinned.hpp"
 #include "emul/nic/early_packets.hpp"
 #include "emul/nic/staging.hpp"
+#include "emul/nic/stride.hpp"
 #include "emul/nic/work.hpp"
 
 namespace weft {
@@ -20,20 +21,17 @@ class alignas(64) Responder : Pinned {
 
   void receive(const Packet& packet);
 
-  /// As QueuePair's, for a packet in the middle of a write.
-  bool receive_in_stride(const Packet& packet, Packet*& answer);
+  /// Only the next packet of a write. It may leave an answer to be sent.
+  bool receive_in_stride(const Slip& slip, Outgoing& answer);
   bool has_received() const { return executed_ > 0; }
   bool has_response() const { return !responses_.empty(); }
   /// The next packet of a read's response, or of what waits behind one.
   PacketPtr next_packet();
 
-  void forget_headers() { ack_.reset(); }
+  void forget_headers() { ack_ = {}; }
   void expect(Psn psn) { expected_ = psn; }
   Psn expected() const { return expected_; }
-  void list_hot_lines(CacheLines& lines) const {
-    lines.add_range(this, &responses_);
-    if (ack_) lines.add(ack_.get(), Packet::brief_bytes);
-  }
+  void list_hot_lines(CacheLines& lines) const { lines.add_range(this, &responses_); }
 
   /// Fails the receive in progress, and all that the user has queued, as flushed.
   void flush();
@@ -86,8 +84,7 @@ class alignas(64) Responder : Pinned {
 
   // What every packet touches comes first.
   QueuePair& qp_;
-  /// The model of an acknowledgement on Ethernet, as long as none would wait behind another response.
-  std::unique_ptr<const Packet> ack_;
+  SlipModel ack_;  // as long as none would wait behind another response
   std::unique_ptr<EarlyPackets> early_;
   std::uint64_t executed_ = 0;  // the PSNs before `expected_`, without wrapping
   Psn expected_;

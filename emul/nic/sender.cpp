@@ -33,10 +33,10 @@ PacketPtr Sender::take_packet() {
   return packet;
 }
 
-Packet* Sender::take_in_stride(Time now) {
-  Packet* packet = now < next_send_ ? nullptr : next_in_stride();
-  if (packet != nullptr) pace(now, packet->frame_bytes + frame_gap_bytes);
-  return packet;
+bool Sender::take_in_stride(Time now, Outgoing& next) {
+  if (now < next_send_ || !next_in_stride(next)) return false;
+  pace(now, next.size + frame_gap_bytes);
+  return true;
 }
 
 void Sender::pace(Time now, Bytes wire_bytes) {

@@ -5,6 +5,7 @@
 
 #include "dataplane/wire/packet.hpp"
 #include "emul/nic/dcqcn.hpp"
+#include "emul/nic/stride.hpp"
 
 namespace weft {
 
@@ -16,8 +17,8 @@ class alignas(64) Sender : Pinned {
  public:
   /// Null when it has to wait. It then leaves the rota until it is ready again.
   PacketPtr take_packet();
-  /// The same, more quickly, if it is routine and like the one before. Otherwise it does nothing.
-  Packet* take_in_stride(Time now);
+  /// The same for one in stride. For any other it does nothing, and says so.
+  bool take_in_stride(Time now, Outgoing& next);
   /// The rate that congestion control allows, if it has cut it.
   std::optional<Rate> allowed_rate() const;
 
@@ -47,7 +48,7 @@ class alignas(64) Sender : Pinned {
   friend class Rota;
 
   virtual PacketPtr next_packet() = 0;
-  virtual Packet* next_in_stride() { return nullptr; }
+  virtual bool next_in_stride(Outgoing& /*next*/) { return false; }
   virtual Priority priority() const = 0;
   Time gap_after(Bytes wire_bytes) const;
   void pace(Time now, Bytes wire_bytes);
