@@ -40,7 +40,7 @@ add_executable(weft ${cli_sources})
 target_link_libraries(weft PRIVATE weft_engine CLI11::CLI11 PkgConfig::edit)
 add_dependencies(weft weft-preload weft-guest)
 
-weft_unite(weft_model -O2 nic+traffic cm+lab report)
+weft_unite(weft_model "-O2;-fno-tree-vectorize" nic+traffic cm+lab report)
 weft_unite(weft_engine -O2 verbs host engine+study)
 weft_unite(weft -O1 cli)
 

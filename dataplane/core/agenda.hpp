@@ -42,20 +42,17 @@ class Agenda : Pinned {
     tail_ = tail + back;
   }
 
-  /// While it runs. It is no later than the window's end.
-  Time next_time() const { return std::min((*next_)->at, head_->at); }
-
   /// Hands the window's events to `before()` and then to one of the others.
   template <typename Before, typename Ticketed, typename Other>
   void run(Before before, Ticketed ticketed, Other other) {
-    for (next_ = sorted_.data();;) {
+    for (const Posting* const* next = sorted_.data();;) {
       before();
-      const Posting& posted = **next_;
+      const Posting& posted = **next;
       const Event* event = head_;
       if (later(posted, *event)) {
         ++head_;
       } else {
-        ++next_;
+        ++next;
         if (posted.ticket != 0) [[likely]] {
           ticketed(posted);
           continue;
@@ -83,7 +80,7 @@ class Agenda : Pinned {
   Event* tail_ = nullptr;
   Event* lowest_ = nullptr;
   Event* highest_ = nullptr;
-  const Posting* const* next_ = nullptr;
+
   Time start_{};
   Time end_{};
   Posting last_{};  // ends the sorted ones, after all else of the window

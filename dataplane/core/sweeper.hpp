@@ -16,6 +16,7 @@ class Sweeper;
 /// kind. A processor drops most of a long burst of such requests.
 struct Fetching {
   int own_lines = 1;
+  /// 0 fetches just the events. Events with one line each are few, and theirs are all fetched at the start.
   int packet_lines = 1;
 };
 
@@ -46,9 +47,6 @@ class Sweeper : Pinned {
 
     /// For an event of the same node.
     void follow_with(const Event& event) const { sweeper_.agenda_.add(event); }
-
-    /// Whether the node is known to have no other event of this instant.
-    bool is_alone() const { return sweeper_.agenda_.next_time() > now_; }
 
     /// As Sweeper::post(). It may refuse, and does for a node that another Sweeper runs.
     bool try_post(const Posting& event, std::uint32_t node) const {
@@ -196,15 +194,16 @@ void Sweeper::run_turn(Ticketed ticketed, Other other) {
       __builtin_prefetch(line);
     next_event_ = last_event_;
   }
+  while (fetching.packet_lines == 1 && next_event_ != last_event_) fetch_packet<fetching>();
   agenda_.run(
       [&] {
         if (next_line_ < last_line_) fetch_lines<fetching>();
-        if (fetching.packet_lines > 0 && next_event_ != last_event_) fetch_packet<fetching>();
+        if (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
       },
       [&](const Posting& event) { ticketed(step_to(event.at), event); },
       [&](const Event& event) { other(step_to(event.at), *event.target, event.data); });
   while (next_line_ < last_line_) fetch_lines<Fetching{CacheLines::widest_read}>();
-  while (next_event_ != last_event_) fetch_packet<fetching>();
+  while (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
 }
 
 }  // namespace weft

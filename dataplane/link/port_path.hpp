@@ -18,7 +18,7 @@ class PlainStep {
 
   Time now() const { return now_; }
   void follow_with(const Event& event) const { node_.world().scheduler.push(event, node_.number()); }
-  static bool is_alone() { return false; }
+
   static bool try_post(const Posting& /*posting*/, std::uint32_t /*node*/) { return false; }
 
  private:

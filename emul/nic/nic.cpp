@@ -289,18 +289,11 @@ bool Nic::take_routine(Step step, Port& port, Cargo cargo, Ticket ticket) {
   port.count_arrivals(model.priority, model.frame_bytes);
   note_consumed();
   packets().recycle(slip);
-  if (answer.ticket != 0) send_answer(step, answer);
-  return true;
-}
-
-template <typename Step>
-void Nic::send_answer(Step step, const Outgoing& answer) {
+  if (answer.ticket == 0) return true;
   const Priority priority = Packet::priority_in(answer.ticket);
-  // The port would ask for it in the very next event.
-  if (uplink_.is_free_for(only(priority), step.now()) && step.is_alone())
-    return uplink_.launch(step, *this, answer.cargo, answer.ticket, answer.size);
   lanes_[priority].push(answer);
-  uplink_.offer_soon(step, *this, priority);
+  port.offer_soon(step, *this, priority);
+  return true;
 }
 
 template <typename Step>

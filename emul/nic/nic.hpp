@@ -167,8 +167,7 @@ class Nic final : public Node {
   void add_subnet_header(Packet& packet, const Path& path) const;
   void receive_from_subnet(Port& port, PacketPtr packet);
   void offer(Priority lane);
-  template <typename Step>
-  void send_answer(Step step, const Outgoing& answer);
+
   void offer_to_loop();
   /// On either fabric, a packet for the loop has the NIC's own MAC address as its destination.
   Priority lane_for(const Packet& packet) const;
