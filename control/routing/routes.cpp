@@ -104,14 +104,17 @@ class Router {
     std::vector<int> distance(topology_.node_count(), unreachable);
     distance[target] = 0;
     std::vector<NodeId> order{target};
+    order.reserve(topology_.node_count() - topology_.host_count());
     for (std::size_t i = 0; i < order.size(); ++i) {
       const NodeId node = order[i];
+      const int own = distance[node];
+      std::vector<Way>& ways = toward_[node];
       for (const auto [peer, port] : trunks_[node]) {
         if (distance[peer] == unreachable) {
-          distance[peer] = distance[node] + 1;
+          distance[peer] = own + 1;
           order.push_back(peer);
-        } else if (distance[peer] < distance[node]) {
-          toward_[node].push_back({port});
+        } else if (distance[peer] < own) {
+          ways.emplace_back().port = port;
         }
       }
     }
@@ -184,7 +187,7 @@ bool all_usable(const Topology& topology, const std::vector<PortId>& path, const
 }
 
 NextHop next_hop(const Topology& topology, PortId port) {
-  return {port.port, topology.mac(topology.port(port).peer.node)};
+  return {.port = port.port, .mac = topology.mac(topology.port(port).peer.node)};
 }
 
 RoutingTables compute_routes(const Topology& topology, const LinkStates& up,

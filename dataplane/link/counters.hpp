@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
+
 #include "dataplane/core/counters.hpp"
 #include "dataplane/core/units.hpp"
 
 namespace weft {
 
-struct alignas(64) PriorityCounters {
+struct PriorityCounters {
   Count tx_packets = 0;
   Count tx_bytes = 0;
   Count rx_packets = 0;
@@ -40,7 +42,42 @@ inline constexpr auto priority_counter_fields = std::to_array<CounterField<Prior
     {"peak_headroom_bytes", &PriorityCounters::peak_headroom_bytes, "The most headroom in use"},
 });
 
-struct PortCounters {
+/// A port's counters for all priorities. Most ports see only one.
+class alignas(64) PriorityTally {
+ public:
+  PriorityCounters& operator[](Priority priority) {
+    return priority == first_priority_ ? first_ : other(priority);
+  }
+
+  PriorityCounters read(Priority priority) const {
+    return priority == first_priority_ ? first_ : others_ ? (*others_)[priority] : PriorityCounters{};
+  }
+
+  /// Visits at least those that have counted anything.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    if (first_priority_ != priority_count) visit(first_priority_, first_);
+    for (Priority priority = 0; others_ && priority < priority_count; ++priority) {
+      if (priority != first_priority_) visit(priority, (*others_)[priority]);
+    }
+  }
+
+ private:
+  [[gnu::noinline]] PriorityCounters& other(Priority priority) {
+    if (first_priority_ == priority_count) {
+      first_priority_ = priority;
+      return first_;
+    }
+    if (!others_) others_ = std::make_unique<std::array<PriorityCounters, priority_count>>();
+    return (*others_)[priority];
+  }
+
+  Priority first_priority_ = priority_count;
+  std::unique_ptr<std::array<PriorityCounters, priority_count>> others_;
+  PriorityCounters first_;
+};
+
+struct PortTotals {
   Count tx_packets = 0;
   Count tx_bytes = 0;
   Count rx_packets = 0;
@@ -52,6 +89,9 @@ struct PortCounters {
   Count link_replays = 0;
 
   DropCounts drops;
+};
+
+struct PortCounters : PortTotals {
   std::array<PriorityCounters, priority_count> priorities{};
 };
 

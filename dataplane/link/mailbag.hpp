@@ -23,6 +23,7 @@ class alignas(128) Mailbag {
     earliest_ = std::min(earliest_, letter.posting.at);
     Letter& place = (Cargo::from(letter.posting.data).is_slip() ? slips_ : packets_).emplace_back();
     place.posting.assign(letter.posting, letter.posting.ticket);
+    __builtin_prefetch(&place + 4, 1);
     place.node = letter.node;
     place.port = letter.port;
   }

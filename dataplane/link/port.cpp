@@ -76,7 +76,7 @@ void Port::set_up(bool up) {
   if (up == up_) return;
   up_ = up;
   review_plainness();
-  counters_.link_downed += up ? 0 : 1;
+  totals_.link_downed += up ? 0 : 1;
   if (retry_) retry_->rewind();
   if (subnet_) {
     subnet_->set_state(up ? PortState::initialising : PortState::down);
@@ -216,8 +216,8 @@ void Port::launch(PacketPtr packet) {
 }
 
 void Port::count_extra(const Packet& packet) {
-  ++counters_.tx_packets;
-  counters_.tx_bytes += packet.frame_bytes;
+  ++totals_.tx_packets;
+  totals_.tx_bytes += packet.frame_bytes;
 }
 
 void Port::transmit(PacketPtr packet) {
@@ -299,8 +299,8 @@ bool Port::is_lost(const Packet& packet) {
 }
 
 void Port::accept_flow_control(PacketPtr packet) {
-  ++counters_.rx_packets;
-  counters_.rx_bytes += packet->frame_bytes;
+  ++totals_.rx_packets;
+  totals_.rx_bytes += packet->frame_bytes;
   if (packet->kind == PacketKind::pause) {
     pause_.receive(packet->pause);
   } else if (has_credits(packet->priority)) {
@@ -313,43 +313,49 @@ void Port::accept_flow_control(PacketPtr packet) {
 
 PortCounters Port::counters() const {
   node_.update_counters();
-  PortCounters all = counters_;
-  for (const PriorityCounters& each : counters_.priorities) {
+  PortCounters all{totals_};
+  priorities_.for_each([&all](Priority priority, const PriorityCounters& each) {
+    all.priorities[priority] = each;
     all.tx_packets += each.tx_packets;
     all.tx_bytes += each.tx_bytes;
     all.rx_packets += each.rx_packets;
     all.rx_bytes += each.rx_bytes;
     all.tx_data_packets += each.tx_data_packets;
-  }
+  });
   return all;
 }
 
 PriorityCounters Port::counters(Priority priority) const {
   node_.update_counters();
-  return counters_.priorities[priority];
+  return priorities_.read(priority);
 }
 
 Count Port::wire_bytes_sent() const {
   node_.update_counters();
   const Count gap = link_.infiniband ? delimiter_bytes : frame_gap_bytes;
-  Count sent = counters_.tx_bytes + counters_.tx_packets * gap;
-  for (const PriorityCounters& each : counters_.priorities) sent += each.tx_bytes + each.tx_packets * gap;
+  Count sent = totals_.tx_bytes + totals_.tx_packets * gap;
+  priorities_.for_each([&](Priority /*priority*/, const PriorityCounters& each) {
+    sent += each.tx_bytes + each.tx_packets * gap;
+  });
   return sent;
 }
 
 PrioritySet Port::used() const {
   PrioritySet set = 0;
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    if (counters_.priorities[priority].tx_packets + counters_.priorities[priority].rx_packets > 0)
-      set |= only(priority);
-  }
+  priorities_.for_each([&set](Priority priority, const PriorityCounters& each) {
+    if (each.tx_packets + each.rx_packets > 0) set |= only(priority);
+  });
   return set;
+}
+
+void Port::list_peer_inbox(CacheLines& lines) const {
+  node_.world().scheduler.sweeper().list_inbox(peer_node_, lines);
 }
 
 [[gnu::noinline]] void Port::drop(PacketPtr packet, DropReason reason) {
   if (packet->probe) return node_.world().on_probe(*this, std::move(packet), reason);
-  ++counters_.drops[reason];
-  if (!packet->is_flow_control()) ++counters_.priorities[packet->priority].drops;
+  ++totals_.drops[reason];
+  if (!packet->is_flow_control()) ++tally(packet->priority).drops;
   if (packet->kind == PacketKind::rdma) node_.world().last_rdma_loss = node_.now();
 }
 

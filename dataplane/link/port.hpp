@@ -159,9 +159,9 @@ class alignas(64) Port final : public EventTarget {
   PriorityCounters counters(Priority priority) const;
   /// Where things are counted. The port's totals of frames and bytes leave out what the priorities have, and
   /// those may lag behind the node's own counts.
-  PortCounters& tally() { return counters_; }
-  const PortCounters& tally() const { return counters_; }
-  PriorityCounters& tally(Priority priority) { return counters_.priorities[priority]; }
+  PortTotals& tally() { return totals_; }
+  const PortTotals& tally() const { return totals_; }
+  PriorityCounters& tally(Priority priority) { return priorities_[priority]; }
 
   /// The longest that frames keep arriving after this port has begun to send a pause frame.
   Time reaction_time() const;
@@ -174,10 +174,12 @@ class alignas(64) Port final : public EventTarget {
     lines.add(backlog_);
     if (mailbag_ != nullptr) lines.add(mailbag_);
   }
+  void list_counters(CacheLines& lines) const { lines.add(&priorities_, 1); }
+  void list_peer_inbox(CacheLines& lines) const;
   /// Fetches all that a pause frame needs at once, instead of line after line.
   [[gnu::always_inline]] void fetch_for_pause() const {
     for (const auto* line = reinterpret_cast<const char*>(&classifier_);
-         line <= reinterpret_cast<const char*>(&counters_); line += CacheLines::line_bytes)
+         line <= reinterpret_cast<const char*>(&totals_); line += CacheLines::line_bytes)
       __builtin_prefetch(line, 1);
   }
 
@@ -269,7 +271,8 @@ class alignas(64) Port final : public EventTarget {
   Tap tap_;
   Arbiter arbiter_;
   PauseControl pause_;
-  PortCounters counters_;
+  PriorityTally priorities_;
+  PortTotals totals_;
 };
 
 }  // namespace weft

@@ -12,8 +12,8 @@ namespace weft {
 
 struct NextHop {
   std::uint16_t port = 0;
-  Mac mac{};
   std::uint16_t weight = 1;
+  Mac mac{};
 
   auto operator<=>(const NextHop&) const = default;
 };

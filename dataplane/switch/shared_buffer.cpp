@@ -1,6 +1,7 @@
 #include "dataplane/switch/shared_buffer.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace weft {
@@ -13,36 +14,43 @@ void SharedBuffer::configure(const BufferConfig& buffer, std::span<const SwitchP
   headroom_pool_ = plan_.headroom_pool;
   limits_.clear();
   limits_.reserve(ports.size());
-  port_count_ = ports.size();
-
-  uses_.resize(priority_count * port_count_);
-  lossy_.resize(priority_count * port_count_);
+  limits_of_.resize(ports.size());
+  lossy_.resize(priority_count * ports.size());
   shared_used_ = 0;
-  for (std::size_t port = 0; port < port_count_; ++port) {
+  for (std::size_t port = 0; port < ports.size(); ++port) {
     const AdmissionConfig& config = ports[port].settings.admission;
     const Bytes xoff = config.xoff.value_or(Limits::dynamic);
     const Limits limits{.reserve = plan_.ports[port].reserve,
                         .xoff = xoff,
                         .xon = std::max(Bytes{0}, config.xon.value_or(xoff - resume_gap)),
                         .alpha = config.alpha,
-                        .headroom = plan_.ports[port].headroom};
+                        .headroom = plan_.ports[port].headroom,
+                        .alpha_shift = config.alpha > 0x1p-62 ? std::max(0, -std::ilogb(config.alpha)) : 63};
     if (limits_.empty() || limits_.back() != limits) limits_.push_back(limits);
+    limits_of_[port] = &limits_.back();
     for (Priority priority = 0; priority < priority_count; ++priority) {
-      Use& each = use(port, priority);
-      each.limits = &limits_.back();
-      each.quiet_until = Time::min();
-      each.port = static_cast<std::uint16_t>(port);
-      each.priority = priority;
-      if (each.watched_from >= 0) each.watch();
+      if (!uses_[priority].empty()) {
+        Use& each = uses_[priority][port];
+        each.limits = limits_of_[port];
+        each.quiet_until = Time::min();
+        if (each.watched_from >= 0) each.watch();
+      }
       shared_used_ += account(port, priority).shared + lossy_[place(port, priority)];
     }
   }
 }
 
+[[gnu::noinline]] void SharedBuffer::open_accounts(Priority priority) {
+  uses_[priority].reserve(limits_of_.size());
+  for (std::size_t port = 0; port < limits_of_.size(); ++port)
+    uses_[priority].push_back(
+        {.limits = limits_of_[port], .port = static_cast<std::uint16_t>(port), .priority = priority});
+}
+
 void SharedBuffer::list_hot_lines(Priority priority, CacheLines& lines) const {
   lines.add_range(this, &cell_);
   lines.add(limits_.data(), limits_.size() * sizeof(Limits));
-  lines.add(&uses_[place(0, priority)], port_count_ * sizeof(Use));
+  lines.add(uses_[priority].data(), uses_[priority].size() * sizeof(Use));
 }
 
 SharedBuffer::Verdict SharedBuffer::admit_lossless(std::size_t ingress, Priority priority, Bytes frame) {

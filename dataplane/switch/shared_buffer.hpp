@@ -45,6 +45,7 @@ class SharedBuffer {
     Bytes xon = 0;  // if XOFF is fixed
     double alpha = 0;
     Bytes headroom = 0;
+    int alpha_shift = 0;  // alpha is at least 2 to the minus this
 
     bool operator==(const Limits&) const = default;
   };
@@ -72,7 +73,12 @@ class SharedBuffer {
     }
   };
 
-  Use& use(std::size_t ingress, Priority priority) { return uses_[place(ingress, priority)]; }
+  /// It stays where it is.
+  Use& use(std::size_t ingress, Priority priority) {
+    if (uses_[priority].empty()) [[unlikely]]
+      open_accounts(priority);
+    return uses_[priority][ingress];
+  }
 
   /// Whether a frame with this charge would be admitted without a pause. One that leaves at once then need
   /// not be charged.
@@ -82,9 +88,10 @@ class SharedBuffer {
     if (shared_used_ + size > shared_) [[unlikely]] {
       if (beyond_reserve() > 0 && shared_used_ + std::min(size, beyond_reserve()) > shared_) return false;
     }
-    return limits.xoff != Limits::dynamic
-               ? use.total + size <= limits.xoff
-               : beyond_reserve() <= greater(0, dynamic_limit(limits, shared_used_));
+    if (limits.xoff != Limits::dynamic) return use.total + size <= limits.xoff;
+    // The first test only saves the second's arithmetic.
+    return beyond_reserve() < (shared_ - shared_used_) >> limits.alpha_shift ||
+           beyond_reserve() <= greater(0, dynamic_limit(limits, shared_used_));
   }
 
   /// For a charge that fits.
@@ -114,20 +121,14 @@ class SharedBuffer {
   }
 
   Verdict admit_lossless(std::size_t ingress, Priority priority, Bytes frame);
-  void release_lossless(std::size_t ingress, Priority priority, Bytes frame) {
-    release(use(ingress, priority), charge_for(frame));
-  }
 
   /// Whether the ingress port's peer may send again.
   bool may_resume(const Use& use) const {
-    return use.headroom == 0 && use.total <= xon(*use.limits, shared_used_);
-  }
-  bool may_resume(std::size_t ingress, Priority priority) const {
-    return may_resume(uses_[place(ingress, priority)]);
+    return resumes_at(*use.limits, use.total, use.headroom, shared_used_);
   }
   /// The same, supposing this account and this use of the pool.
   bool would_resume(std::size_t ingress, const Account& held, Bytes shared_used) const {
-    return held.headroom == 0 && held.total() <= xon(limits_of(ingress), shared_used);
+    return resumes_at(limits_of(ingress), held.total(), held.headroom, shared_used);
   }
 
   /// It may take the place of a queued frame, which is then released.
@@ -135,10 +136,15 @@ class SharedBuffer {
   void release_lossy(std::size_t egress, Priority priority, Bytes frame);
 
   Account account(std::size_t ingress, Priority priority) const {
-    const Use& use = uses_[place(ingress, priority)];
+    if (uses_[priority].empty()) return {};
+    const Use& use = uses_[priority][ingress];
     const Bytes reserved = std::min(use.below_xoff(), use.limits->reserve);
     return {reserved, use.below_xoff() - reserved, use.headroom};
   }
+  Bytes peak_headroom(std::size_t ingress, Priority priority) const {
+    return uses_[priority].empty() ? 0 : uses_[priority][ingress].peak_headroom;
+  }
+
   /// The most that one of a port's accounts may hold now, without a pause.
   Bytes xoff(std::size_t ingress) const {
     const Limits& limits = limits_of(ingress);
@@ -158,16 +164,16 @@ class SharedBuffer {
 
   static constexpr int cell_shift = 40;
 
-  /// A priority's accounts lie together, since few priorities are busy.
-  std::size_t place(std::size_t port, Priority priority) const { return priority * port_count_ + port; }
-  const Limits& limits_of(std::size_t port) const { return *uses_[place(port, 0)].limits; }
+  void open_accounts(Priority priority);
+  std::size_t place(std::size_t port, Priority priority) const { return priority * limits_of_.size() + port; }
+  const Limits& limits_of(std::size_t port) const { return *limits_of_[port]; }
   Bytes dynamic_limit(const Limits& limits, Bytes shared_used) const {
     return static_cast<Bytes>(limits.alpha * static_cast<double>(shared_ - shared_used));
   }
-  /// The most that an account may hold for its peer to resume, given the pool's use.
-  Bytes xon(const Limits& limits, Bytes shared_used) const {
-    if (limits.xoff != Limits::dynamic) return limits.xon;
-    return limits.reserve + std::max(Bytes{0}, dynamic_limit(limits, shared_used) - resume_gap);
+  bool resumes_at(const Limits& limits, Bytes total, Bytes headroom, Bytes shared_used) const {
+    if (headroom != 0) return false;
+    if (limits.xoff != Limits::dynamic) return total <= limits.xon;
+    return total <= limits.reserve + std::max(Bytes{0}, dynamic_limit(limits, shared_used) - resume_gap);
   }
 
   Bytes shared_ = 0;
@@ -176,10 +182,11 @@ class SharedBuffer {
   Bytes headroom_used_ = 0;
   Bytes cell_ = 1;
   Bytes per_cell_ = Bytes{1} << cell_shift;
-  std::size_t port_count_ = 0;
+
   std::vector<Limits> limits_;  // neighbours that are alike share theirs
 
-  std::vector<Use> uses_;
+  std::vector<const Limits*> limits_of_;
+  std::array<std::vector<Use>, priority_count> uses_;  // few priorities ever need theirs
   std::vector<Bytes> lossy_;
   BufferPlan plan_;
 };

@@ -17,11 +17,9 @@ bool is_ecn_capable(const Packet& packet) { return packet.is_ip() && packet.ip.e
 Switch::Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
                std::vector<SwitchPortConfig> ports)
     : Node(world, std::move(identity)),
-      port_total_(ports.size()),
-      queues_(priority_count * port_total_),
-      ports_(port_total_),
+      ports_(ports.size()),
       routes_(random().next()),
-      turned_to_(port_total_) {
+      turned_to_(ports.size()) {
   for (const SwitchPortConfig& port : ports) add_port(port.link);
   configure(config, std::move(ports));
 }
@@ -47,19 +45,28 @@ void Switch::copy_settings(std::size_t port) {
   // Ports that classify alike share one table in the cache.
   this->port(port).set_classifier(config.classifier == settings(0).classifier ? settings(0).classifier
                                                                               : config.classifier);
-  Bytes least_marked = config.ecn.enabled ? config.ecn.min : INT64_MAX;
-  for (const auto& [priority, ramp] : config.ecn.exceptions) least_marked = std::min(least_marked, ramp.min);
-  const LinkConfig& link = configs_[port].link;
   for (Priority priority = 0; priority < priority_count; ++priority) {
-    EgressQueue& waiting = queue_of(this->port(port), priority);
-    waiting.least_marked = link.infiniband ? -1 : least_marked;
-    waiting.by_ingress = config.virtual_output_queues;
+    if (queues_[priority]) configure_queue(port, priority);
   }
+  const LinkConfig& link = configs_[port].link;
   state.lossless = link.credited() | (link.infiniband ? 0 : config.pause.lossless());
   state.by_pause = without(state.lossless, link.credited());
   state.bridged = config.bridged;
   state.retags = !config.retag.empty();
   state.trims = config.trim.enabled;
+}
+
+[[gnu::noinline]] void Switch::open_queues(Priority priority) {
+  queues_[priority] = std::make_unique<EgressQueue[]>(port_count());
+  for (std::size_t port = 0; port < port_count(); ++port) configure_queue(port, priority);
+}
+
+void Switch::configure_queue(std::size_t port, Priority priority) {
+  const SwitchConfig& config = settings(port);
+  EgressQueue& waiting = queues_[priority][port];
+  waiting.least_marked = config.ecn.covers(priority) ? config.ecn.ramp(priority).min : INT64_MAX;
+  if (configs_[port].link.infiniband) waiting.least_marked = -1;
+  waiting.by_ingress = config.virtual_output_queues;
 }
 
 bool Switch::is_lossless(const Packet& packet) const {
@@ -258,14 +265,15 @@ void Switch::release(const Port& egress, const Packet& packet) {
 
 // A dynamic XON rises as other ports drain, and settings can change.
 void Switch::review_pauses(Port& ingress) {
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    resume_if_due(buffer_.use(ingress.index(), priority));
-  }
+  for_each_priority(ingress.pause().holding(),
+                    [&](Priority priority) { resume_if_due(buffer_.use(ingress.index(), priority)); });
 }
 
 Count Switch::packets_held() const {
   Count held = 0;
-  for (const EgressQueue& waiting : queues_) held += waiting.count();
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    for (const EgressQueue& waiting : queues_of(priority)) held += waiting.count();
+  }
   return held;
 }
 

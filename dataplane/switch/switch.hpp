@@ -61,7 +61,8 @@ class Switch final : public Node {
   const MacTable& macs() const { return macs_; }
   const SharedBuffer& buffer() const { return buffer_; }
   const EgressQueue& queue(std::size_t egress, Priority priority) const {
-    return queues_[priority * port_total_ + egress];
+    static const EgressQueue never_used;
+    return queues_[priority] ? queues_[priority][egress] : never_used;
   }
   /// Every turn that a lossless frame has ever taken. A deadlock can form only along these.
   const std::vector<Turn>& turns() const { return turns_; }
@@ -95,7 +96,13 @@ class Switch final : public Node {
   };
 
   EgressQueue& queue_of(const Port& egress, Priority priority) {
-    return queues_[priority * port_total_ + egress.index()];
+    if (!queues_[priority]) [[unlikely]]
+      open_queues(priority);
+    return queues_[priority][egress.index()];
+  }
+  void open_queues(Priority priority);
+  std::span<EgressQueue> queues_of(Priority priority) const {
+    return {queues_[priority].get(), queues_[priority] ? port_count() : 0};
   }
 
   const SwitchConfig& settings(std::size_t port) const { return configs_[port].settings; }
@@ -111,6 +118,11 @@ class Switch final : public Node {
   void add_shortcut(Port& ingress, Port& egress, const Packet& packet);
   void clear_shortcuts();
   void count_shortcuts();
+  /// Of more than a few for each port, a turn would use few.
+  std::size_t shortcuts_to_list() const {
+    return shortcuts_.count() <= 12 * port_count() ? shortcuts_.count() : 0;
+  }
+  void list_state(CacheLines& lines);
 
   static void withdraw_if_empty(Port& egress, Priority priority, EgressQueue& waiting) {
     if (!waiting.empty()) return;
@@ -154,6 +166,7 @@ class Switch final : public Node {
   bool marks_congestion(Port& egress, const Packet& packet, Bytes queued);
 
   void copy_settings(std::size_t port);
+  void configure_queue(std::size_t port, Priority priority);
   bool is_lossless(const Packet& packet) const;
   void enqueue(Port& egress, PacketPtr packet);
   /// The same for a routine packet that pauses keep lossless.
@@ -176,11 +189,10 @@ class Switch final : public Node {
   bool picks_for_mark(Port& egress, Priority priority, Bytes queued);
   void release(const Port& egress, const Packet& packet);
 
-  std::size_t port_total_;
-
-  std::vector<EgressQueue> queues_;  // a priority's lie together, since few priorities are busy
-  /// Where the fronts of one priority's queues are listed among the hot lines.
+  std::array<std::unique_ptr<EgressQueue[]>, priority_count> queues_;  // few priorities ever need theirs
+  /// Where the fronts of the busiest priority's queues are among the hot lines.
   const void** listed_fronts_ = nullptr;
+  std::uint32_t shortcuts_listed_ = 0;
   Priority busiest_ = 0;
   PrioritySet ever_seen_ = 0;
   bool has_news_ = false;                // for update_counters()

@@ -18,9 +18,9 @@ namespace weft {
     Port::run_turn<Fetching{.own_lines = 2, .packet_lines = 0}>(*this, sweeper);
   }
   if (listed_fronts_ == nullptr || !sweeper.is_long_turn()) return;
-  const EgressQueue* first = &queue(0, busiest_);
-  std::transform(first, first + port_total_, listed_fronts_,
-                 [](const EgressQueue& each) { return each.front_place(); });
+  if (shortcuts_to_list() > shortcuts_listed_ + shortcuts_listed_ / 8) [[unlikely]]
+    list_state(sweeper.lines_of(number()));
+  std::ranges::transform(queues_of(busiest_), listed_fronts_, &EgressQueue::front_place);
 }
 
 [[gnu::flatten]] void Switch::handle(Port& port, Packet* arrived) {
@@ -57,7 +57,7 @@ bool Switch::take_routine(Step step, Port& ingress, Cargo cargo, Ticket ticket) 
 
 template <typename Step>
 bool Switch::send_routine(Step step, Port& egress, Priority priority) {
-  EgressQueue& waiting = queue_of(egress, priority);
+  EgressQueue& waiting = queues_[priority][egress.index()];
   if (!waiting.starts_with_shortcut()) [[unlikely]]
     return false;
   const auto [cargo, way] = waiting.pop_by_shortcut();
@@ -109,8 +109,11 @@ void Switch::forget_shortcuts() {
 
 void Switch::clear_shortcuts() {
   count_shortcuts();
-  for (EgressQueue& waiting : queues_) waiting.forget_shortcuts();
-  shortcuts_.clear(port_total_);
+  for (Priority priority = 0; priority < priority_count; ++priority) {
+    for (EgressQueue& waiting : queues_of(priority)) waiting.forget_shortcuts();
+  }
+  shortcuts_.clear(port_count());
+  shortcuts_listed_ = 0;
 }
 
 void Switch::count_shortcuts() {
@@ -125,37 +128,39 @@ void Switch::count_shortcuts() {
 void Switch::update_counters() {
   if (!std::exchange(has_news_, false)) return;
   count_shortcuts();
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    for (std::size_t i = 0; i < port_total_ && contains(ever_seen_, priority); ++i) {
-      PriorityCounters& counters = port(i).tally(priority);
-      counters.peak_queue_bytes = queue(i, priority).peak;
-      counters.peak_headroom_bytes = buffer_.use(i, priority).peak_headroom;
+  for_each_priority(ever_seen_, [this](Priority priority) {
+    for (std::size_t i = 0; i < port_count(); ++i) {
+      if (const Bytes peak = queue(i, priority).peak; peak > 0)
+        port(i).tally(priority).peak_queue_bytes = peak;
+      if (const Bytes peak = buffer_.peak_headroom(i, priority); peak > 0)
+        port(i).tally(priority).peak_headroom_bytes = peak;
     }
-  }
+  });
 }
 
 void Switch::list_hot_lines(CacheLines& lines) {
-  constexpr std::size_t most_shortcuts_per_port = 12;  // of more, a turn would use few
-  Node::list_hot_lines(lines);
-  lines.add_range(&port_total_, &buffer_);
-  update_counters();
   std::array<Count, priority_count> sent{};
-  for (Priority priority = 0; priority < priority_count; ++priority) {
-    for (std::size_t i = 0; i < port_total_ && contains(ever_seen_, priority); ++i)
-      sent[priority] += port(i).tally(priority).tx_packets;
-  }
+  for_each_priority(ever_seen_, [&](Priority priority) {
+    for (std::size_t i = 0; i < port_count(); ++i) sent[priority] += port(i).counters(priority).tx_packets;
+  });
   busiest_ = static_cast<Priority>(std::ranges::max_element(sent) - sent.begin());
-  for (std::size_t i = 0; i < port_total_; ++i) {
+  list_state(lines);
+}
+
+[[gnu::noinline]] void Switch::list_state(CacheLines& lines) {
+  lines.clear();
+  Node::list_hot_lines(lines);
+  lines.add_range(&queues_, &buffer_);
+  for (std::size_t i = 0; i < port_count(); ++i) {
     port(i).list_hot_lines(lines);
-    if (shortcuts_.count() == 0) lines.add(port(i).tally(busiest_).tx_packets);
+    if (shortcuts_.count() == 0) port(i).list_counters(lines);
   }
   buffer_.list_hot_lines(busiest_, lines);
-  if (shortcuts_.count() <= most_shortcuts_per_port * port_total_)
-    shortcuts_.for_each([&lines](const Shortcut& way) { lines.add(way); });
-  lines.add(&queue(0, busiest_), port_total_ * sizeof(EgressQueue));
-  for (std::size_t i = 0; i < port_total_; ++i)
-    world().scheduler.sweeper().list_inbox(port(i).peer()->node().number(), lines);
-  listed_fronts_ = lines.extend(port_total_);
+  shortcuts_listed_ = static_cast<std::uint32_t>(shortcuts_to_list());
+  if (shortcuts_listed_ > 0) shortcuts_.for_each([&lines](const Shortcut& way) { lines.add(way); });
+  lines.add(queues_[busiest_].get(), queues_of(busiest_).size_bytes());
+  for (std::size_t i = 0; i < port_count(); ++i) port(i).list_peer_inbox(lines);
+  listed_fronts_ = lines.extend(port_count());
 }
 
 }  // namespace weft

@@ -428,14 +428,14 @@ void Nic::receive_rdma(Port& port, PacketPtr packet) {
 
 void Nic::list_hot_lines(CacheLines& lines) {
   Node::list_hot_lines(lines);
-  port(0).list_hot_lines(lines);
+  uplink_.list_hot_lines(lines);
+  uplink_.list_counters(lines);
   lines.add_range(&next_ip_id_, &config_.interface);
   const PrioritySet used = port(0).used();
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (!contains(used, priority)) continue;
     lines.add(lanes_[priority]);
     lines.add(lanes_[priority].frames.front_place(), 1);
-    lines.add(port(0).tally(priority).tx_packets);
   }
   for (const auto& [number, qp] : recent_) {
     if (qp != nullptr) qp->list_hot_lines(lines);

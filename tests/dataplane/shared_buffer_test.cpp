@@ -34,8 +34,8 @@ TEST(SharedBuffer, PausesAboveXoffDropsBeyondHeadroomAndResumesAtXon) {
   EXPECT_EQ(buffer.admit_lossless(0, 3, 1000), Verdict::refuse);
   EXPECT_EQ(buffer.shared_in_use(), 3000);
   for (int released = 1; released <= 4; ++released) {
-    buffer.release_lossless(0, 3, 1000);
-    EXPECT_EQ(buffer.may_resume(0, 3), released == 4);
+    buffer.release(buffer.use(0, 3), 1000);
+    EXPECT_EQ(buffer.may_resume(buffer.use(0, 3)), released == 4);
   }
 }
 
@@ -63,7 +63,7 @@ TEST(SharedBuffer, ThePoolIsEmptyAgainAfterTheReserveChangesUnderFrames) {
   for (int i = 0; i < 4; ++i) buffer.admit_lossless(0, 3, 1000);
   buffer.configure({.shared = 1'000'000}, ports(1, {.alpha = 1, .reserve = 2500}));
   EXPECT_EQ(buffer.shared_in_use(), 1500);
-  for (int i = 0; i < 4; ++i) buffer.release_lossless(0, 3, 1000);
+  for (int i = 0; i < 4; ++i) buffer.release(buffer.use(0, 3), 1000);
   EXPECT_EQ(buffer.shared_in_use(), 0);
 }
 
