@@ -66,6 +66,8 @@ class SharedBuffer {
 
     Bytes below_xoff() const { return total - headroom; }
     bool is_worth_a_look() const { return total <= watched_from; }
+    /// Whether a frame that fits and leaves at once would change nothing. Leaving frames free headroom first.
+    bool lets_through() const { return none_of(is_worth_a_look(), headroom != 0); }
     void watch() { watched_from = limits->xoff != Limits::dynamic ? limits->xon : INT64_MAX; }
     void stop_watching() {
       watched_from = -1;
@@ -80,8 +82,7 @@ class SharedBuffer {
     return uses_[priority][ingress];
   }
 
-  /// Whether a frame with this charge would be admitted without a pause. One that leaves at once then need
-  /// not be charged.
+  /// Whether a frame with this charge would be admitted without a pause.
   bool fits(const Use& use, Bytes size) const {
     const Limits& limits = *use.limits;
     const auto beyond_reserve = [&] { return use.below_xoff() + size - limits.reserve; };

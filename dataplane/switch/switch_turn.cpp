@@ -43,7 +43,7 @@ bool Switch::take_routine(Step step, Port& ingress, Cargo cargo, Ticket ticket) 
       ingress.drop(PacketPtr(&packets().unfold(cargo)), DropReason::headroom);
       return true;
     }
-  } else if (egress.is_free_for(way->priority_bit, step.now()) && !use.is_worth_a_look()) {
+  } else if (egress.is_free_for(way->priority_bit, step.now()) && use.lets_through()) {
     // It would leave the buffer in the instant that it entered it.
     send_by(step, *way, cargo, way->onward());
     return true;
