@@ -2,18 +2,12 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "choices.hpp"
 #include "control/analysis/dependencies.hpp"
 #include "labs.hpp"
 
 namespace weft {
 namespace {
-
-int between(int least, int most) { return *rc::gen::resize(100, rc::gen::inRange(least, most + 1)); }
-
-template <typename... Choices>
-std::string one_of(Choices... choices) {
-  return std::array{std::string(choices)...}.at(between(0, sizeof...(choices) - 1));
-}
 
 /// A ring or a tree of switches with extra links, two hosts on each, and flows that stop at 400 us.
 std::string random_lab() {
@@ -82,6 +76,13 @@ RC_GTEST_PROP(RandomFabrics, LoseNothingAndLockExactlyWhenTheyAreSaidTo, ()) {
       RC_ASSERT(sent(then) == sent(later));
     }
   }
+}
+
+// Threads pass over epochs in which nothing can lock, and strict order does not.
+RC_GTEST_PROP(RandomFabrics, GiveTheResultsOfStrictOrderOnAnyThreads, ()) {
+  const std::string yaml = random_lab();
+  RC_LOG() << yaml;
+  RC_ASSERT(Json::diff(run(yaml), run(yaml, {}, between(1, 3))).dump() == "[]");
 }
 
 RC_GTEST_PROP(RandomFabrics, ConservePacketsUnderLossFailuresAndWatchdogs, ()) {

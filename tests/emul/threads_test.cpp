@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "labs.hpp"
@@ -37,6 +38,25 @@ TEST(Threads, GiveTheResultsOfStrictOrderWhereTheNodesFallOnNoTwoSides) {
   const Json strict = run(lab);
   ASSERT_GT(strict["totals"]["data_packet_hops"], 1000);
   for (const unsigned threads : {1, 2}) EXPECT_EQ(Json::diff(strict, run(lab, {}, threads)), Json::array());
+}
+
+// The leaves' hosts are all on one side, so epochs are passed over until the first valley.
+TEST(Threads, FindADeadlockInAClosWhenStrictOrderDoes) {
+  for (int start = 0; start < 4000; start += 500) {
+    const std::string lab = fmt::format(R"(
+topology: {{leaf_spine: {{leaves: 2, spines: 2, hosts_per_leaf: 2}}}}
+switch: {{pfc: {{xoff: 40kB}}}}
+routing:
+  static:
+    - {{at: leaf1, to: h3, via: spine1}}
+    - {{at: spine1, to: h3, via: leaf1}}
+traffic: [{{from: h2, to: h4, size: 1MB}}, {{from: h1, to: h3, transport: ud, size: 5MB, start: {}ns}}]
+)",
+                                        20'000 + start);
+    const Json strict = run(lab);
+    ASSERT_EQ(strict["totals"]["deadlocks"], 1);
+    for (const unsigned threads : {1, 2}) EXPECT_EQ(Json::diff(strict, run(lab, {}, threads)), Json::array());
+  }
 }
 
 }  // namespace
