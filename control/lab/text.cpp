@@ -49,6 +49,9 @@ std::string plain_text(std::string_view bytes) {
                                                                     {"--More--", ""},
                                                                     {"\b", ""},
                                                                     {"\x1A", ""}});
+  std::array<bool, 256> special{};
+  special['\033'] = true;
+  for (const auto& pair : replacements) special[static_cast<unsigned char>(pair.first[0])] = true;
   std::string text;
   for (std::string_view rest = source; !rest.empty();) {
     const auto* found = std::ranges::find_if(replacements, [rest](const auto& pair) {
@@ -60,8 +63,10 @@ std::string plain_text(std::string_view bytes) {
     } else if (rest.starts_with("\033[")) {
       rest.remove_prefix(std::min(rest.find_first_not_of("0123456789;?", 2), rest.size() - 1) + 1);
     } else {
-      text += rest[0];
-      rest.remove_prefix(1);
+      const auto* end =
+          std::find_if(rest.begin() + 1, rest.end(), [&](unsigned char letter) { return special[letter]; });
+      text.append(rest.begin(), end);
+      rest = {end, rest.end()};
     }
   }
   return text;

@@ -75,10 +75,10 @@ void Agenda::sort_many(std::span<const Posting> posted) {
   for (std::size_t i = 0; i < words; ++i) {
     std::uint64_t counts = 0;
     std::memcpy(&counts, places + 4 * i, 8);
-    const std::uint64_t sums = (counts + before) * ones;
-    const std::uint64_t starts = sums - counts;
+    const std::uint64_t sums = counts * ones;
+    const std::uint64_t starts = sums - counts + before * ones;
     std::memcpy(places + 4 * i, &starts, 8);
-    before = sums >> 48;
+    before += sums >> 48;
   }
 
   const Posting** const begin = sorted_.data();

@@ -70,7 +70,7 @@ Lab load_lab_argument(const Arguments& arguments) {
 }
 
 bool report_run(Engine& engine, const Arguments& arguments) {
-  Json results = engine.run();
+  Json results = engine.run(arguments.json || !arguments.junit.empty() ? Detail::full : Detail::for_summary);
   if (results.is_null()) return true;  // the first rank has them
   const Json pace = engine.pace_report();
   // Printed first, so that a full disk does not lose them.

@@ -182,7 +182,7 @@ void Engine::start() {
   while (ending_ == Ending::running && programs_ && !programs_->all_started()) step();
 }
 
-Json Engine::run() {
+Json Engine::run(Detail detail) {
   while (ending_ == Ending::running) step();
   if (next_progress_ != WallClock::time_point::max()) std::fputs("\r\033[K", stderr);
   if (!emulation_) return {};
@@ -190,7 +190,7 @@ Json Engine::run() {
   events_run_ = emulation_->fabric().time().events_run();
   if (programs_) programs_->kill_all();
   spdlog::info("ended at {} of fabric time: {}", format_time(emulation_->now()), to_string(ending_));
-  return results();
+  return results(recorders_.empty() ? detail : Detail::full);
 }
 
 void Engine::step() {
@@ -254,15 +254,15 @@ void Engine::show_progress(WallClock::time_point now) {
                                      : "");
 }
 
-Json Engine::results() {
+Json Engine::results(Detail detail) {
   if (hosts_) {
     hosts_->deliver_frames();
     hosts_->count_overruns();
   }
   if (wires_) wires_->inspect();
-  Json made = lab_results();
-  if (!options_.standalone) return made;
+  if (!options_.standalone) return lab_results(detail);
   // The rest of the lab is not here.
+  Json made = lab_results();
   made["hosts"] = Json::array();
   auto& ports = made["ports"].get_ref<Json::array_t&>();
   std::erase_if(ports, [this](const Json& port) {
@@ -274,9 +274,9 @@ Json Engine::results() {
 
 Json Engine::picture() { return make_picture(*emulation_, lab_results()); }
 
-Json Engine::lab_results() {
+Json Engine::lab_results(Detail detail) {
   emulation_->survey_deadlocks();
-  return make_results(*emulation_, ending_, program_results());
+  return make_results(*emulation_, ending_, program_results(), detail);
 }
 
 std::vector<ProgramResult> Engine::program_results() const {

@@ -5,6 +5,7 @@
 #include "emul/engine/pace.hpp"
 #include "emul/engine/programs.hpp"
 #include "emul/engine/recorder.hpp"
+#include "emul/report/results.hpp"
 
 namespace weft {
 
@@ -35,8 +36,8 @@ class Engine : Pinned {
 
   /// Runs until the lab's programs have all started.
   void start();
-  /// Runs to the end, and returns the results.
-  Json run();
+  /// Runs to the end, and returns the results. They are full if they are to be saved.
+  Json run(Detail detail = Detail::full);
   /// Writes the results into the output folders, if there are any.
   void save(const Json& results);
   /// Gives up the fabric of a run that is over, if nothing outside is attached to it.
@@ -57,10 +58,10 @@ class Engine : Pinned {
   void step_with_hosts();
   void step_freely();
   /// Of the whole lab, even if only one switch of it is here.
-  Json lab_results();
+  Json lab_results(Detail detail = Detail::full);
   std::vector<ProgramResult> program_results() const;
   void show_progress(WallClock::time_point now);
-  Json results();
+  Json results(Detail detail = Detail::full);
   Json picture();
   /// When fabric time is to stand still, or `never`.
   Time held_at() const {

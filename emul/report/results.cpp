@@ -7,6 +7,7 @@
 #include "emul/report/gather.hpp"
 #include "emul/report/live_views.hpp"
 #include "emul/report/perftest.hpp"
+#include "emul/report/summary.hpp"
 #include "emul/report/traffic_results.hpp"
 
 namespace weft {
@@ -51,13 +52,11 @@ Json or_null(const std::optional<Value>& value) {
 }
 
 /// Only the priorities on which something happened.
-Json priorities_of(const Port& port, const PortCounters& all, Totals& totals) {
+Json priorities_of(const Port& port, const PortCounters& all) {
   Json priorities = Json::object();
   for (Priority priority = 0; priority < priority_count; ++priority) {
     const PriorityCounters& counters = all.priorities[priority];
-    totals.pauses += counters.pauses;
-    totals.ecn_marks += counters.ecn_marks;
-    totals.trims += counters.trims;
+
     const bool used = std::any_of(priority_counter_fields.begin(), priority_counter_fields.end(),
                                   [&counters](const auto& field) { return counters.*field.member != 0; });
     if (!used &&
@@ -72,7 +71,7 @@ Json priorities_of(const Port& port, const PortCounters& all, Totals& totals) {
   return priorities;
 }
 
-Json port_results(const Fabric& fabric, PortId id, Time span, Totals& totals) {
+Json port_results(const Fabric& fabric, PortId id, Time span) {
   const Topology& topology = fabric.topology();
   const Port& port = fabric.port(id);
   const PortCounters counters = port.counters();
@@ -85,22 +84,37 @@ Json port_results(const Fabric& fabric, PortId id, Time span, Totals& totals) {
   entry["up"] = port.up();
   entry["rate_gbps"] = port.link().rate.gbps();
 
-  entry["utilisation"] =
-      span > Time{}
-          ? std::min(1.0, to_us(port.link().rate.time_for(static_cast<Bytes>(port.wire_bytes_sent()))) /
-                              to_us(span))
-          : 0.0;
+  const Time sending = port.link().rate.time_for(static_cast<Bytes>(port.wire_bytes_sent()));
+  entry["utilisation"] = span > Time{} ? std::min(1.0, to_us(sending) / to_us(span)) : 0.0;
   add_counters(entry, counters, port_counter_fields);
   entry["drops"] = Json::object();
   for (std::size_t reason = 0; reason < drop_reasons.size(); ++reason) {
     if (const Count count = counters.drops[static_cast<DropReason>(reason)]; count > 0)
       entry["drops"][std::string(drop_reasons[reason].name)] = count;
   }
-  entry["priorities"] = priorities_of(port, counters, totals);
-  totals.drops += counters.drops.total();
+  entry["priorities"] = priorities_of(port, counters);
+  return entry;
+}
+
+Json port_entry(const Fabric& fabric, PortId id, Time span, Detail detail, Totals& totals) {
+  const Port& port = fabric.port(id);
+  const PortCounters counters = port.counters();
+  Count pauses = 0;
+  Count storms = 0;
+  for (const PriorityCounters& each : counters.priorities) {
+    pauses += each.pauses;
+    storms += each.watchdog_storms;
+    totals.ecn_marks += each.ecn_marks;
+    totals.trims += each.trims;
+  }
+  const Count drops = counters.drops.total();
+  totals.pauses += pauses;
+  totals.drops += drops;
   totals.lossless_drops += counters.drops[DropReason::headroom];
   totals.data_packet_hops += counters.tx_data_packets;
-  return entry;
+  const bool troubled = drops + storms > 0 || !port.up() || port.stopped() != 0;
+  return detail == Detail::full || troubled ? port_results(fabric, id, span)
+                                            : port_outline(counters.rx_bytes, counters.tx_bytes, pauses);
 }
 
 Json host_results(const Emulation& emulation, NodeId host, Totals& totals) {
@@ -212,10 +226,13 @@ Json find_failures(const Emulation& emulation, Ending ending, const std::vector<
 
 }  // namespace
 
-Json make_results(const Emulation& emulation, Ending ending, const std::vector<ProgramResult>& programs) {
+Json make_results(const Emulation& emulation, Ending ending, const std::vector<ProgramResult>& programs,
+                  Detail detail) {
   const Lab& lab = emulation.lab();
   const Topology& topology = lab.topology;
   const Timekeeper& time = emulation.fabric().time();
+  const Time span = emulation.now() - emulation.origin();
+  if (!lab.expect.empty() || time.ranks().count() > 1) detail = Detail::full;
   Totals totals;
 
   Json program_list = Json::array();
@@ -226,11 +243,12 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
     program_list.push_back(program_results(lab, lab.programs[i], programs[i]));
   for (NodeId host = 0; host < topology.host_count(); ++host)
     hosts.push_back(time.runs(host) ? host_results(emulation, host, totals) : Json());
+  std::vector<PortId> port_ids;
   for (NodeId node = 0; node < topology.node_count(); ++node) {
-    for (const PortId port : topology.ports(node))
-      ports.push_back(time.runs(node) ? port_results(emulation.fabric(), port,
-                                                     emulation.now() - emulation.origin(), totals)
-                                      : Json());
+    for (const PortId port : topology.ports(node)) {
+      port_ids.push_back(port);
+      ports.push_back(time.runs(node) ? port_entry(emulation.fabric(), port, span, detail, totals) : Json());
+    }
   }
   gather_rows(time.ranks(), hosts);
   gather_rows(time.ranks(), ports);
@@ -245,7 +263,7 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
                {"failures", Json::array()},
                {"ending", to_string(ending)},
                {"partial", ending == Ending::interrupted || ending == Ending::timeout},
-               {"fabric_time_us", to_us(emulation.now() - emulation.origin())},
+               {"fabric_time_us", to_us(span)},
                {"topology",
                 {{"hosts", topology.machine_count()},
                  {"switches", topology.node_count() - topology.host_count()},
@@ -271,11 +289,15 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
     results["subnet"] = {{"hosts_active", emulation.fabric().subnet()->hosts_active()},
                          {"managers", live_view(emulation, "managers")}};
   if (time.ranks().own() != 0) return {};
-  results["link_use"] = link_use(topology, ports);
+  if (detail == Detail::full) results["link_use"] = link_use(topology, ports);
   add_traffic_results(emulation, results);
   results["programs"] = std::move(program_list);
   results["hosts"] = std::move(hosts);
   results["ports"] = std::move(ports);
+  if (detail == Detail::for_summary) {
+    for (const std::size_t place : busiest_ports(results))
+      results["ports"][place] = port_results(emulation.fabric(), port_ids[place], span);
+  }
   results["deadlocks"] = deadlock_results(emulation);
   Json expectations = Json::array();
   for (const Expectation& expectation : lab.expect) expectations.push_back(evaluate(expectation, results));

@@ -6,7 +6,11 @@
 
 namespace weft {
 
+/// Most of a large fabric's results are its ports' rows, of which a summary needs few.
+enum class Detail : std::uint8_t { full, for_summary };
+
 /// The contents of results.json, verdict included. docs/results.md describes them.
-Json make_results(const Emulation& emulation, Ending ending, const std::vector<ProgramResult>& programs = {});
+Json make_results(const Emulation& emulation, Ending ending, const std::vector<ProgramResult>& programs = {},
+                  Detail detail = Detail::full);
 
 }  // namespace weft

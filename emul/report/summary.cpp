@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <functional>
+#include <numeric>
+#include <set>
 #include <sstream>
 
 #include "control/lab/quantity.hpp"
@@ -19,11 +21,23 @@ constexpr std::size_t most_output_lines = 60;
 std::string text_of(const Json& value) { return cell_text(value); }
 std::string port_name(const Json& port) { return text_of(port["node"]) + ":" + text_of(port["port"]); }
 
+bool is_outline(const Json& port) { return port.is_array(); }
 bool is_infiniband(const Json& results) { return results.contains("subnet"); }
 std::string size_of(double bytes) { return format_size(static_cast<Bytes>(bytes)); }
 
 std::string counted(const Json& count, const char* one, const char* many) {
   return fmt::format("{} {}", text_of(count), count == 1 ? one : many);
+}
+
+/// The places of those that a table has room for, in their own order.
+std::vector<std::size_t> highest_ranked(const std::vector<double>& ranks) {
+  std::vector<std::size_t> order(ranks.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto end = order.begin() + static_cast<std::ptrdiff_t>(std::min(order.size(), most_rows));
+  std::ranges::partial_sort(order, end, {}, [&ranks](std::size_t i) { return std::pair(-ranks[i], i); });
+  order.erase(end, order.end());
+  std::ranges::sort(order);
+  return order;
 }
 
 /// A titled table. Of a long one, the rows of the highest rank are shown, in their own order.
@@ -35,18 +49,15 @@ class Section {
     add_later(rank, [made = std::move(row)]() -> Json { return made; });
   }
   /// The row is made only if it is shown.
-  void add_later(double rank, std::function<Json()> make) { rows_.emplace_back(rank, std::move(make)); }
+  void add_later(double rank, std::function<Json()> make) {
+    ranks_.push_back(rank);
+    rows_.push_back(std::move(make));
+  }
 
   std::string text() const {
     if (rows_.empty()) return {};
-    std::vector<std::size_t> order(rows_.size());
-    for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
-    std::stable_sort(order.begin(), order.end(),
-                     [this](std::size_t a, std::size_t b) { return rows_[a].first > rows_[b].first; });
-    order.resize(std::min(order.size(), most_rows));
-    std::sort(order.begin(), order.end());
     Json shown = Json::array();
-    for (const std::size_t i : order) shown.push_back(rows_[i].second());
+    for (const std::size_t i : highest_ranked(ranks_)) shown.push_back(rows_[i]());
     const std::size_t hidden = rows_.size() - shown.size();
     return "\n" + title_ + "\n" + format_table(shown, "  ") +
            (hidden > 0 ? fmt::format("  and {} more, in the results\n", hidden) : "");
@@ -54,7 +65,8 @@ class Section {
 
  private:
   std::string title_;
-  std::vector<std::pair<double, std::function<Json()>>> rows_;
+  std::vector<double> ranks_;
+  std::vector<std::function<Json()>> rows_;
 };
 
 std::string last_lines(const std::string& output) {
@@ -178,26 +190,43 @@ Json port_row(const Json& port, bool infiniband) {
   return row;
 }
 
+/// The switch ports that carried traffic worth naming.
+struct BusyPorts {
+  explicit BusyPorts(const Json& results) {
+    std::vector<std::array<double, 3>> outlines;
+    double busiest = 0;
+    for (const Json& port : results["ports"]) {
+      outlines.push_back(is_outline(port) ? port.get<std::array<double, 3>>()
+                                          : std::array<double, 3>{port["rx_bytes"], port["tx_bytes"],
+                                                                  port_total(port, "pauses")});
+      busiest = std::max(busiest, outlines.back()[1]);
+    }
+    // Each host's one port comes first.
+    for (std::size_t place = results["hosts"].size(); place < outlines.size(); ++place) {
+      const auto [received, sent, pauses] = outlines[place];
+      if (received + sent <= busiest / 1000 && pauses == 0) continue;
+      places.push_back(place);
+      ranks.push_back(received + sent + (pauses > 0 ? 2 * busiest : 0));
+    }
+  }
+
+  std::vector<std::size_t> places;
+  std::vector<double> ranks;
+};
+
 std::string ports_section(const Json& results) {
   Section section("Switch ports");
-  std::size_t index = 0;
-  double busiest = 0;
-  for (const Json& port : results["ports"]) busiest = std::max(busiest, port["tx_bytes"].get<double>());
-  for (const Json& port : results["ports"]) {
-    if (index++ < results["hosts"].size()) continue;  // each host's one port comes first
-    const double traffic = port["tx_bytes"].get<double>() + port["rx_bytes"].get<double>();
-    const double pauses = port_total(port, "pauses");
-    if (traffic <= busiest / 1000 && pauses == 0) continue;
-    section.add_later(traffic + (pauses > 0 ? 2 * busiest : 0),
-                      [&] { return port_row(port, is_infiniband(results)); });
-  }
+  const BusyPorts busy(results);
+  for (std::size_t i = 0; i < busy.places.size(); ++i)
+    section.add_later(busy.ranks[i],
+                      [&, i] { return port_row(results["ports"][busy.places[i]], is_infiniband(results)); });
   return section.text();
 }
 
 std::string drops_section(const Json& ports) {
   Section section("Drops");
   for (const Json& port : ports) {
-    if (port["drops"].empty()) continue;
+    if (is_outline(port) || port["drops"].empty()) continue;
     for (const DropReasonInfo& reason : drop_reasons) {
       const Count count = port["drops"].value(std::string(reason.name), Count{0});
       if (count == 0) continue;
@@ -229,6 +258,7 @@ std::string faults_section(const Json& results) {
   Section down("Ports that are down");
   Section storms("Ports whose PFC watchdog fired");
   for (const Json& port : results["ports"]) {
+    if (is_outline(port)) continue;
     if (const auto count = static_cast<Count>(port_total(port, "watchdog_storms")); count > 0) {
       storms.add(0, {{"port", port_name(port)}, {"peer", port["peer"]}, {"times", count}});
     }
@@ -244,12 +274,13 @@ std::string pauses_section(const Json& results) {
   if (!stuck || !results["deadlocks"].empty()) return {};
   Section section(is_infiniband(results) ? "Ports that still wait for credit"
                                          : "Ports that are still paused");
+  std::set<std::string> hosts;
+  for (const Json& host : results["hosts"]) hosts.insert(text_of(host["name"]));
   for (const Json& port : results["ports"]) {
-    const Json& hosts = results["hosts"];
+    if (is_outline(port)) continue;
     for (const auto& [priority, counters] : port["priorities"].items()) {
       if (counters["paused"] == false) continue;
-      const bool by_nic = std::any_of(hosts.begin(), hosts.end(),
-                                      [&port](const Json& host) { return host["name"] == port["peer"]; });
+      const bool by_nic = hosts.contains(text_of(port["peer"]));
       section.add(by_nic ? 1 : 0,
                   {{"port", port_name(port)},
                    {"priority", priority},
@@ -308,6 +339,17 @@ std::string verdict(const Json& results) {
 }
 
 }  // namespace
+
+Json port_outline(Count received_bytes, Count sent_bytes, Count pauses) {
+  return {received_bytes, sent_bytes, pauses};
+}
+
+std::vector<std::size_t> busiest_ports(const Json& results) {
+  const BusyPorts busy(results);
+  std::vector<std::size_t> places = highest_ranked(busy.ranks);
+  for (std::size_t& place : places) place = busy.places[place];
+  return places;
+}
 
 double port_total(const Json& port, const char* counter) {
   double total = 0;

@@ -1,5 +1,7 @@
 #include "emul/report/evaluate.hpp"
 #include "emul/report/perftest.hpp"
+#include "emul/report/results.hpp"
+#include "emul/report/summary.hpp"
 #include "labs.hpp"
 
 namespace weft {
@@ -11,6 +13,28 @@ Json verdict(const std::string& expression) {
     "flows": [{"name": "big-one", "rate": 60, "completed": true, "fct": null}, {"name": "small", "rate": 30, "completed": true}],
     "ports": [{"node": "a", "port": "Eth1/1", "drops": {"headroom": 2}, "note": "hello there"}],
     "deadlocks": []})"));
+}
+
+TEST(Summary, IsTheSameFromResultsThatWereMadeOnlyForIt) {
+  const Lab lab = parse_lab(R"(
+topology: {fat_tree: {k: 4}}
+switch: {pfc: {xoff: 30kB}}
+nodes: {edge8: {pfc: {watchdog: {detect: 20us, restore: 20us}}}}
+traffic: [{pattern: permutation, size: 2MB}]
+events: [{at: 5us, link_down: [agg1, core1]}, {at: 9us, pause_storm: h16}, {at: 9us, pause_storm: h5}]
+duration: 200us
+)",
+                            "lab.yaml");
+  Emulation emulation(lab);
+  const Ending ending = emulation.run_freely();
+  const Json full = make_results(emulation, ending);
+  const Json brief = make_results(emulation, ending, {}, Detail::for_summary);
+  const std::string summary = summarise(full);
+  for (const char* part :
+       {"more, in the results", "Drops", "that are down", "watchdog fired", "slow or has stalled"})
+    EXPECT_NE(summary.find(part), std::string::npos) << part << "\n" << summary;
+  EXPECT_EQ(summarise(brief), summary);
+  EXPECT_LT(brief["ports"].dump().size(), full["ports"].dump().size());
 }
 
 TEST(Expectations, PathsArithmeticAndFunctions) {
