@@ -277,14 +277,13 @@ bool Nic::take_routine(Step step, Port& port, Cargo cargo, Ticket ticket) {
     return false;
   Slip& slip = cargo.slip();
   QueuePair* qp = find_queue_pair(slip.destination_qp);
-  const KnownModel* known =
-      qp != nullptr && !slip.marked ? qp->recognise(slip, Packet::says_data(ticket)) : nullptr;
+  const KnownModel* known = qp != nullptr ? qp->recognise(slip, Packet::says_data(ticket)) : nullptr;
   if (known == nullptr) [[unlikely]]
     return false;
   const KnownModel model = *known;
   Outgoing answer;
   if (!(Packet::says_data(ticket) ? qp->responder().receive_in_stride(slip, answer)
-                                  : qp->requester().receive_in_stride(slip.psn))) [[unlikely]]
+                                  : !slip.marked && qp->requester().receive_in_stride(slip.psn))) [[unlikely]]
     return false;
   port.count_arrivals(model.priority, model.frame_bytes);
   note_consumed();

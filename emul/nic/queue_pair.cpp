@@ -128,17 +128,19 @@ bool QueuePair::accepts(const Packet& packet) const {
   if (nic().config().congestion_control == CongestionControl::nscc && service_ == Service::rc &&
       packet.transport.info().is_request())
     report(packet);
-  if (packet.is_marked() && on_mark(packet) && packet.transport.destination_qp != group_qp) {
-    nic().send_cnp(reply_path(packet),
-                   service_ == Service::ud ? packet.transport.source_qp : attributes_.remote_qp,
-                   source_port_);
-  }
+  if (packet.is_marked()) answer_mark(packet);
   packet.transport.info().is_request() ? responder_.receive(packet) : requester_.receive(packet);
+}
+
+[[gnu::noinline]] void QueuePair::answer_mark(const Packet& packet) {
+  if (!on_mark(packet) || packet.transport.destination_qp == group_qp) return;
+  nic().send_cnp(reply_path(packet),
+                 service_ == Service::ud ? packet.transport.source_qp : attributes_.remote_qp, source_port_);
 }
 
 [[gnu::noinline]] bool QueuePair::learn(const Packet& model, KnownModel& known) const {
   const NicConfig& config = nic().config();
-  if (model.ip.destination != nic().address() || !accepts(model) ||
+  if (model.ip.destination != nic().address() || !accepts(model) || user_.has_bytes() ||
       config.congestion_control == CongestionControl::nscc ||
       (model.is_data() && (model.body_bytes != attributes_.mtu || config.recovery == Recovery::go_back_0)))
     return false;

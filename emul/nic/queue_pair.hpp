@@ -72,6 +72,8 @@ class QueuePair final : public Sender {
   std::uint32_t packets_for(std::uint32_t length) const {
     return length == 0 ? 1 : (length - 1) / attributes_.mtu + 1;
   }
+  /// For a packet that has come marked.
+  void answer_mark(const Packet& packet);
   /// An unreliable service's send error stops its send queue alone.
   void fail(Status cause, QpState state = QpState::error);
 

@@ -24,10 +24,12 @@ bool Responder::receive_in_stride(const Slip& slip, Outgoing& answer) {
   const Psn psn = slip.psn;
   const std::uint32_t size = qp_.attributes().mtu;
   const bool asks = (slip.ack_flags & TransportHeader::ack_request_flag) != 0;
-  if (psn != expected_ || in_progress_ != Family::write || size >= target_.length - received_ || early_ ||
-      !qp_.user().store({target_.address + received_, size, target_.key}, Access::remote_write, nullptr))
+  if (psn != expected_ || in_progress_ != Family::write || size >= target_.length - received_ || early_)
       [[unlikely]]
     return false;
+  if (slip.marked) [[unlikely]]
+    qp_.answer_mark(*slip.model);
+  qp_.user().store({target_.address + received_, size, target_.key}, Access::remote_write, nullptr);
   received_ += size;
   nak_sent_ = false;
   expected_ = psn + 1;

@@ -169,7 +169,7 @@ class QpUser {
   virtual void memory_written() = 0;
   virtual void on_event(QpEvent event) = 0;
 
-  /// Without bytes, packets have sizes only, and store() gets a null pointer.
+  /// Without bytes, packets have sizes only, and store() gets a null pointer and must succeed.
   virtual bool has_bytes() const = 0;
   virtual bool permits(const Segment& segment, Access access) = 0;
   /// These check the key again, since memory can be deregistered at any time.
