@@ -4,9 +4,25 @@
 
 namespace weft {
 
-Distances::Cost Distances::Cost::then(const LinkConfig& link) const {
-  return {links + 1, delay + link.delay, ps_per_byte + link.rate.ps_per_byte(),
-          std::max(slowest, link.rate.ps_per_byte())};
+Distances::Distances(const Topology& topology, Time switch_latency)
+    : topology_(topology), latency_(switch_latency), trunks_(topology.node_count() - topology.host_count()) {
+  const NodeId first = topology.host_count();
+  for (NodeId node = first; node < topology.node_count(); ++node) {
+    for (const PortSpec& port : topology.nodes()[node].ports) {
+      if (!topology.is_host(port.peer.node))
+        trunks_[node - first].push_back(
+            {port.peer.node - first, Cost::of(topology.links()[port.link].config)});
+    }
+  }
+}
+
+Distances::Cost Distances::Cost::of(const LinkConfig& link) {
+  return {1, link.delay, link.rate.ps_per_byte(), link.rate.ps_per_byte()};
+}
+
+Distances::Cost Distances::Cost::then(const Cost& next) const {
+  return {links + next.links, delay + next.delay, ps_per_byte + next.ps_per_byte,
+          std::max(slowest, next.slowest)};
 }
 
 const std::vector<Distances::Cost>& Distances::costs_from(NodeId start) {
@@ -18,14 +34,14 @@ const std::vector<Distances::Cost>& Distances::costs_from(NodeId start) {
   std::vector<Cost>& costs = known_[start];
   costs.resize(topology_.node_count() - first);
   costs[start - first].links = 0;
-  std::vector<NodeId> order{start};
+  std::vector<std::size_t> order{start - first};
   for (std::size_t i = 0; i < order.size(); ++i) {
-    for (const PortSpec& port : topology_.nodes()[order[i]].ports) {
-      if (topology_.is_host(port.peer.node)) continue;
-      Cost& known = costs[port.peer.node - first];
-      if (known.links >= 0 && known.links <= costs[order[i] - first].links) continue;
-      const Cost cost = costs[order[i] - first].then(topology_.links()[port.link].config);
-      if (known.links < 0) order.push_back(port.peer.node);
+    const Cost own = costs[order[i]];
+    for (const Trunk& trunk : trunks_[order[i]]) {
+      Cost& known = costs[trunk.peer];
+      if (known.links >= 0 && known.links <= own.links) continue;
+      const Cost cost = own.then(trunk.cost);
+      if (known.links < 0) order.push_back(trunk.peer);
       if (known.links < 0 || std::pair(cost.slowest, cost.delay) < std::pair(known.slowest, known.delay))
         known = cost;
     }
@@ -41,9 +57,9 @@ Time Distances::transfer_time(NodeId from, NodeId to, Bytes size, Bytes mtu, Byt
     if (topology_.is_host(near) || topology_.is_host(far)) return never;
     cost = costs_from(near)[far - topology_.host_count()];
     if (cost.links < 0) return never;
-    cost = cost.then(topology_.link_at({to, 0}));
+    cost = cost.then(Cost::of(topology_.link_at({to, 0})));
   }
-  cost = cost.then(topology_.link_at({from, 0}));
+  cost = cost.then(Cost::of(topology_.link_at({from, 0})));
   const auto all = static_cast<double>(size + overhead * std::max(Bytes{1}, (size + mtu - 1) / mtu));
   const auto packet = static_cast<double>(std::min(size, mtu) + overhead);
   const double sending = all * cost.slowest + packet * (cost.ps_per_byte - cost.slowest) +

@@ -10,8 +10,7 @@ namespace weft {
 /// What an empty fabric needs for a transfer, along the quickest of the shortest paths.
 class Distances {
  public:
-  explicit Distances(const Topology& topology, Time switch_latency)
-      : topology_(topology), latency_(switch_latency) {}
+  Distances(const Topology& topology, Time switch_latency);
 
   /// From the first byte to the last acknowledgement. `overhead` is a packet's, on the wire. It is `never`
   /// where there is no path.
@@ -26,7 +25,14 @@ class Distances {
     double ps_per_byte = 0;  // of all links together,
     double slowest = 0;      // and of the slowest
 
-    Cost then(const LinkConfig& link) const;
+    static Cost of(const LinkConfig& link);
+    Cost then(const Cost& next) const;
+  };
+
+  /// A link from one switch to another. Switches are counted from 0 here.
+  struct Trunk {
+    std::size_t peer;
+    Cost cost;
   };
 
   /// By switch.
@@ -34,6 +40,7 @@ class Distances {
 
   const Topology& topology_;
   Time latency_;
+  std::vector<std::vector<Trunk>> trunks_;
   std::map<NodeId, std::vector<Cost>> known_;
 };
 

@@ -14,18 +14,19 @@ namespace weft {
 class alignas(128) Mailbag {
  public:
   struct Letter {
+    Letter() = default;
+    Letter(const Posting& what, std::uint32_t to_node, std::uint16_t to_port) : node(to_node), port(to_port) {
+      posting.assign(what, what.ticket);
+    }
     Posting posting;  // its data is the Cargo
     std::uint32_t node;
     std::uint16_t port;
   };
 
-  void put(const Letter& letter) {
-    earliest_ = std::min(earliest_, letter.posting.at);
-    Letter& place = (Cargo::from(letter.posting.data).is_slip() ? slips_ : packets_).emplace_back();
-    place.posting.assign(letter.posting, letter.posting.ticket);
-    __builtin_prefetch(&place + 4, 1);
-    place.node = letter.node;
-    place.port = letter.port;
+  void put(const Posting& posting, std::uint32_t node, std::uint16_t port) {
+    earliest_ = lesser(earliest_, posting.at);
+    std::vector<Letter>& letters = Cargo::from(posting.data).is_slip() ? slips_ : packets_;
+    __builtin_prefetch(&letters.emplace_back(posting, node, port) + 8, 1);
   }
 
   Time earliest() const { return earliest_; }
@@ -33,7 +34,10 @@ class alignas(128) Mailbag {
   /// Calls back with each letter, its frame now this pool's. One from another process has no target.
   template <typename Take>
   void unpack(PacketPool& pool, Take take) {
-    for (const Letter& letter : slips_) take(letter);
+    for (const Letter& letter : slips_) {
+      __builtin_prefetch(&letter + 24);
+      take(letter);
+    }
     for_each_packet([&](Letter letter, const Packet& packet) {
       letter.posting.data = pool.take_over(&packet, packet.body).release();
       take(letter);

@@ -238,10 +238,14 @@ void Port::deliver_at(Time arrival, PacketPtr packet) {
 }
 
 [[gnu::noinline]] void Port::deliver(Time arrival, std::uint64_t order, Cargo cargo, Ticket ticket) {
-  const Posting posting{{arrival, order, peer_, cargo.data()}, ticket};
-  if (mailbag_ != nullptr) return mailbag_->put({posting, peer_node_, peer_index_});
+  if (mailbag_ == nullptr) return deliver_in_world(arrival, order, cargo, ticket);
+  mailbag_->put({{arrival, order, peer_, cargo.data()}, ticket}, peer_node_, peer_index_);
+}
+
+[[gnu::noinline]] void Port::deliver_in_world(Time arrival, std::uint64_t order, Cargo cargo, Ticket ticket) {
   Scheduler& scheduler = node_.world().scheduler;
-  if (scheduler.sweeps()) return scheduler.sweeper().post(posting, peer_node_);
+  if (scheduler.sweeps())
+    return scheduler.sweeper().post({{arrival, order, peer_, cargo.data()}, ticket}, peer_node_);
   Packet& packet = node_.packets().unfold(cargo);
   if (ticket != 0) address(packet, ticket);
   scheduler.push({arrival, order, peer_, &packet});

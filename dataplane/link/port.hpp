@@ -201,6 +201,7 @@ class alignas(64) Port final : public EventTarget {
   void occupy(const Packet& packet);
   void count_extra(const Packet& packet);
   void deliver(Time arrival, std::uint64_t order, Cargo cargo, Ticket ticket);
+  void deliver_in_world(Time arrival, std::uint64_t order, Cargo cargo, Ticket ticket);
 
   void deliver_at(Time arrival, PacketPtr packet);
 
