@@ -4,9 +4,15 @@
 
 namespace weft {
 
-/// Asks for the heap in transparent huge pages. A large fabric's state is spread over more small pages than
-/// the processor can keep track of. Where the kernel declines, nothing changes.
+/// Asks for all but the start of the heap in transparent huge pages. A large fabric's state is spread over
+/// more small pages than the processor can keep track of. A small fabric would lose by them: a virtual
+/// machine gives its free huge pages back to its host, and getting one again takes milliseconds. Where the
+/// kernel declines, nothing changes.
 void use_huge_pages();
+
+/// Asks for the heap's next small pages all at once, which is quicker than a fault for each. It changes no
+/// byte, so another thread may do it.
+void prepare_heap(std::size_t bytes);
 
 /// For what holds only memory and idle threads when the process is about to end. Taking a large fabric apart
 /// takes nearly as long as building it.
