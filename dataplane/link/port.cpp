@@ -101,14 +101,14 @@ Time Port::reaction_time() const {
   return 2 * link_.delay + link_.rate.time_for(frames) + ingress_latency_;
 }
 
-// In a sweep, it is most likely a pause frame.
 void Port::on_event(void* data) {
-  if (data != nullptr) {
-    fetch_for_pause();
-    __builtin_prefetch(&static_cast<Packet*>(data)->pool);
-    __builtin_prefetch(&static_cast<Packet*>(data)->pause);
-  }
-  node_.handle(*this, static_cast<Packet*>(data));
+  auto* const packet = static_cast<Packet*>(data);
+  if (packet == nullptr || !plain_ || packet->kind != PacketKind::pause) return node_.handle(*this, packet);
+  fetch_for_pause();
+  __builtin_prefetch(&packet->pool);
+  __builtin_prefetch(&packet->pause);
+  --node_.frames_out_less_in_;
+  accept_flow_control(PacketPtr(packet));
 }
 
 void Node::handle(Port& port, Packet* arrived) {
