@@ -9,6 +9,7 @@
 #include "dataplane/core/units.hpp"
 #include "dataplane/wire/address.hpp"
 #include "dataplane/wire/bytes.hpp"
+#include "dataplane/wire/shared_bytes.hpp"
 #include "dataplane/wire/transport.hpp"
 
 namespace weft {
@@ -123,7 +124,7 @@ using Ticket = std::uint64_t;
 
 /// A frame as parsed fields. Its bytes exist only if someone will read them.
 ///
-/// All that a switch reads of a routine packet lies in the first cache line.
+/// All that a switch reads of a routine packet without a shortcut lies in the first two cache lines.
 struct alignas(64) Packet {
   static constexpr std::uint16_t no_port = UINT16_MAX;
 
@@ -148,9 +149,10 @@ struct alignas(64) Packet {
   IpHeader ip;
 
   PacketPool* pool = nullptr;
-  void* buffer = nullptr;         // the BufferSource's handle on the body
-  std::uint32_t flood = 0;        // shared by the copies of a flooded lossless frame
-  std::uint16_t source_port = 0;  // of TCP or UDP, where there is one
+  void* buffer = nullptr;               // the BufferSource's handle on the body
+  SharedBytes* shared_bytes = nullptr;  // or else a hold on what the body lies in
+  std::uint32_t flood = 0;              // shared by the copies of a flooded lossless frame
+  std::uint16_t source_port = 0;        // of TCP or UDP, where there is one
   std::uint16_t destination_port = 0;
   /// It has `subnet` in place of the Ethernet, IP and UDP headers. Reports still name its ends by `ip`.
   bool infiniband = false;

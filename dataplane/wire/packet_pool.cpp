@@ -26,6 +26,7 @@ BufferSource& heap_buffers() {
     pool.buffers_.release(packet->buffer);
     packet->buffer = nullptr;
   }
+  if (packet->shared_bytes != nullptr) SharedBytes::Release{}(std::exchange(packet->shared_bytes, nullptr));
   packet->next = std::exchange(pool.spare_, packet);
   ++pool.recycled_;
 }
@@ -35,6 +36,7 @@ PacketPool::~PacketPool() {
     for (const Row& row : slab) {
       for (const Packet& packet : row.packets) {
         if (packet.buffer != nullptr) buffers_.release(packet.buffer);
+        if (packet.shared_bytes != nullptr) SharedBytes::Release{}(packet.shared_bytes);
       }
     }
   }
@@ -83,6 +85,7 @@ void PacketPool::share_spare_slips(PacketPool& other) {
   packet->pool = this;
   packet->label = 0;
   packet->buffer = packet->frame = packet->body = nullptr;
+  packet->shared_bytes = nullptr;
   if (original.frame != nullptr) {
     packet->frame = add_body(*packet, original.frame_size).data();
     std::copy_n(original.frame, original.frame_size, packet->frame);
@@ -99,6 +102,7 @@ PacketPtr PacketPool::take_over(const void* bytes, const std::uint8_t* body) {
   std::memcpy(static_cast<void*>(packet), bytes, sizeof(Packet));
   packet->pool = this;
   packet->buffer = packet->frame = nullptr;
+  packet->shared_bytes = nullptr;
   if (std::exchange(packet->body, nullptr) != nullptr)
     std::copy_n(body, packet->body_bytes, add_body(*packet, packet->body_bytes).begin());
   return PacketPtr(packet);

@@ -101,10 +101,10 @@ PacketPtr QueuePair::make_packet(Op op) {
   return packet;
 }
 
-std::uint8_t* QueuePair::add_payload(Packet& packet, std::uint32_t size) const {
+bool QueuePair::add_payload(Packet& packet, std::uint32_t size) const {
   packet.body_bytes = static_cast<std::uint16_t>(size);
   packet.set_frame_size();
-  return size > 0 && user_.has_bytes() ? nic().packets().add_body(packet, size).data() : nullptr;
+  return size > 0 && user_.has_bytes();
 }
 
 bool QueuePair::accepts(const Packet& packet) const {

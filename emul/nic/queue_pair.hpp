@@ -67,8 +67,8 @@ class QueuePair final : public Sender {
 
   PacketPtr make_packet(Op op);
   PacketPtr make_packet(Op op, const Path& path, std::uint32_t remote_qp) const;
-  /// Completes a packet's size. Returns where its payload goes, or null if it has no bytes.
-  std::uint8_t* add_payload(Packet& packet, std::uint32_t size) const;
+  /// Completes a packet's size. Returns whether it is to be given bytes.
+  bool add_payload(Packet& packet, std::uint32_t size) const;
   std::uint32_t packets_for(std::uint32_t length) const {
     return length == 0 ? 1 : (length - 1) / attributes_.mtu + 1;
   }

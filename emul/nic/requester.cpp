@@ -195,16 +195,17 @@ PacketPtr Requester::build(const Work& work, Sequence sequence) {
   const std::uint32_t size = request.operation == Operation::read || request.is_atomic()
                                  ? 0
                                  : std::min(mtu, request.length - offset);
-  std::uint8_t* body = qp_.add_payload(*packet, size);
+  const bool has_bytes = qp_.add_payload(*packet, size);
   WindowControl* limit = window();
   if (limit != nullptr) limit->on_sent(sequence, window_cost(*packet), qp_.nic().now());
   if (qp_.service() == Service::rc)
     header.ack_flags =
         ack_flags(last || sequence < std::max(asked_, next_) || (limit != nullptr && !limit->is_open()));
-  if (body == nullptr) return packet;
+  if (!has_bytes) return packet;
   if (!request.inline_data.empty()) {
-    std::copy_n(request.inline_data.begin() + offset, size, body);
-  } else if (!outgoing_.read(sequence * mtu, size, request.length - offset, body,
+    std::copy_n(request.inline_data.begin() + offset, size,
+                qp_.nic().packets().add_body(*packet, size).begin());
+  } else if (!outgoing_.read(sequence * mtu, request.length - offset, *packet,
                              [&](std::uint32_t amount, std::uint8_t* into) {
                                return gather(qp_.user(), request.segments, offset, amount, into);
                              })) {
@@ -359,14 +360,13 @@ bool Requester::receive_in_turn(const Packet& packet) {
   const std::uint64_t size = request.operation == Operation::read
                                  ? std::min<std::uint64_t>(qp_.attributes().mtu, request.length - offset)
                                  : 0;
+  const auto store = [&](std::uint64_t at, std::uint32_t amount, const std::uint8_t* from) {
+    return scatter(qp_.user(), request.segments, at, amount, from);
+  };
   if (!request.awaits_data() || atomic != request.is_atomic() || packet.body_bytes != size) {
     fail(Status::bad_response);
-  } else if (!incoming_.write(offset, atomic ? sizeof original : packet.body_bytes,
-                              atomic ? reinterpret_cast<const std::uint8_t*>(&original) : packet.body,
-                              sequence + 1 == work.end,
-                              [&](std::uint64_t at, std::uint32_t amount, const std::uint8_t* from) {
-                                return scatter(qp_.user(), request.segments, at, amount, from);
-                              })) {
+  } else if (!(atomic ? store(offset, sizeof original, reinterpret_cast<const std::uint8_t*>(&original))
+                      : incoming_.write(offset, packet, sequence + 1 == work.end, store))) {
     fail(Status::local_protection_error);
   } else {
     advance(sequence + 1);

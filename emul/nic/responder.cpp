@@ -191,8 +191,7 @@ Responder::Outcome Responder::execute_send(const Packet& packet) {
   const auto store = [this](std::uint64_t offset, std::uint32_t size, const std::uint8_t* from) {
     return scatter(qp_.user(), receive_->segments, offset, size, from);
   };
-  if (!incoming_.write(received_, packet.body_bytes, packet.body,
-                       packet.transport.info().has(OpcodeInfo::last), store))
+  if (!incoming_.write(received_, packet, packet.transport.info().has(OpcodeInfo::last), store))
     return Outcome::local_error;
   received_ += packet.body_bytes;
   if (packet.transport.info().has(OpcodeInfo::invalidate) &&
@@ -216,8 +215,7 @@ Responder::Outcome Responder::execute_write(const Packet& packet) {
   const auto store = [this](std::uint64_t offset, std::uint32_t size, const std::uint8_t* from) {
     return qp_.user().store({target_.address + offset, size, target_.key}, Access::remote_write, from);
   };
-  if (!incoming_.write(received_, packet.body_bytes, packet.body, info.has(OpcodeInfo::last), store))
-    return Outcome::access_error;
+  if (!incoming_.write(received_, packet, info.has(OpcodeInfo::last), store)) return Outcome::access_error;
   received_ += packet.body_bytes;
   if (info.has(OpcodeInfo::last)) {
     ++qp_.nic().counters().rx_write_requests;
@@ -359,13 +357,13 @@ PacketPtr Responder::build(Response& response) {
   header.syndrome = response.syndrome;
   header.message_number = response.message_number;
   header.operand = response.original;
-  std::uint8_t* body = qp_.add_payload(*packet, size);
+  const bool has_bytes = qp_.add_payload(*packet, size);
   const Segment& source = response.source;
   const auto load = [&](std::uint32_t amount, std::uint8_t* into) {
     return qp_.user().load({source.address, amount, source.key}, Access::remote_read, into);
   };
-  if (body != nullptr && !response.started) outgoing_.forget();
-  if (body != nullptr && !outgoing_.read(source.address, size, source.length, body, load)) {
+  if (has_bytes && !response.started) outgoing_.forget();
+  if (has_bytes && !outgoing_.read(source.address, source.length, *packet, load)) {
     qp_.nic().consume(std::move(packet));
     return nullptr;
   }
