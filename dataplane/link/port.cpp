@@ -103,11 +103,12 @@ Time Port::reaction_time() const {
 
 void Port::on_event(void* data) {
   auto* const packet = static_cast<Packet*>(data);
-  if (packet == nullptr || !plain_ || packet->kind != PacketKind::pause) return node_.handle(*this, packet);
+  if (packet == nullptr || (plain_ && packet->kind != PacketKind::pause)) return node_.handle(*this, packet);
+  --node_.frames_out_less_in_;
+  if (!plain_) return accept_with_care(PacketPtr(packet));
   fetch_for_pause();
   __builtin_prefetch(&packet->pool);
   __builtin_prefetch(&packet->pause);
-  --node_.frames_out_less_in_;
   accept_flow_control(PacketPtr(packet));
 }
 

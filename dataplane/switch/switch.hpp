@@ -61,8 +61,7 @@ class Switch final : public Node {
   const MacTable& macs() const { return macs_; }
   const SharedBuffer& buffer() const { return buffer_; }
   const EgressQueue& queue(std::size_t egress, Priority priority) const {
-    static const EgressQueue never_used;
-    return queues_[priority] ? queues_[priority][egress] : never_used;
+    return queues_[priority] ? queues_[priority][egress] : never_used_;
   }
   /// Every turn that a lossless frame has ever taken. A deadlock can form only along these.
   const std::vector<Turn>& turns() const { return turns_; }
@@ -112,6 +111,8 @@ class Switch final : public Node {
   bool take_routine(Step step, Port& ingress, Cargo cargo, Ticket ticket);
   template <typename Step>
   bool send_routine(Step step, Port& egress, Priority priority);
+  template <typename Step>
+  void send_without_shortcut(Step step, Port& egress, Priority priority);
   template <typename Step>
   void send_by(Step step, Shortcut& way, Cargo cargo, Ticket onward);
   /// For the likes of a packet that has just been routed, if they can have one.
@@ -188,6 +189,8 @@ class Switch final : public Node {
   /// For a packet that ECN can mark. It counts the mark.
   bool picks_for_mark(Port& egress, Priority priority, Bytes queued);
   void release(const Port& egress, const Packet& packet);
+
+  inline static const EgressQueue never_used_;
 
   std::array<std::unique_ptr<EgressQueue[]>, priority_count> queues_;  // few priorities ever need theirs
   /// Where the fronts of the busiest priority's queues are among the hot lines.

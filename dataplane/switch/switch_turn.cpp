@@ -58,8 +58,10 @@ bool Switch::take_routine(Step step, Port& ingress, Cargo cargo, Ticket ticket) 
 template <typename Step>
 bool Switch::send_routine(Step step, Port& egress, Priority priority) {
   EgressQueue& waiting = queues_[priority][egress.index()];
-  if (!waiting.starts_with_shortcut()) [[unlikely]]
-    return false;
+  if (!waiting.starts_with_shortcut()) [[unlikely]] {
+    send_without_shortcut(step, egress, priority);
+    return true;
+  }
   const auto [cargo, way] = waiting.pop_by_shortcut();
   withdraw_if_empty(egress, priority, waiting);
   Ticket onward = way->onward();
@@ -72,6 +74,13 @@ bool Switch::send_routine(Step step, Port& egress, Priority priority) {
   release(*way->use, way->charge);
   send_by(step, *way, cargo, onward);
   return true;
+}
+
+template <typename Step>
+[[gnu::flatten, gnu::noinline]] void Switch::send_without_shortcut(Step step, Port& egress,
+                                                                   Priority priority) {
+  Packet& packet = *dequeue(egress, priority).release();
+  egress.launch(step, *this, Cargo(packet), egress.ticket_from(mac(), packet), packet.frame_bytes);
 }
 
 template <typename Step>
