@@ -6,9 +6,30 @@ namespace weft {
 
 Fabric::Fabric(const Lab& lab, Timekeeper& time)
     : lab_(&lab), time_(time), up_(lab.topology.links().size(), true), routed_up_(up_) {
+  LinkStates open = up_;
+  for (std::uint32_t link = 0; link < open.size(); ++link) open[link] = !is_shut(link);
+  std::future<Forwarding> plan;
+  if (!lab.infiniband) plan = std::async(time.launch_policy(), [&] { return plan_forwarding(open); });
+  make_nodes();
+  apply_shutdowns();
+  if (lab.infiniband) {
+    subnet_ = std::make_unique<Subnet>(*this);
+    return;
+  }
+  write_tables(plan.get());
+  introduce_hosts();
+  for (const LinkSpec& link : topology().links()) {
+    for (const PortId end : link.ends) {
+      if (link.config.cbfc != 0) port(end).credits().advertise();
+    }
+  }
+}
+
+void Fabric::make_nodes() {
+  const Lab& lab = *lab_;
   const Topology& graph = topology();
   for (NodeId id = 0; id < graph.node_count(); ++id) {
-    World& world = time.world_of(id);
+    World& world = time_.world_of(id);
     NodeIdentity identity{graph.name(id), id, graph.mac(id), graph.address(id)};
     if (graph.is_host(id)) {
       nodes_.push_back(std::make_unique<Nic>(world, std::move(identity), graph.link_at({id, 0})));
@@ -18,7 +39,7 @@ Fabric::Fabric(const Lab& lab, Timekeeper& time)
     }
   }
   for (const LinkSpec& link : graph.links()) Port::connect(port(link.ends[0]), port(link.ends[1]));
-  time.join(nodes_);
+  time_.join(nodes_);
   note_delays();
   for (NodeId host = 0; host < graph.host_count(); ++host) configure_nic(host);
   const std::vector<int> tiers = tiers_of(graph);
@@ -34,18 +55,6 @@ Fabric::Fabric(const Lab& lab, Timekeeper& time)
       if (!phase.tree) continue;
       for (const auto& [id, entry] : phase.tree->entries)
         switch_at(id).reducer().install(phase.tree->number, entry);
-    }
-  }
-  apply_shutdowns();
-  if (lab.infiniband) {
-    subnet_ = std::make_unique<Subnet>(*this);
-    return;
-  }
-  write_tables();
-  introduce_hosts();
-  for (const LinkSpec& link : graph.links()) {
-    for (const PortId end : link.ends) {
-      if (link.config.cbfc != 0) port(end).credits().advertise();
     }
   }
 }
@@ -65,11 +74,15 @@ void Fabric::configure(const Lab& settings) {
   subnet_ ? subnet_->update_policy() : write_tables();
 }
 
+bool Fabric::is_shut(std::uint32_t link) const {
+  return std::ranges::any_of(topology().links()[link].ends, [this](PortId end) {
+    return !topology().is_host(end.node) && lab_->settings_at(end).shutdown;
+  });
+}
+
 void Fabric::apply_shutdowns() {
   for (std::uint32_t link = 0; link < topology().links().size(); ++link) {
-    const bool shut = std::ranges::any_of(topology().links()[link].ends, [this](PortId end) {
-      return !topology().is_host(end.node) && lab_->settings_at(end).shutdown;
-    });
+    const bool shut = is_shut(link);
     if (shut ? !shut_.insert(link).second : shut_.erase(link) == 0) continue;
     set_link(link, !shut);
     routed_up_[link] = !shut;
@@ -123,14 +136,21 @@ void Fabric::write_pin(const FlowKey& flow, const std::vector<PortId>& path) {
     switch_at(hop.node).pin(flow, usable ? std::optional(next_hop(topology(), hop)) : std::nullopt);
 }
 
-void Fabric::write_tables() {
+Fabric::Forwarding Fabric::plan_forwarding(const LinkStates& up) const {
   const BridgedLinks bridged = lab_->bridged_links();
-  if (SpanningForest forest = span_bridges(topology(), bridged, routed_up_); forest != forest_) {
-    forest_ = std::move(forest);
+  Forwarding plan{.forest = span_bridges(topology(), bridged, up)};
+  plan.usable = routable_links(topology(), bridged, up, plan.forest);
+  plan.tables = compute_routes(topology(), plan.usable, lab_->static_routes, lab_->routing.weighted);
+  return plan;
+}
+
+void Fabric::write_tables(Forwarding plan) {
+  if (plan.forest != forest_) {
+    forest_ = std::move(plan.forest);
     write_bridges();
   }
-  usable_ = routable_links(topology(), bridged, routed_up_, forest_);
-  RoutingTables tables = compute_routes(topology(), usable_, lab_->static_routes, lab_->routing.weighted);
+  usable_ = std::move(plan.usable);
+  RoutingTables& tables = plan.tables;
   for (NodeId id = topology().host_count(); id < topology().node_count(); ++id) {
     if (switch_at(id).routes().routes() != tables[id]) switch_at(id).set_routes(std::move(tables[id]));
   }

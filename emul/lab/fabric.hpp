@@ -52,12 +52,23 @@ class Fabric : Pinned {
   PacketLedger ledger() const;
 
  private:
+  /// What the control plane makes of some links being up.
+  struct Forwarding {
+    SpanningForest forest;
+    LinkStates usable;
+    RoutingTables tables;
+  };
+
+  void make_nodes();
   void note_delays();
   void configure_nic(NodeId host);
   void configure_switch(NodeId id);
   /// Takes down the links that a setting shuts, and brings up those that it no longer does.
   void apply_shutdowns();
-  void write_tables();
+  bool is_shut(std::uint32_t link) const;
+  Forwarding plan_forwarding(const LinkStates& up) const;
+  void write_tables() { write_tables(plan_forwarding(routed_up_)); }
+  void write_tables(Forwarding plan);
   void write_bridges();
   void write_pin(const FlowKey& flow, const std::vector<PortId>& path);
   void introduce_hosts();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 
 #include "emul/lab/partitions.hpp"
@@ -25,6 +26,10 @@ class Timekeeper : Pinned {
   void set_shortest_delay(Time delay) { shortest_delay_ = delay; }
 
   std::size_t partition_count() const { return partitions_ ? partitions_->count() : 1; }
+  /// For work beside the events, which may have a thread of its own if they have several.
+  std::launch launch_policy() const {
+    return sharing_.threads > 1 ? std::launch::async : std::launch::deferred;
+  }
   /// Until this, every rank runs the whole fabric by itself.
   void spread() {
     if (partitions_) partitions_->spread(*sharing_.ranks);
