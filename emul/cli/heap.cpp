@@ -22,7 +22,6 @@ char* next_page(char* place) { return place + -reinterpret_cast<std::uintptr_t>(
 void use_huge_pages() {
   constexpr int reserve = 1 << 30;
   constexpr int largest_in_heap = 32 << 20;
-  mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, largest_in_heap);
   mallopt(M_TRIM_THRESHOLD, INT32_MAX);
   // One allocation makes the heap grow by the reserve, which is address space and no memory.
@@ -36,11 +35,10 @@ void use_huge_pages() {
 }
 
 void prepare_heap(std::size_t bytes) {
-  constexpr std::size_t step = 256 << 10;  // the kernel holds a lock for each
   auto* end = static_cast<char*>(sbrk(0));
   char* start = next_page(end - mallinfo2().keepcost);
   end = std::min(end, start + std::min(bytes, in_small_pages));
-  for (char* next = start; next + step <= end; next += step) madvise(next, step, MADV_POPULATE_WRITE);
+  if (end > start) madvise(start, end - start, MADV_POPULATE_WRITE);
 }
 
 void keep_until_exit(std::shared_ptr<const void> object) {

@@ -10,8 +10,7 @@ namespace weft {
 /// kernel declines, nothing changes.
 void use_huge_pages();
 
-/// Asks for the heap's next small pages all at once, which is quicker than a fault for each. It changes no
-/// byte, so another thread may do it.
+/// Asks for the heap's next small pages all at once, which is quicker than a fault for each.
 void prepare_heap(std::size_t bytes);
 
 /// For what holds only memory and idle threads when the process is about to end. Taking a large fabric apart

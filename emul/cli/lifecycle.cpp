@@ -5,8 +5,6 @@
 #include <spdlog/spdlog.h>
 #include <sys/wait.h>
 
-#include <thread>
-
 #include "control/lab/loader.hpp"
 #include "emul/cli/commands.hpp"
 #include "emul/cli/heap.hpp"
@@ -100,11 +98,8 @@ int run_lab(const Arguments& arguments) {
   } else if (std::exchange(options.threads, 1) * ranks->count() > 1) {
     spdlog::warn("{}; using one thread", reason);
   }
-  constexpr std::size_t bytes_per_link = 16'000;
-  const auto prepare = [&lab] { prepare_heap(bytes_per_link * lab.topology.links().size()); };
-  // Other threads have nothing to do while the fabric is built.
-  const std::jthread preparing = options.threads > 1 ? std::jthread(prepare) : std::jthread();
-  if (!preparing.joinable()) prepare();
+  constexpr std::size_t bytes_per_link = 12'000;
+  prepare_heap(bytes_per_link * lab.topology.links().size());
   Engine engine(lab, options);
   return report_run(engine, arguments) ? exit_code::passed : exit_code::failed;
 }
