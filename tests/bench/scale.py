@@ -11,7 +11,7 @@ GIANT = SOURCE / "tests/bench/giant.yaml"
 
 def threads(folder):
     lab = htsim_lab("perm1024_2MB", folder)
-    one, two = in_turn([lambda n=n: measure(WEFT, "run", *lab, "--threads", n) for n in (1, 2)], 5)
+    one, two = in_turn([lambda n=n: measure(WEFT, "run", *lab, "--threads", n) for n in (1, 2)], 15)
     print(f"1,024 hosts: {one.wall:.2f} s on one thread, {two.wall:.2f} s on two; ratio {one.wall / two.wall:.2f}")
 
 

@@ -38,7 +38,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--htsim", type=Path, help="htsim_roce, of Broadcom/csg-htsim")
     parser.add_argument("--ns3", type=Path, help="scratch/third, of alibaba-edu/High-Precision-Congestion-Control")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     if not options.htsim and not options.ns3:
         parser.error("name at least one peer")
