@@ -172,7 +172,7 @@ class alignas(64) Port final : public EventTarget {
   PrioritySet used() const;
   void list_hot_lines(CacheLines& lines) const {
     lines.add(backlog_);
-    if (mailbag_ != nullptr) lines.add(mailbag_);
+    if (mailbag_ != nullptr) lines.add(&mailbag_, 1);
   }
   void list_counters(CacheLines& lines) const { lines.add(&priorities_, 1); }
   void list_peer_inbox(CacheLines& lines) const;
