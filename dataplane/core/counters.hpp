@@ -80,8 +80,8 @@ constexpr bool is_drop_reason(std::string_view name) {
 
 class DropCounts {
  public:
-  Count& operator[](DropReason reason) { return counts_[static_cast<std::size_t>(reason)]; }
-  Count operator[](DropReason reason) const { return counts_[static_cast<std::size_t>(reason)]; }
+  Count& operator[](DropReason reason) & { return counts_[static_cast<std::size_t>(reason)]; }
+  Count operator[](DropReason reason) const& { return counts_[static_cast<std::size_t>(reason)]; }
   Count total() const {
     Count sum = 0;
     for (const Count count : counts_) sum += count;

@@ -205,7 +205,7 @@ bool Hosts::deliver_frames() {
 
 void Hosts::count_overruns() {
   for (auto& [id, uplink] : uplinks_)
-    uplink.nic.port(0).counters().drops[DropReason::missed] += uplink.interface->take_missed();
+    uplink.nic.port(0).tally().drops[DropReason::missed] += uplink.interface->take_missed();
 }
 
 }  // namespace weft
