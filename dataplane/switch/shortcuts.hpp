@@ -56,7 +56,12 @@ class Shortcuts {
   }
 
   std::size_t count() const { return count_; }
-  bool is_full() const { return 4 * count_ >= mask_; }
+  bool is_full() const { return 4 * count() >= mask_; }
+
+  /// For a full table that was asked for one more. Where flows outnumber the largest, clearing it each time
+  /// would
+  /// cost more than shortcuts save, and never clearing it would keep those of flows that have ended.
+  bool is_worth_clearing() { return slots_.size() < most_slots || ++refused_ >= 32 * most_slots; }
 
   /// It must be new, and the table not full.
   void add(const Shortcut& shortcut) {
@@ -71,7 +76,7 @@ class Shortcuts {
     const std::size_t least = std::bit_ceil(std::clamp<std::size_t>(16 * ports, 4, most_slots / 4));
     slots_.assign(is_full() ? std::clamp(2 * slots_.size(), least, most_slots) : slots_.size(), {});
     mask_ = slots_.size() - 1;
-    count_ = 0;
+    count_ = refused_ = 0;
   }
 
   template <typename Visit>
@@ -87,7 +92,8 @@ class Shortcuts {
 
   std::vector<Shortcut> slots_{1};
   std::size_t mask_ = 0;
-  std::size_t count_ = 0;
+  std::uint32_t count_ = 0;
+  std::uint32_t refused_ = 0;
 };
 
 }  // namespace weft

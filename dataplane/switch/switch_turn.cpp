@@ -98,7 +98,10 @@ void Switch::add_shortcut(Port& ingress, Port& egress, const Packet& packet) {
   if (onward == 0 || !ingress.is_plain() || egress.is_too_large(packet) || on_wire.count() > UINT32_MAX ||
       shortcuts_.find(onward + 1, ingress.index()) != nullptr)
     return;
-  if (shortcuts_.is_full()) clear_shortcuts();
+  if (shortcuts_.is_full()) {
+    if (!shortcuts_.is_worth_clearing()) return;
+    clear_shortcuts();
+  }
   const Priority priority = packet.priority;
   shortcuts_.add({.ticket = onward + 1,
                   .egress = &egress,
