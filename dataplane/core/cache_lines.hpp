@@ -5,6 +5,12 @@
 
 namespace weft {
 
+/// Fetches what lies so many bytes on, for writing. `start` may be null, and nothing need be there.
+[[gnu::always_inline]] inline void fetch_beyond(const void* start, std::size_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + bytes), 1);
+}
+
 /// The memory that a node's packets usually touch, to be fetched ahead of its turn. It is only a hint, and
 /// may name what has since been freed.
 class CacheLines {

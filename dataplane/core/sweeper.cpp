@@ -77,9 +77,8 @@ void Sweeper::plan_fetches(std::size_t turn) {
   last_event_ = next.end;
   if (turn + 3 >= due_.size()) return;
   const Inbox& soon = *due_[turn + 2];
-  for (int i = 0; i < 4; ++i)
-    __builtin_prefetch(reinterpret_cast<const char*>(soon.events.get()) + CacheLines::line_bytes * i);
-  for (int i = 0; i < 2; ++i) __builtin_prefetch(seat_of(soon).lines.data() + 8 * i);
+  for (int i = 0; i < 4; ++i) fetch_beyond(soon.events.get(), i * CacheLines::line_bytes);
+  for (int i = 0; i < 2; ++i) fetch_beyond(seat_of(soon).lines.data(), i * CacheLines::line_bytes);
   __builtin_prefetch(&seat_of(*due_[turn + 3]));
 }
 

@@ -131,10 +131,7 @@ class Sweeper : Pinned {
   template <Fetching fetching>
   [[gnu::always_inline]] void fetch_packet() {
     const Posting* event = next_event_++;
-    const auto data = reinterpret_cast<std::uintptr_t>(event->data);  // it may be null
-    for (int i = 0; i < fetching.packet_lines; ++i)
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<const void*>(data + i * CacheLines::line_bytes), 1);
+    for (int i = 0; i < fetching.packet_lines; ++i) fetch_beyond(event->data, i * CacheLines::line_bytes);
     __builtin_prefetch(event + 8);
   }
 
