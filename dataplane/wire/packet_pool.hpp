@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -34,9 +33,6 @@ class PacketPool : Pinned {
   /// The model is of this pool, and has no body.
   PacketPtr make(const Packet& model);
   PacketPtr copy(const Packet& original);
-
-  /// Keeps a copy of a packet without a body for as long as the pool lives, as a model for slips.
-  const Packet& keep(const Packet& model) { return models_.emplace_back(model); }
 
   /// A slip counts as a packet. It may end its life in another pool.
   Slip& make_slip() {
@@ -90,7 +86,7 @@ class PacketPool : Pinned {
   BufferSource& buffers_;
   std::vector<std::vector<Row>> slabs_;
   std::vector<std::vector<Slip>> slip_slabs_;
-  std::deque<Packet> models_;
+
   std::vector<Slip*> spare_slips_;
   Packet* spare_ = nullptr;
   Count made_ = 0;

@@ -5,9 +5,9 @@
 namespace weft {
 
 /// Stands in for a packet without bytes, which is its model in all but these fields. Most packets of built-in
-/// traffic are like the one before, and a slip takes an eighth of the memory.
+/// traffic are like the one before, and a slip takes a tenth of the memory.
 struct alignas(32) Slip {
-  const Packet* model;           // from PacketPool::keep()
+  const Packet* model;           // it outlives the slip
   std::uint32_t destination_qp;  // the model's
   Psn psn;
   std::uint32_t message_number;

@@ -220,7 +220,7 @@ void Emulation::end_epoch() {
   }
 }
 
-// A valley that is taken in an epoch's last link delay is heeded an epoch later.
+// A valley that is taken in an epoch's last link delay is heeded only once that delay has passed.
 void Emulation::skip_quiet_epochs(Time limit, std::uint64_t last_event) {
   if (keeps_timeline_ || !begun() || traffic_ending_ != Ending::running) return;
   while (epoch_end_ <= limit - epoch && epoch_end_ < next_stall_check_ && time_.events_run() < last_event) {

@@ -205,7 +205,8 @@ SlipModel Nic::make_model(Packet& packet) {
   packet.summarise();
   const Ticket ticket = uplink_.ticket_from(mac(), packet);
   if (ticket == 0) return {};
-  return {&packets().keep(packet), ticket, packet.transport.destination_qp, packet.frame_bytes};
+  const std::uint32_t qp = packet.transport.destination_qp;
+  return {&models_.try_emplace({ticket, qp}, packet).first->second, ticket, qp, packet.frame_bytes};
 }
 
 [[gnu::noinline]] void Nic::send_cnp(const Path& path, std::uint32_t qp, std::uint16_t source_port) {

@@ -99,6 +99,7 @@ class Nic final : public Node {
     packet->ip.id = next_ip_id_++;
     return packet;
   }
+  std::size_t model_count() const { return models_.size(); }
   /// Has none if the packet, which gets summarised, would not leave with a ticket.
   SlipModel make_model(Packet& packet);
 
@@ -196,6 +197,8 @@ class Nic final : public Node {
   Neighbours neighbours_;
   std::unordered_map<std::uint32_t, QueuePair*> queue_pairs_;
   std::unordered_map<std::uint64_t, std::function<void(const Packet&)>> claims_;
+  /// By ticket and destination queue pair. They stay, since slips that are on their way point to them.
+  std::map<std::pair<Ticket, std::uint32_t>, Packet> models_;
   Groups groups_;
   std::unique_ptr<KernelFlows> kernel_flows_;
   std::vector<Closed> closed_;  // the latest few

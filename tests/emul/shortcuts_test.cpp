@@ -83,6 +83,19 @@ traffic: [{collective: all_to_all, size: 320kB}]
     EXPECT_EQ(Json::diff(reference, run(lab, {}, threads)), Json::array());
 }
 
+TEST(Slips, NeedNoNewModelWhenSettingsComeBack) {
+  std::string events;
+  for (int i = 1; i <= 20; ++i)
+    events += fmt::format("{{at: {}us, set: {{nic.dscp: {}}}}},", 10 * i, 24 + i % 2);
+  const Lab lab = parse_lab(
+      "{topology: {star: {hosts: 2}}, traffic: [{from: h1, to: h2, size: 5MB}], nic: {dscp: 24}, events: [" +
+          events + "]}",
+      "lab.yaml");
+  Emulation emulation(lab);
+  ASSERT_EQ(emulation.run_freely(), Ending::finished);
+  EXPECT_EQ(emulation.fabric().nic(0).model_count(), 2);
+}
+
 TEST(Shortcuts, LetAPacketInARoutingLoopRunOutOfHops) {
   const std::string lab = R"(
 topology: {hosts: [a, b], switches: [s1, s2, s3], links: [[a, s1], [s1, s2], [s2, s3], [s3, b]]}
