@@ -1,9 +1,10 @@
 """The hosts' own IP traffic crosses the fabric too."""
 
 import json
+import signal
 
 import pytest
-from conftest import port
+from conftest import port, wait_for
 
 
 def test_ping_is_routed_and_counted_on_every_hop(anyone):
@@ -51,3 +52,21 @@ def test_hosts_beyond_dpdks_32_ports_work_too(weft):
                        programs=[{"host": "h39", "run": "ib_write_bw -n 100", "server": True},
                                  {"host": "h40", "run": "ping -c 1 h1 && ib_write_bw -n 100 h39"}])
     assert results["programs"][1]["bandwidth_gbps"] > 90
+
+
+def test_frames_that_overran_a_hosts_interface_are_counted(weft):
+    count = 20_000
+    flood = f"import socket; s = socket.socket(type=2); [s.sendto(b'x', ('10.255.0.1', 9)) for _ in range({count})]"
+    script = (f"cd {weft.folder} && ping -c 1 10.255.0.1 && touch ready && until [ -e go ]; do sleep 0.01; done && "
+              f'/usr/bin/python3 -c "{flood}" && touch sent')
+    with weft.start("run", weft.write(programs=[{"host": "h1", "run": script}]), "--json") as engine:
+        wait_for((weft.folder / "ready").exists, "the host")
+        engine.send_signal(signal.SIGSTOP)
+        try:
+            wait_for(lambda: open(f"/proc/{engine.pid}/stat").read().split()[2] == "T", "the engine to stop")
+            (weft.folder / "go").touch()
+            wait_for((weft.folder / "sent").exists, "the flood")
+        finally:
+            engine.send_signal(signal.SIGCONT)
+        results = json.loads(engine.communicate(timeout=60)[0])
+    assert count / 2 < port(results, "h1:1")["drops"]["missed"] < count
