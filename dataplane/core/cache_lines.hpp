@@ -20,6 +20,7 @@ class CacheLines {
   static constexpr std::size_t widest_read = 4;
 
   void add(const void* start, std::size_t size) {
+    if (start == nullptr) return;
     const auto* first = static_cast<const char*>(start);
     for (const char* line = first - reinterpret_cast<std::uintptr_t>(first) % line_bytes; line < first + size;
          line += line_bytes) {
