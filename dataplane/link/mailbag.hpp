@@ -18,6 +18,7 @@ class alignas(128) Mailbag {
     Letter(const Posting& what, std::uint32_t to_node, std::uint16_t to_port) : node(to_node), port(to_port) {
       posting.assign(what, what.ticket);
     }
+
     Posting posting;  // its data is the Cargo
     std::uint32_t node;
     std::uint16_t port;

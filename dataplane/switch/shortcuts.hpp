@@ -59,8 +59,7 @@ class Shortcuts {
   bool is_full() const { return 4 * count() >= mask_; }
 
   /// For a full table that was asked for one more. Where flows outnumber the largest, clearing it each time
-  /// would
-  /// cost more than shortcuts save, and never clearing it would keep those of flows that have ended.
+  /// would cost more than shortcuts save, and never clearing it would keep those of flows that have ended.
   bool is_worth_clearing() { return slots_.size() < most_slots || ++refused_ >= 32 * most_slots; }
 
   /// It must be new, and the table not full.

@@ -86,7 +86,6 @@ class PacketPool : Pinned {
   BufferSource& buffers_;
   std::vector<std::vector<Row>> slabs_;
   std::vector<std::vector<Slip>> slip_slabs_;
-
   std::vector<Slip*> spare_slips_;
   Packet* spare_ = nullptr;
   Count made_ = 0;

@@ -30,7 +30,6 @@ void use_huge_pages() {
   void* volatile block = std::malloc(largest_in_heap / 2);
   std::free(block);
   mallopt(M_TOP_PAD, 1 << 20);
-
   if (auto* end = static_cast<char*>(sbrk(0)); end > start) madvise(start, end - start, MADV_HUGEPAGE);
 }
 

@@ -56,7 +56,6 @@ Json priorities_of(const Port& port, const PortCounters& all) {
   Json priorities = Json::object();
   for (Priority priority = 0; priority < priority_count; ++priority) {
     const PriorityCounters& counters = all.priorities[priority];
-
     const bool used = std::any_of(priority_counter_fields.begin(), priority_counter_fields.end(),
                                   [&counters](const auto& field) { return counters.*field.member != 0; });
     if (!used &&
