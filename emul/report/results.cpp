@@ -70,10 +70,9 @@ Json priorities_of(const Port& port, const PortCounters& all) {
   return priorities;
 }
 
-Json port_results(const Fabric& fabric, PortId id, Time span) {
+Json port_results(const Fabric& fabric, PortId id, const PortCounters& counters, Time span) {
   const Topology& topology = fabric.topology();
   const Port& port = fabric.port(id);
-  const PortCounters counters = port.counters();
   const PortId peer = topology.port(id).peer;
   Json entry = roomy_object(9 + port_counter_fields.size());
   entry["node"] = topology.name(id.node);
@@ -112,7 +111,7 @@ Json port_entry(const Fabric& fabric, PortId id, Time span, Detail detail, Total
   totals.lossless_drops += counters.drops[DropReason::headroom];
   totals.data_packet_hops += counters.tx_data_packets;
   const bool troubled = drops + storms > 0 || !port.up() || port.stopped() != 0;
-  return detail == Detail::full || troubled ? port_results(fabric, id, span)
+  return detail == Detail::full || troubled ? port_results(fabric, id, counters, span)
                                             : port_outline(counters.rx_bytes, counters.tx_bytes, pauses);
 }
 
@@ -294,8 +293,11 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
   results["hosts"] = std::move(hosts);
   results["ports"] = std::move(ports);
   if (detail == Detail::for_summary) {
-    for (const std::size_t place : busiest_ports(results))
-      results["ports"][place] = port_results(emulation.fabric(), port_ids[place], span);
+    const Fabric& fabric = emulation.fabric();
+    for (const std::size_t place : busiest_ports(results)) {
+      const PortId id = port_ids[place];
+      results["ports"][place] = port_results(fabric, id, fabric.port(id).counters(), span);
+    }
   }
   results["deadlocks"] = deadlock_results(emulation);
   Json expectations = Json::array();
