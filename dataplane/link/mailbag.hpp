@@ -27,7 +27,7 @@ class alignas(128) Mailbag {
   void put(const Posting& posting, std::uint32_t node, std::uint16_t port) {
     earliest_ = lesser(earliest_, posting.at);
     std::vector<Letter>& letters = Cargo::from(posting.data).is_slip() ? slips_ : packets_;
-    __builtin_prefetch(&letters.emplace_back(posting, node, port) + 8, 1);
+    fetch_beyond(&letters.emplace_back(posting, node, port), 8 * sizeof(Letter));
   }
 
   Time earliest() const { return earliest_; }
@@ -36,7 +36,7 @@ class alignas(128) Mailbag {
   template <typename Take>
   void unpack(PacketPool& pool, Take take) {
     for (const Letter& letter : slips_) {
-      __builtin_prefetch(&letter + 24);
+      fetch_beyond(&letter, 24 * sizeof(Letter));
       take(letter);
     }
     for_each_packet([&](Letter letter, const Packet& packet) {
