@@ -85,10 +85,13 @@ TEST(Staging, LeavesThePacketsOfABatchAloneWhenARepeatHasOtherBytes) {
 TEST(Staging, DropsWhatAnAbandonedMessageLeft) {
   StagedMessage abandoned(2 * packet_bytes);
   StagedMessage next(10);
-  next.incoming.write(0, *abandoned.send(0), false, [](auto...) { return true; });
-  next.receive(0, *next.send(0));
-  EXPECT_EQ(next.stores, 1);
-  EXPECT_EQ(next.target, next.source);
+  std::uint32_t stored = 0;
+  const auto store = [&](std::uint64_t /*at*/, std::uint32_t size, const std::uint8_t* /*from*/) {
+    return (stored += size) > 0;
+  };
+  next.incoming.write(0, *abandoned.send(0), false, store);
+  next.incoming.write(0, *next.send(0), true, store);
+  EXPECT_EQ(stored, 10);
 }
 
 }  // namespace
