@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <limits>
 
 namespace weft {
 namespace {
@@ -16,17 +17,20 @@ void insert_sorted(const Posting** begin, const Posting** end, const Posting* ev
 
 void Agenda::load(std::span<const Posting> posted) {
   constexpr std::size_t few = 10;
-  constexpr std::size_t very_many = UINT16_MAX;
+
   if (sorted_.size() <= posted.size()) [[unlikely]] {
     sorted_.resize(2 * posted.size() + 1);
     left_.resize(sorted_.size());
+    parts_.resize(sorted_.size());
   }
   last_.at = end_;
   last_.order = UINT64_MAX;
   head_ = tail_ = lowest_ + (highest_ - lowest_) / 4;
+  tail_[-1].at = {};
   tail_->at = never;
   if (posted.size() <= few) return sort_few(posted);
-  posted.size() <= very_many ? sort_many(posted) : sort_very_many(posted);
+  if (posted.size() <= UINT8_MAX) return sort_many(posted, small_counts_);
+  posted.size() <= UINT16_MAX ? sort_many(posted, large_counts_) : sort_very_many(posted);
 }
 
 [[gnu::noinline]] void Agenda::sort_very_many(std::span<const Posting> posted) {
@@ -52,60 +56,74 @@ void Agenda::sort_few(std::span<const Posting> posted) {
 }
 
 // By counting, into so many equal parts of the window that most hold one event or none.
-void Agenda::sort_many(std::span<const Posting> posted) {
-  const Time start = start_;
-  const auto span = static_cast<std::uint64_t>((end_ - start).count());
+template <typename Number>
+[[gnu::noinline]] void Agenda::sort_many(std::span<const Posting> posted, std::vector<Number>& counts) {
+  constexpr std::size_t per_word = 8 / sizeof(Number);
+  const auto span = static_cast<std::uint64_t>((end_ - start_).count());
   const int shift = std::max(
       0, static_cast<int>(std::bit_width(span)) - static_cast<int>(std::bit_width(posted.size())) - 1);
-  const std::size_t beyond = (span >> shift) + 1;
-  const auto part_of = [=](const Posting& event) {
-    const auto offset = static_cast<std::uint64_t>((event.at - start).count());
-    return (offset > span ? beyond << shift : offset) >> shift;
-  };
-  const std::size_t words = beyond / 4 + 1;
-  if (places_.size() < 4 * words) places_.resize(4 * words);
-  std::uint16_t* const places = places_.data();
+  // The parts are laid out from the window's end, so that none lies on both sides of it.
+  const auto beyond = static_cast<std::int64_t>(span >> shift) + 1;
+  const Time origin = end_ - Time((beyond << shift) - 1);
+  const std::size_t words = beyond / per_word + 1;
+  if (counts.size() < per_word * words) counts.resize(per_word * words);
+  Number* const places = counts.data();
+  std::uint32_t* const parts = parts_.data();
   std::memset(places, 0, 8 * words);
-  for (const Posting& event : posted) ++places[part_of(event)];
+  std::uint32_t* part = parts;
+  for (const Posting& event : posted) {
+    const std::int64_t own = lesser(beyond, (event.at - origin).count() >> shift);
+    *part++ = static_cast<std::uint32_t>(own);
+    ++places[own];
+  }
 
-  // Four running sums at a time.
+  // A word of running sums at a time.
   static_assert(std::endian::native == std::endian::little);
-  constexpr std::uint64_t ones = 0x0001'0001'0001'0001;
+  constexpr std::uint64_t ones = UINT64_MAX / std::numeric_limits<Number>::max();
   std::uint64_t before = 0;
-  for (std::size_t i = 0; i < words; ++i) {
-    std::uint64_t counts = 0;
-    std::memcpy(&counts, places + 4 * i, 8);
-    const std::uint64_t sums = counts * ones;
-    const std::uint64_t starts = sums - counts + before * ones;
-    std::memcpy(places + 4 * i, &starts, 8);
-    before += sums >> 48;
+  for (Number* word = places; word != places + per_word * words; word += per_word) {
+    std::uint64_t each = 0;
+    std::memcpy(&each, word, 8);
+    const std::uint64_t sums = (each + before) * ones;
+    const std::uint64_t starts = sums - each;
+    std::memcpy(word, &starts, 8);
+    before = sums >> (64 - 8 * sizeof(Number));
   }
 
   const Posting** const begin = sorted_.data();
   const Posting** const end = begin + places[beyond];
-  for (const Posting& event : posted) begin[places[part_of(event)]++] = &event;
-  for (const Posting** place = begin + 1; place < end; ++place) {
-    if (later(*place[-1], **place)) [[unlikely]]
+  part = parts;
+  for (const Posting& event : posted) begin[places[*part++]++] = &event;
+  Event latest{};
+  for (const Posting** place = begin; place < end; ++place) {
+    if (later(latest, **place)) [[unlikely]]
       insert_sorted(begin, place, *place);
+    latest = {(*place)->at, (*place)->order};
   }
   left_count_ = begin + posted.size() - end;
   std::copy_n(end, left_count_, left_.begin());
   *end = &last_;
 }
 
-[[gnu::noinline]] void Agenda::add_slowly(Time at, std::uint64_t order, EventTarget* target, void* data) {
+[[gnu::noinline]] void Agenda::insert(Time at, std::uint64_t order, EventTarget* target, void* data) {
   if (head_ == lowest_ || tail_ == highest_) make_room();
+  if (at < head_->at && head_ != tail_) {
+    (--head_)->assign({at, order, target, data});
+    head_[-1].at = {};
+    return;
+  }
   Event* place = tail_++;
   tail_->at = never;
-  for (; place != head_ && place[-1].at > at; --place) place->assign(place[-1]);
+  for (; place[-1].at > at; --place) place->assign(place[-1]);
   place->assign({at, order, target, data});
 }
 
 void Agenda::make_room() {
-  std::vector<Event> roomy(std::max<std::size_t>(256, 4 * (tail_ - head_)), Event{never});
+  std::vector<Event> roomy(std::max<std::size_t>(256, 2 * added_.size()), Event{never});
   lowest_ = &roomy[1];
   highest_ = &roomy.back();
   Event* const head = &roomy[roomy.size() / 4];
+  head[-1].at = {};
   tail_ = std::copy(head_, tail_, head);
   head_ = head;
   added_ = std::move(roomy);

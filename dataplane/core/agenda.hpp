@@ -5,16 +5,19 @@
 #include <span>
 #include <vector>
 
+#include "dataplane/core/branchless.hpp"
 #include "dataplane/core/event.hpp"
 
 namespace weft {
 
 /// The events of one node in one window of time, in order.
 ///
-/// Those that were posted to it are sorted once. Those that it schedules as it runs are kept apart: nearly
-/// each of them is the earliest or the latest of its kind, and needs no search.
+/// Those that were posted to it are sorted once. Those that it schedules as it runs are kept apart: most of
+/// them are the latest of their kind, and need no search.
 class Agenda : Pinned {
  public:
+  /// The first of the posted events that is still to run.
+  using Place = const Posting* const*;
   Agenda() { make_room(); }
 
   void set_window(Time start, Time end) {
@@ -27,40 +30,37 @@ class Agenda : Pinned {
 
   /// For the node's newest event, which comes after all others of its time.
   void add(const Event& event) {
-    Event* const head = head_;
     Event* const tail = tail_;
-    const auto after_first = [head](Time at) {
-      return static_cast<std::uint64_t>(at.count()) - head->at.count();
-    };
-    if (after_first(event.at) < after_first(tail[-1].at) || head == lowest_ || tail == highest_) [[unlikely]]
-      return add_slowly(event.at, event.order, event.target, event.data);
-    const std::ptrdiff_t back = event.at >= head->at ? 1 : 0;
+    if (event.at < tail[-1].at || tail == highest_) [[unlikely]]
+      return insert(event.at, event.order, event.target, event.data);
+    tail->assign(event);
     tail[1].at = never;
-    const std::array<Event*, 2> places{head - 1, tail};  // a choice that takes no branch
-    places[back]->assign(event);
-    head_ = head - 1 + back;
-    tail_ = tail + back;
+    tail_ = tail + 1;
   }
 
-  /// Hands the window's events to `before()` and then to one of the others.
+  /// Whether an event at this time would be the next to run, whatever its order.
+  bool is_clear_until(Time at, Place next) const { return at < lesser((*next)->at, head_->at); }
+
+  /// Hands the window's events to one of the last two, along with the place. `before()` precedes each posted
+  /// one.
   template <typename Before, typename Ticketed, typename Other>
   void run(Before before, Ticketed ticketed, Other other) {
-    for (const Posting* const* next = sorted_.data();;) {
-      before();
+    for (Place next = sorted_.data();;) {
       const Posting& posted = **next;
       const Event* event = head_;
       if (later(posted, *event)) {
         ++head_;
       } else {
         ++next;
+        before();
         if (posted.ticket != 0) [[likely]] {
-          ticketed(posted);
+          ticketed(posted, next);
           continue;
         }
         if (&posted == &last_) break;
         event = &posted;
       }
-      other(*event);
+      other(*event, next);
     }
   }
 
@@ -70,12 +70,13 @@ class Agenda : Pinned {
 
  private:
   void sort_few(std::span<const Posting> posted);
-  void sort_many(std::span<const Posting> posted);
+  template <typename Number>
+  void sort_many(std::span<const Posting> posted, std::vector<Number>& counts);
   void sort_very_many(std::span<const Posting> posted);
-  void add_slowly(Time at, std::uint64_t order, EventTarget* target, void* data);
+  void insert(Time at, std::uint64_t order, EventTarget* target, void* data);
   void make_room();
 
-  /// The added ones, and at the tail one that lies at `never`.
+  /// The added ones. One at the tail lies at `never`, and one before the head is no later than the present.
   Event* head_ = nullptr;
   Event* tail_ = nullptr;
   Event* lowest_ = nullptr;
@@ -87,7 +88,9 @@ class Agenda : Pinned {
   std::vector<const Posting*> sorted_;
   std::vector<const Posting*> left_;
   std::size_t left_count_ = 0;
-  std::vector<std::uint16_t> places_;
+  std::vector<std::uint32_t> parts_;
+  std::vector<std::uint8_t> small_counts_;
+  std::vector<std::uint16_t> large_counts_;
   std::vector<Event> added_;
 };
 

@@ -4,18 +4,18 @@
 
 namespace weft {
 
-[[gnu::noinline]] void Clock::Alarm::queue() {
-  queued = std::max(deadline, clock.now());
-  clock.schedule(queued, *this);
+[[gnu::noinline]] void Alarm::queue() {
+  queued_ = std::max(deadline_, clock_.now());
+  clock_.schedule(queued_, *this);
 }
 
-void Clock::Alarm::on_event(void* /*data*/) {
-  if (queued != clock.now()) return;  // an earlier deadline took this event's place
-  queued = never;
-  if (deadline <= clock.now()) {
-    deadline = never;
-    action();
-  } else if (deadline != never) {
+void Alarm::on_event(void* /*data*/) {
+  if (queued_ != clock_.now()) return;  // an earlier deadline took this event's place
+  queued_ = never;
+  if (deadline_ <= clock_.now()) {
+    deadline_ = never;
+    ring();
+  } else if (deadline_ != never) {
     queue();
   }
 }
@@ -32,7 +32,7 @@ Timer::Timer(Clock& clock, std::function<void()> action) {
 
 Timer::~Timer() {
   cancel();
-  alarm_->clock.spare_alarms_.push_back(alarm_);
+  alarm_->clock().spare_alarms_.push_back(alarm_);
 }
 
 }  // namespace weft

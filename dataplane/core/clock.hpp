@@ -8,6 +8,49 @@
 
 namespace weft {
 
+class Clock;
+
+/// A one-shot timer. Moving its deadline later schedules nothing, so it may be done per packet.
+///
+/// It must last as long as the scheduler runs, because scheduled events cannot be taken back. A Timer need
+/// not.
+class Alarm : public EventTarget {
+ public:
+  /// A deadline in the past means now.
+  void arm(Time deadline) {
+    deadline_ = deadline;
+    if (deadline < queued_) queue();
+  }
+  void cancel() { deadline_ = never; }
+  bool armed() const { return deadline_ != never; }
+  Clock& clock() const { return clock_; }
+  void list_hot_lines(CacheLines& lines) const { lines.add_range(&deadline_, &queued_ + 1); }
+
+ protected:
+  explicit Alarm(Clock& clock) : clock_(clock) {}
+  ~Alarm() = default;
+
+ private:
+  virtual void ring() = 0;
+  void on_event(void* data) final;
+  void queue();
+
+  Time deadline_ = never;
+  Time queued_ = never;
+  Clock& clock_;
+};
+
+template <typename Owner, void (Owner::*action)()>
+class MemberAlarm final : public Alarm {
+ public:
+  MemberAlarm(Clock& clock, Owner& owner) : Alarm(clock), owner_(owner) {}
+
+ private:
+  void ring() override { (owner_.*action)(); }
+
+  Owner& owner_;
+};
+
 /// One node's handle on the scheduler. It numbers the node's events, so that their order does not
 /// depend on what other nodes scheduled in between.
 class Clock : Pinned {
@@ -27,41 +70,33 @@ class Clock : Pinned {
   friend class Timer;
   static constexpr int sequence_bits = 43;
 
-  /// A timer's state. It outlives the timer, because scheduled events cannot be taken back.
-  struct Alarm final : EventTarget {
-    explicit Alarm(Clock& owner) : clock(owner) {}
-    void on_event(void* data) override;
-    void queue();
+  /// It outlives its Timer, and then serves another.
+  struct TimerAlarm final : Alarm {
+    explicit TimerAlarm(Clock& owner) : Alarm(owner) {}
+    void ring() override { action(); }
 
-    Clock& clock;
-    Time deadline = never;
-    Time queued = never;
     std::function<void()> action;
   };
 
   Scheduler& scheduler_;
   std::uint64_t order_;
-  std::forward_list<Alarm> alarms_;
-  std::vector<Alarm*> spare_alarms_;
+  std::forward_list<TimerAlarm> alarms_;
+  std::vector<TimerAlarm*> spare_alarms_;
 };
 
-/// A one-shot timer. Moving its deadline later schedules nothing, so it may be done per packet.
+/// An Alarm that may be destroyed at any time.
 class Timer : Pinned {
  public:
   Timer(Clock& clock, std::function<void()> action);
   ~Timer();
 
-  /// A deadline in the past means now.
-  void arm(Time deadline) {
-    alarm_->deadline = deadline;
-    if (deadline < alarm_->queued) alarm_->queue();
-  }
-  void cancel() { alarm_->deadline = never; }
-  bool armed() const { return alarm_->deadline != never; }
-  void list_hot_lines(CacheLines& lines) const { lines.add_range(&alarm_->deadline, &alarm_->action); }
+  void arm(Time deadline) { alarm_->arm(deadline); }
+  void cancel() { alarm_->cancel(); }
+  bool armed() const { return alarm_->armed(); }
+  void list_hot_lines(CacheLines& lines) const { alarm_->list_hot_lines(lines); }
 
  private:
-  Clock::Alarm* alarm_;
+  Clock::TimerAlarm* alarm_;
 };
 
 }  // namespace weft

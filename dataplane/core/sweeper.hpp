@@ -12,8 +12,8 @@ namespace weft {
 
 class Sweeper;
 
-/// The cache lines that each event of a turn fetches for the next node, which is most likely of the same
-/// kind. A processor drops most of a long burst of such requests.
+/// The cache lines that each posted event of a turn fetches for the next node, which is most likely of the
+/// same kind. A processor drops most of a long burst of such requests.
 struct Fetching {
   int own_lines = 1;
   /// 0 fetches just the events. Events with one line each are few, and theirs are all fetched at the start.
@@ -41,9 +41,20 @@ class Sweeper : Pinned {
   /// The event that is being run, with the quickest ways to schedule what follows from it.
   class Step {
    public:
-    Step(Sweeper& sweeper, Time now) : sweeper_(sweeper), now_(now) {}
+    Step(Sweeper& sweeper, Time now, Agenda::Place next) : sweeper_(sweeper), now_(now), next_(next) {
+      sweeper.now_ = now;
+    }
 
     Time now() const { return now_; }
+
+    /// Moves on to a time at which the node would otherwise schedule an event, if nothing else comes first.
+    /// The caller then runs that event at once.
+    bool leap_to(Time at) {
+      if (!sweeper_.agenda_.is_clear_until(at, next_)) return false;
+      sweeper_.now_ = now_ = at;
+      ++sweeper_.events_run_;
+      return true;
+    }
 
     /// For an event of the same node.
     void follow_with(const Event& event) const { sweeper_.agenda_.add(event); }
@@ -55,8 +66,8 @@ class Sweeper : Pinned {
 
    private:
     Sweeper& sweeper_;
-
     Time now_;
+    Agenda::Place next_;
   };
 
   /// It moves `now` back and forth within a window.
@@ -66,8 +77,6 @@ class Sweeper : Pinned {
   void set_sides(const std::vector<std::uint8_t>& sides);
   void seat(std::uint32_t node, TurnTaker& taker) { seats_[node].taker = &taker; }
   CacheLines& lines_of(std::uint32_t node) { return seats_[node].lines; }
-  /// For a node that posts to this one.
-  void list_inbox(std::uint32_t node, CacheLines& lines) const { lines.add(inboxes_[node]); }
 
   void push(const Event& event, std::uint32_t node) {
     &inboxes_[node] == running_&& event.at <= horizon_ ? agenda_.add(event) : post({event, 0}, node);
@@ -91,6 +100,9 @@ class Sweeper : Pinned {
 
   /// Whether the running node had enough to do that it paid to fetch all its state.
   bool is_long_turn() const { return long_turn_; }
+
+  /// At the end of a turn: what the node has scheduled for itself that lies beyond the window.
+  std::span<const Event> added_left() const { return agenda_.added_left(); }
 
   std::uint64_t events_run() const { return events_run_; }
   Time latest_run() const { return latest_run_; }
@@ -133,12 +145,6 @@ class Sweeper : Pinned {
     const Posting* event = next_event_++;
     for (int i = 0; i < fetching.packet_lines; ++i) fetch_beyond(event->data, i * CacheLines::line_bytes);
     __builtin_prefetch(event + 8);
-  }
-
-  Step step_to(Time now) {
-    ++events_run_;
-    now_ = now;
-    return {*this, now};
   }
 
   bool try_post(const Posting& event, Inbox& inbox) const {
@@ -185,20 +191,30 @@ class Sweeper : Pinned {
 
 template <Fetching fetching, typename Ticketed, typename Other>
 void Sweeper::run_turn(Ticketed ticketed, Other other) {
-  if constexpr (fetching.packet_lines == 0) {
-    for (const auto* line = reinterpret_cast<const char*>(next_event_);
-         line < reinterpret_cast<const char*>(last_event_); line += CacheLines::line_bytes)
-      __builtin_prefetch(line);
-    next_event_ = last_event_;
-  }
+  const auto* event_line = reinterpret_cast<const char*>(next_event_);
+  const auto* const events_end = reinterpret_cast<const char*>(last_event_);
+  const auto fetch_events = [&] {
+    __builtin_prefetch(event_line);
+    event_line += event_line < events_end ? CacheLines::line_bytes : 0;
+  };
   while (fetching.packet_lines == 1 && next_event_ != last_event_) fetch_packet<fetching>();
   agenda_.run(
       [&] {
-        if (next_line_ < last_line_) fetch_lines<fetching>();
+        if (next_line_ < last_line_) {
+          fetch_lines<fetching>();
+          if (fetching.packet_lines == 0) fetch_events();
+        }
         if (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
       },
-      [&](const Posting& event) { ticketed(step_to(event.at), event); },
-      [&](const Event& event) { other(step_to(event.at), *event.target, event.data); });
+      [&](const Posting& event, Agenda::Place next) {
+        ++events_run_;
+        ticketed(Step(*this, event.at, next), event);
+      },
+      [&](const Event& event, Agenda::Place next) {
+        ++events_run_;
+        other(Step(*this, event.at, next), *event.target, event.data);
+      });
+  while (fetching.packet_lines == 0 && event_line < events_end) fetch_events();
   while (next_line_ < last_line_) fetch_lines<Fetching{CacheLines::widest_read}>();
   while (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
 }

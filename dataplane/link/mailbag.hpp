@@ -10,7 +10,7 @@
 namespace weft {
 
 /// Frames on their way from one partition's links to another's. The receiver copies packets into its own
-/// pool, and the sender then takes the originals back. Slips just change hands.
+/// pool, and the sender then takes the originals back. Slips and signals just change hands.
 class alignas(128) Mailbag {
  public:
   struct Letter {
@@ -26,7 +26,7 @@ class alignas(128) Mailbag {
 
   void put(const Posting& posting, std::uint32_t node, std::uint16_t port) {
     earliest_ = lesser(earliest_, posting.at);
-    std::vector<Letter>& letters = Cargo::from(posting.data).is_slip() ? slips_ : packets_;
+    std::vector<Letter>& letters = Cargo::from(posting.data).is_packet() ? packets_ : slips_;
     fetch_beyond(&letters.emplace_back(posting, node, port), 8 * sizeof(Letter));
   }
 

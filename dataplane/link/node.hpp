@@ -37,15 +37,15 @@ struct NodeIdentity {
 };
 
 /// A switch or a NIC.
-class Node : public TurnTaker {
+class alignas(64) Node : public TurnTaker {
  public:
   Node(World& world, NodeIdentity identity)
       : world_(world),
-        clock_(world.scheduler, identity.number),
-        random_(world.seed, identity.name),
         mac_(identity.mac),
         address_(identity.address),
         number_(identity.number),
+        clock_(world.scheduler, identity.number),
+        random_(world.seed, identity.name),
         name_(std::move(identity.name)) {}
   virtual ~Node() = default;
 
@@ -66,14 +66,14 @@ class Node : public TurnTaker {
   virtual void discard_queue(Port& /*port*/, Priority /*lane*/) {}
   /// Sends a packet of the node's management agent: out of a given port, or else by its LID.
   virtual void send_management(PacketPtr packet, Port* /*egress*/) { consume(std::move(packet)); }
-  virtual void list_hot_lines(CacheLines& lines) { lines.add_range(this, &name_); }
+  virtual void list_hot_lines(CacheLines& lines) { lines.add(this, 1); }
   /// Counts the packets in the node's queues.
   virtual Count packets_held() const = 0;
 
   /// Ends the life of a packet that has reached its destination.
   void consume(PacketPtr /*packet*/) { ++consumed_; }
   Count packets_consumed() const { return consumed_; }
-  /// Summed over all nodes, this is the number of frames on wires.
+  /// Summed over all nodes after update_counters(), this is the number of frames on wires.
   Count frames_out_less_in() const { return frames_out_less_in_; }
 
   const std::string& name() const { return name_; }
@@ -96,6 +96,8 @@ class Node : public TurnTaker {
  protected:
   /// Counts a packet as consumed that the caller disposes of.
   void note_consumed() { ++consumed_; }
+  /// Negative for those that have arrived.
+  void count_frames_on_wires(Count frames) { frames_out_less_in_ += frames; }
 
   Port& add_port(const LinkConfig& link) {
     if (link.infiniband && !subnet_) subnet_ = std::make_unique<SubnetNode>();
@@ -106,16 +108,17 @@ class Node : public TurnTaker {
  private:
   friend Port;
 
+  // What every packet touches fills the first cache line.
   World& world_;
-  Clock clock_;
-  Random random_;
-  std::vector<std::unique_ptr<Port>> ports_;
-  std::unique_ptr<SubnetNode> subnet_;
   Count consumed_ = 0;
   Count frames_out_less_in_ = 0;
   Mac mac_;
   Ipv4 address_;
   std::uint32_t number_;
+  Clock clock_;
+  Random random_;
+  std::vector<std::unique_ptr<Port>> ports_;
+  std::unique_ptr<SubnetNode> subnet_;
   std::string name_;
 };
 

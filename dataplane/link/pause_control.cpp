@@ -7,12 +7,7 @@
 namespace weft {
 
 PauseControl::PauseControl(Port& port)
-    : port_(port),
-      expiry_(port.node().clock(), [this] { update_paused(); }),
-      refresh_(port.node().clock(), [this] {
-        port_.node().review_pauses(port_);
-        announce(holding_);
-      }) {}
+    : port_(port), expiry_(port.node().clock(), *this), refresh_(port.node().clock(), *this) {}
 
 void PauseControl::configure(const PauseConfig& config) {
   config_ = config;
@@ -31,14 +26,18 @@ void PauseControl::configure(const PauseConfig& config) {
 
 Time PauseControl::time_of(std::uint16_t quanta) const {
   constexpr Bytes quantum_bytes = 64;
-  return quanta == 0 ? Time{}
-                     : std::max(config_.least_time, port_.link().rate.time_for(quantum_bytes * quanta));
+  return quanta == 0 ? Time{} : std::max(config_.least_time, port_.time_on_wire(quantum_bytes * quanta));
 }
 
 void PauseControl::announce(PrioritySet priorities) {
   due_ |= priorities;
   port_.note_pauses();
   port_.poke();
+}
+
+void PauseControl::refresh() {
+  port_.node().review_pauses(port_);
+  announce(holding_);
 }
 
 [[gnu::noinline]] Time PauseControl::hold(Priority priority) {
@@ -60,23 +59,15 @@ void PauseControl::announce(PrioritySet priorities) {
   if (config_.per_priority || holding_ == 0) announce(only(priority));
 }
 
-void PauseControl::write_frame(Packet& packet) {
-  packet.kind = PacketKind::pause;
-  packet.ether_type = EtherType::mac_control;
-  packet.destination_mac = Mac::pause;
-  packet.source_mac = port_.node().mac();
-  packet.set_frame_size();
-  PauseHeader& frame = packet.pause;
-  frame.per_priority = config_.per_priority;
-  frame.priorities = due_ | holding_;
-  for_each_priority(frame.priorities, [&](Priority priority) {
-    ++port_.tally(priority).pause_frames_sent;
-    if (contains(holding_, priority)) frame.quanta[frame.per_priority ? priority : 0] = config_.quanta;
-  });
+PauseSignal PauseControl::take_frame() {
+  const PauseSignal frame{config_.quanta, static_cast<PrioritySet>(due_ | holding_), holding_,
+                          config_.per_priority};
+  for_each_priority(frame.priorities, [&](Priority priority) { ++port_.tally(priority).pause_frames_sent; });
   due_ = 0;
   port_.note_pauses();
   last_frame_ = port_.node().now();
   refresh_.arm(holding_ != 0 ? last_frame_ + time_of(config_.quanta) / 2 : never);
+  return frame;
 }
 
 void PauseControl::receive(const PauseHeader& frame) {

@@ -2,7 +2,7 @@
 
 #include "dataplane/core/clock.hpp"
 #include "dataplane/link/watchdog.hpp"
-#include "dataplane/wire/packet.hpp"
+#include "dataplane/wire/slip.hpp"
 
 namespace weft {
 
@@ -13,7 +13,7 @@ class Port;
 /// A pause frame names a time in quanta of 512 bit times, replaces any earlier one, and resumes
 /// with a time of zero. The frame already on the wire finishes. While a port holds its peer, it
 /// repeats the frame when half the time has passed.
-class PauseControl : Pinned {
+class alignas(64) PauseControl : Pinned {
  public:
   explicit PauseControl(Port& port);
 
@@ -29,8 +29,8 @@ class PauseControl : Pinned {
   Time held_since(Priority priority) const { return times_[priority].held_since; }
 
   bool frame_due() const { return due_ != 0; }
-  /// Fills in the frame that is due, with the state as it is now.
-  void write_frame(Packet& packet);
+  /// The frame that is due, with the state as it is now.
+  PauseSignal take_frame();
 
   void receive(const PauseHeader& frame);
   /// The priorities that the peer has asked to stop, and that this port would normally stop.
@@ -50,6 +50,11 @@ class PauseControl : Pinned {
 
   Time time_of(std::uint16_t quanta) const;
 
+  [[gnu::always_inline]] void fetch(Priority priority) const {
+    for (std::size_t i = 0; i < 3; ++i) fetch_beyond(this, i * CacheLines::line_bytes);
+    __builtin_prefetch(&times_[priority], 1);
+  }
+
  private:
   struct Times {
     Time paused_until{};
@@ -59,20 +64,20 @@ class PauseControl : Pinned {
   };
 
   void announce(PrioritySet priorities);
+  void refresh();
 
   PrioritySet paused_ = 0;
   PrioritySet asked_ = 0;
   PrioritySet dropping_ = 0;
   PrioritySet holding_ = 0;
   PrioritySet due_ = 0;
-  PauseConfig config_;
   Port& port_;
   Time last_frame_{};
-
   std::unique_ptr<Watchdog> watchdog_;
-  Timer expiry_;
-  Timer refresh_;
-  std::array<Times, priority_count> times_{};
+  MemberAlarm<PauseControl, &PauseControl::update_paused> expiry_;
+  MemberAlarm<PauseControl, &PauseControl::refresh> refresh_;
+  PauseConfig config_;
+  alignas(sizeof(Times)) std::array<Times, priority_count> times_{};
 };
 
 }  // namespace weft

@@ -64,6 +64,9 @@ void Port::configure(const LinkConfig& link) {
   node_.forget_shortcuts();
   link_ = link;
   ps_per_byte_ = link.rate.ps_per_byte();
+  // The pause frame crosses the cable, and the peer's last frame finishes and comes back.
+  round_trip_ =
+      2 * link.delay + time_on_wire(min_frame_bytes + max_frame_bytes(link.mtu) + 2 * frame_gap_bytes);
   faulty_ = link.loss + link.duplicate + link.reorder > 0 || link.drop_every > 0;
   // A sound link would never replay, so it need keep no copies.
   if (link.retry && faulty_ && !retry_) retry_ = std::make_unique<LinkRetry>(*this);
@@ -95,21 +98,35 @@ void Port::set_blocked(bool blocked) {
   poke();
 }
 
-Time Port::reaction_time() const {
-  // The pause frame crosses the cable, and the peer's last frame finishes and comes back.
-  const Bytes frames = min_frame_bytes + max_frame_bytes(link_.mtu) + 2 * frame_gap_bytes;
-  return 2 * link_.delay + link_.rate.time_for(frames) + ingress_latency_;
+void Port::on_event(void* data) {
+  if (Cargo::from(data).is_signal()) return accept_signal(Cargo::from(data));
+  auto* const packet = static_cast<Packet*>(data);
+  packet == nullptr || plain_ ? node_.handle(*this, packet) : accept_ticketed(Cargo(*packet), 0);
 }
 
-void Port::on_event(void* data) {
-  auto* const packet = static_cast<Packet*>(data);
-  if (packet == nullptr || (plain_ && packet->kind != PacketKind::pause)) return node_.handle(*this, packet);
+[[gnu::flatten, gnu::noinline]] void Port::accept_signal(Cargo cargo) {
+  const PauseSignal signal = cargo.signal();
+  fetch_for_pause(static_cast<Priority>(std::countr_zero(signal.priorities) % priority_count));
   --node_.frames_out_less_in_;
-  if (!plain_) return accept_with_care(PacketPtr(packet));
-  fetch_for_pause();
-  __builtin_prefetch(&packet->pool);
-  __builtin_prefetch(&packet->pause);
-  accept_flow_control(PacketPtr(packet));
+  if (!plain_) [[unlikely]] {
+    Packet& frame = node_.packets().unfold(cargo);
+    frame.source_mac = peer_mac_;
+    return accept_with_care(PacketPtr(&frame));
+  }
+  ++totals_.rx_packets;
+  totals_.rx_bytes += min_frame_bytes;
+  pause_.receive(signal.header());
+  node_.note_consumed();
+  node_.packets().recycle_signal();
+}
+
+void Port::send_signal() {
+  const Cargo signal = node_.packets().make_signal(pause_.take_frame());
+  free_at_ = node_.now() + time_on_wire(min_frame_bytes + frame_gap_bytes);
+  ++totals_.tx_packets;
+  totals_.tx_bytes += min_frame_bytes;
+  ++node_.frames_out_less_in_;
+  deliver(free_at_ + link_.delay, node_.clock().take_order(), signal, 0);
 }
 
 void Node::handle(Port& port, Packet* arrived) {
@@ -121,6 +138,7 @@ void Node::handle(Port& port, Packet* arrived) {
 void Port::address(Packet& packet, Ticket ticket) const { packet.readdress(node_.mac(), peer_mac_, ticket); }
 
 [[gnu::flatten, gnu::noinline]] void Port::accept_ticketed(Cargo cargo, Ticket ticket) {
+  --node_.frames_out_less_in_;
   Packet& packet = node_.packets().unfold(cargo);
   if (ticket != 0) packet.readdress(peer_mac_, node_.mac(), ticket);
   accept(PacketPtr(&packet));
@@ -136,12 +154,14 @@ void Port::accept(PacketPtr packet) {
 [[gnu::flatten, gnu::noinline]] void Port::poke() {
   if (engaged_ || !has_work()) return;
   engaged_ = true;
-  node_.now() >= free_at_ ? node_.handle(*this, nullptr) : wake_at(PlainStep(node_), node_, free_at_);
+  if (node_.now() < free_at_) return wake_at(PlainStep(node_), node_, free_at_);
+  pause_due_ ? serve_with_care() : node_.handle(*this, nullptr);
 }
 
 [[gnu::flatten, gnu::noinline]] void Port::serve_with_care() {
-  if (pause_due_) fetch_for_pause();
-  if (replay_due()) [[unlikely]] {
+  if (plain_ && pause_due_) {
+    send_signal();
+  } else if (replay_due()) [[unlikely]] {
     PacketPtr packet = retry_->next_replay();
     occupy(*packet);
     count_extra(*packet);
@@ -159,7 +179,8 @@ PacketPtr Port::take_next() {
   for (;;) {
     if (control_due()) [[unlikely]] {
       PacketPtr frame = node_.packets().make();
-      pause_due_ ? pause_.write_frame(*frame) : credits_->write_packet(*frame);
+      if (pause_due_) frame->source_mac = node_.mac();
+      pause_due_ ? pause_.take_frame().write_into(*frame) : credits_->write_packet(*frame);
       return frame;
     }
     const PrioritySet ready = sendable();
@@ -247,9 +268,11 @@ void Port::deliver_at(Time arrival, PacketPtr packet) {
   Scheduler& scheduler = node_.world().scheduler;
   if (scheduler.sweeps())
     return scheduler.sweeper().post({{arrival, order, peer_, cargo.data()}, ticket}, peer_node_);
-  Packet& packet = node_.packets().unfold(cargo);
-  if (ticket != 0) address(packet, ticket);
-  scheduler.push({arrival, order, peer_, &packet});
+  if (ticket != 0) {
+    cargo = Cargo(node_.packets().unfold(cargo));
+    address(cargo.packet(), ticket);
+  }
+  scheduler.push({arrival, order, peer_, cargo.data()});
 }
 
 Time Port::disturb(const Packet& packet, Time arrival) {
@@ -351,10 +374,6 @@ PrioritySet Port::used() const {
     if (each.tx_packets + each.rx_packets > 0) set |= only(priority);
   });
   return set;
-}
-
-void Port::list_peer_inbox(CacheLines& lines) const {
-  node_.world().scheduler.sweeper().list_inbox(peer_node_, lines);
 }
 
 [[gnu::noinline]] void Port::drop(PacketPtr packet, DropReason reason) {

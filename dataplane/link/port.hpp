@@ -164,7 +164,7 @@ class alignas(64) Port final : public EventTarget {
   PriorityCounters& tally(Priority priority) { return priorities_[priority]; }
 
   /// The longest that frames keep arriving after this port has begun to send a pause frame.
-  Time reaction_time() const;
+  Time reaction_time() const { return round_trip_ + ingress_latency_; }
   /// The frames that are kept for a replay.
   Count frames_kept() const { return retry_ ? retry_->frames_kept() : 0; }
 
@@ -175,12 +175,12 @@ class alignas(64) Port final : public EventTarget {
     if (mailbag_ != nullptr) lines.add(&mailbag_, 1);
   }
   void list_counters(CacheLines& lines) const { lines.add(&priorities_, 1); }
-  void list_peer_inbox(CacheLines& lines) const;
+
   /// Fetches all that a pause frame needs at once, instead of line after line.
-  [[gnu::always_inline]] void fetch_for_pause() const {
-    for (const auto* line = reinterpret_cast<const char*>(&classifier_);
-         line <= reinterpret_cast<const char*>(&totals_); line += CacheLines::line_bytes)
-      __builtin_prefetch(line, 1);
+  [[gnu::always_inline]] void fetch_for_pause(Priority priority) const {
+    __builtin_prefetch(&classifier_);
+    pause_.fetch(priority);
+    for (std::size_t i = 0; i < 3; ++i) fetch_beyond(&priorities_, i * CacheLines::line_bytes);
   }
 
  private:
@@ -228,6 +228,9 @@ class alignas(64) Port final : public EventTarget {
   }
 
   void accept_flow_control(PacketPtr packet);
+  /// What sending and accepting a pause frame come to on a plain port.
+  void send_signal();
+  void accept_signal(Cargo cargo);
   PacketPtr take_next();
   void transmit(PacketPtr packet);
 
@@ -257,6 +260,10 @@ class alignas(64) Port final : public EventTarget {
   std::uint16_t peer_index_ = 0;
   bool up_ = true;
   bool blocked_ = false;
+  bool faulty_ = false;
+  Time round_trip_{};  // of a pause frame and the peer's last frame
+  Time ingress_latency_{};
+  LinkConfig link_;
   Time free_at_last_change_{};  // of the flight; tells whether a frame has gone since
   /// Frames that left before that change arrive until this time.
   std::optional<Time> earliest_arrival_;
@@ -265,9 +272,6 @@ class alignas(64) Port final : public EventTarget {
   std::unique_ptr<CreditControl> credits_;
   std::unique_ptr<SubnetPort> subnet_;
   std::unique_ptr<LinkRetry> retry_;
-  bool faulty_ = false;
-  Time ingress_latency_{};
-  LinkConfig link_;
   Count data_landed_ = 0;
   Tap tap_;
   Arbiter arbiter_;

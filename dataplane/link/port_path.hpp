@@ -6,7 +6,7 @@
 // part of the way. All that is rare is in port.cpp, which gives the same results for routine packets too.
 //
 // The owner has two functions for this. Each does all that the ordinary way would, or nothing and says so.
-//   bool take_routine(step, port, cargo, ticket)     as Port::accept()
+//   bool take_routine(step, port, cargo, ticket)     as Port::accept_ticketed()
 //   bool send_routine(step, port, priority)          as Node::dequeue() and Port::launch()
 
 namespace weft {
@@ -19,6 +19,7 @@ class PlainStep {
   Time now() const { return now_; }
   void follow_with(const Event& event) const { node_.world().scheduler.push(event, node_.number()); }
 
+  static bool leap_to(Time /*at*/) { return false; }
   static bool try_post(const Posting& /*posting*/, std::uint32_t /*node*/) { return false; }
 
  private:
@@ -48,19 +49,24 @@ void Port::handle(Owner& owner, Packet* arrived) {
 
 template <typename Step, typename Owner>
 void Port::arrive(Step step, Owner& owner, Cargo cargo, Ticket ticket) {
-  --owner.frames_out_less_in_;
   if (!owner.take_routine(step, *this, cargo, ticket)) [[unlikely]]
     accept_ticketed(cargo, ticket);
 }
 
 template <typename Step, typename Owner>
 void Port::serve(Step step, Owner& owner) {
-  const unsigned ready = without(backlog_, stopped_);
-  if (!plain_ || pause_due_ || ready == 0 || (ready & (ready - 1)) != 0 ||
-      !owner.send_routine(step, *this, static_cast<Priority>(std::countr_zero(ready)))) [[unlikely]]
-    return serve_with_care();
-  if (without(backlog_, stopped_) != 0 || pause_due_) return wake_at(step, owner, free_at_);
-  engaged_ = false;
+  unsigned ready = without(backlog_, stopped_);
+  do {
+    if (!plain_ || pause_due_ || ready == 0 || (ready & (ready - 1)) != 0 ||
+        !owner.send_routine(step, *this, static_cast<Priority>(std::countr_zero(ready)))) [[unlikely]]
+      return serve_with_care();
+    ready = without(backlog_, stopped_);
+    if (ready == 0 && !pause_due_) {
+      engaged_ = false;
+      return;
+    }
+  } while (step.leap_to(free_at_));
+  wake_at(step, owner, free_at_);
 }
 
 template <typename Step>
@@ -92,7 +98,7 @@ template <typename Step>
 void Port::send(Step step, Node& owner, Cargo cargo, Ticket ticket, Time on_wire) {
   free_at_ = step.now() + on_wire;
   const Time arrival = free_at_ + flight_;
-  ++owner.frames_out_less_in_;
+
   const std::uint64_t order = owner.clock().take_order();
   if (!step.try_post({{arrival, order, peer_, cargo.data()}, ticket}, peer_node_))
     deliver(arrival, order, cargo, ticket);
@@ -103,6 +109,7 @@ void Port::launch(Step step, Node& owner, Cargo cargo, Ticket ticket, Bytes size
   if (ticket == 0 || size > largest_frame_) [[unlikely]]
     return launch_with_care(owner.packets().unfold(cargo));
   count_departures(Packet::priority_in(ticket), size, Packet::says_data(ticket));
+  owner.count_frames_on_wires(1);
   send(step, owner, cargo, ticket, time_on_wire(size + frame_gap_bytes));
 }
 

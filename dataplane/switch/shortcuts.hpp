@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "dataplane/link/node.hpp"
@@ -27,7 +28,6 @@ struct alignas(64) Shortcut {
   Priority priority = 0;
   PrioritySet priority_bit = 0;
 
-  bool exists() const { return ingress != Packet::no_port; }
   /// With one hop less to live.
   Ticket onward() const { return ticket - 1; }
 
@@ -42,56 +42,66 @@ struct alignas(64) Shortcut {
   }
 };
 
-/// A switch's shortcuts. The table is at most a quarter full, so most are in the first slot that is tried.
+/// A switch's shortcuts, side by side. Their index is at most a quarter full, so most are in the first slot
+/// that is tried.
 class Shortcuts {
  public:
   /// Null if there is none.
   Shortcut* find(Ticket ticket, std::uint16_t ingress) {
-    for (std::size_t slot = ticket >> hash_shift;; ++slot) {
-      Shortcut& shortcut = slots_[slot & mask_];
-      if (shortcut.ticket == ticket && shortcut.ingress == ingress) [[likely]]
-        return &shortcut;
-      if (!shortcut.exists()) return nullptr;
-    }
+    const std::size_t slot = ticket >> hash_shift & mask_;
+    Shortcut& first = all_[index_[slot]];
+    if (first.ticket == ticket && first.ingress == ingress) [[likely]]
+      return &first;
+    return index_[slot] != 0 ? find_after(slot, ticket, ingress) : nullptr;
   }
 
-  std::size_t count() const { return count_; }
-  bool is_full() const { return 4 * count() >= mask_; }
+  std::size_t count() const { return all_.size() - 1; }
+  bool is_full() const { return count() == index_.size() / 4; }
 
   /// For a full table that was asked for one more. Where flows outnumber the largest, clearing it each time
   /// would cost more than shortcuts save, and never clearing it would keep those of flows that have ended.
-  bool is_worth_clearing() { return slots_.size() < most_slots || ++refused_ >= 32 * most_slots; }
+  bool is_worth_clearing() { return index_.size() < most_slots || ++refused_ >= 32 * most_slots; }
 
-  /// It must be new, and the table not full.
+  /// It must be new, and the table not full. The others stay where they are.
   void add(const Shortcut& shortcut) {
     std::size_t slot = shortcut.ticket >> hash_shift;
-    while (slots_[slot & mask_].exists()) ++slot;
-    slots_[slot & mask_] = shortcut;
-    ++count_;
+    while (index_[slot & mask_] != 0) ++slot;
+    index_[slot & mask_] = static_cast<std::uint16_t>(all_.size());
+    all_.push_back(shortcut);
   }
 
   /// Forgets all. If it was full, it then has more room, up to a limit.
   void clear(std::size_t ports) {
     const std::size_t least = std::bit_ceil(std::clamp<std::size_t>(16 * ports, 4, most_slots / 4));
-    slots_.assign(is_full() ? std::clamp(2 * slots_.size(), least, most_slots) : slots_.size(), {});
-    mask_ = slots_.size() - 1;
-    count_ = refused_ = 0;
+    index_.assign(is_full() ? std::clamp(2 * index_.size(), least, most_slots) : index_.size(), 0);
+    all_.resize(1);
+    all_.reserve(index_.size() / 4 + 1);
+    mask_ = index_.size() - 1;
+    refused_ = 0;
   }
 
-  template <typename Visit>
-  void for_each(Visit visit) {
-    for (Shortcut& shortcut : slots_) {
-      if (shortcut.exists()) visit(shortcut);
-    }
+  std::span<Shortcut> all() { return std::span(all_).subspan(1); }
+
+  void list_hot_lines(CacheLines& lines) const {
+    lines.add(index_.data(), index_.size() * sizeof index_[0]);
+    lines.add(all_.data() + 1, count() * sizeof(Shortcut));
   }
 
  private:
-  static constexpr int hash_shift = 52;
-  static constexpr std::size_t most_slots = 2048;
+  static constexpr int hash_shift = 51;
+  static constexpr std::size_t most_slots = 8192;
 
-  std::vector<Shortcut> slots_{1};
+  [[gnu::noinline]] Shortcut* find_after(std::size_t slot, Ticket ticket, std::uint16_t ingress) {
+    while (index_[++slot & mask_] != 0) {
+      Shortcut& each = all_[index_[slot & mask_]];
+      if (each.ticket == ticket && each.ingress == ingress) return &each;
+    }
+    return nullptr;
+  }
+
+  std::vector<Shortcut> all_ = std::vector<Shortcut>(1);  // the first matches nothing
+  std::vector<std::uint16_t> index_{0};
   std::size_t mask_ = 0;
-  std::uint32_t count_ = 0;
   std::uint32_t refused_ = 0;
 };
 

@@ -87,14 +87,14 @@ void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet
 }
 
 [[gnu::noinline]] void Switch::ask_for_pause(SharedBuffer::Use& use) {
-  port(use.port).fetch_for_pause();
+  port(use.port).fetch_for_pause(use.priority);
   use.watch();
   use.quiet_until = port(use.port).pause().hold(use.priority);
 }
 
 [[gnu::noinline]] void Switch::resume_if_due(SharedBuffer::Use& use) {
   if (!buffer_.may_resume(use)) return;
-  port(use.port).fetch_for_pause();
+  port(use.port).fetch_for_pause(use.priority);
   use.stop_watching();
   port(use.port).pause().release(use.priority);
 }

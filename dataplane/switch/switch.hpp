@@ -124,6 +124,8 @@ class Switch final : public Node {
     return shortcuts_.count() <= 12 * port_count() ? shortcuts_.count() : 0;
   }
   void list_state(CacheLines& lines);
+  std::size_t most_fronts() const { return (port_count() + 1) / 2; }
+  void list_fronts(std::span<const Event> due);
 
   static void withdraw_if_empty(Port& egress, Priority priority, EgressQueue& waiting) {
     if (!waiting.empty()) return;

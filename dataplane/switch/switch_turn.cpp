@@ -13,14 +13,25 @@ namespace weft {
   constexpr std::uint32_t many_looks = 6;
   has_news_ = true;
   if (std::exchange(packets_looked_at_, 0) >= many_looks) {
-    Port::run_turn<Fetching{.own_lines = 2, .packet_lines = 2}>(*this, sweeper);
+    Port::run_turn<Fetching{.own_lines = 3, .packet_lines = 2}>(*this, sweeper);
   } else {
-    Port::run_turn<Fetching{.own_lines = 2, .packet_lines = 0}>(*this, sweeper);
+    Port::run_turn<Fetching{.own_lines = 3, .packet_lines = 0}>(*this, sweeper);
   }
   if (listed_fronts_ == nullptr || !sweeper.is_long_turn()) return;
   if (shortcuts_to_list() > shortcuts_listed_ + shortcuts_listed_ / 8) [[unlikely]]
     list_state(sweeper.lines_of(number()));
-  std::ranges::transform(queues_of(busiest_), listed_fronts_, &EgressQueue::front_place);
+  list_fronts(sweeper.added_left());
+}
+
+// The ports that are due to be woken are those with a queue.
+void Switch::list_fronts(std::span<const Event> due) {
+  const void** place = listed_fronts_;
+  const void** const end = place + most_fronts();
+  for (const Event& event : due) {
+    if (place != end && event.target->is_port())
+      *place++ = queue(static_cast<const Port*>(event.target)->index(), busiest_).front_place();
+  }
+  std::fill(place, end, this);
 }
 
 [[gnu::flatten]] void Switch::handle(Port& port, Packet* arrived) {
@@ -129,12 +140,13 @@ void Switch::clear_shortcuts() {
 }
 
 void Switch::count_shortcuts() {
-  shortcuts_.for_each([this](Shortcut& way) {
+  for (Shortcut& way : shortcuts_.all()) {
     if (way.sent > 0) way.queue->peak = std::max<Bytes>(way.queue->peak, way.frame_bytes);
+    count_frames_on_wires(way.sent - way.arrived);
     port(way.ingress).count_arrivals(way.priority, way.frame_bytes, std::exchange(way.arrived, 0));
     way.egress->count_departures(way.priority, way.frame_bytes, Packet::says_data(way.ticket),
                                  std::exchange(way.sent, 0));
-  });
+  }
 }
 
 void Switch::update_counters() {
@@ -169,10 +181,9 @@ void Switch::list_hot_lines(CacheLines& lines) {
   }
   buffer_.list_hot_lines(busiest_, lines);
   shortcuts_listed_ = static_cast<std::uint32_t>(shortcuts_to_list());
-  if (shortcuts_listed_ > 0) shortcuts_.for_each([&lines](const Shortcut& way) { lines.add(way); });
+  if (shortcuts_listed_ > 0) shortcuts_.list_hot_lines(lines);
   lines.add(queues_[busiest_].get(), queues_of(busiest_).size_bytes());
-  for (std::size_t i = 0; i < port_count(); ++i) port(i).list_peer_inbox(lines);
-  listed_fronts_ = lines.extend(port_count());
+  listed_fronts_ = lines.extend(most_fronts());
 }
 
 }  // namespace weft

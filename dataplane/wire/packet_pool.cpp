@@ -54,11 +54,16 @@ PacketPool::~PacketPool() {
   for (Slip& slip : slip_slabs_.emplace_back(slab_slips)) spare_slips_.push_back(&slip);
 }
 
-[[gnu::noinline]] Packet& PacketPool::unfold(Slip& slip) {
+[[gnu::noinline]] Packet& PacketPool::write_out(Cargo cargo) {
   Packet& packet = take_spare();
-  slip.write_into(packet);
+  if (cargo.is_signal()) {
+    packet = blank_;
+    cargo.signal().write_into(packet);
+    return packet;
+  }
+  cargo.slip().write_into(packet);
   packet.pool = this;
-  spare_slips_.push_back(&slip);
+  spare_slips_.push_back(&cargo.slip());
   return packet;
 }
 

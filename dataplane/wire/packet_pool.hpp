@@ -49,8 +49,15 @@ class PacketPool : Pinned {
     ++recycled_;
   }
 
-  /// The packet, or a new one in place of the slip.
-  Packet& unfold(Cargo cargo) { return cargo.is_slip() ? unfold(cargo.slip()) : cargo.packet(); }
+  /// So does a signal.
+  Cargo make_signal(PauseSignal signal) {
+    ++made_;
+    return Cargo(signal);
+  }
+  void recycle_signal() { ++recycled_; }
+
+  /// The packet, or a new one in place of what stands in for it.
+  Packet& unfold(Cargo cargo) { return cargo.is_packet() ? cargo.packet() : write_out(cargo); }
 
   /// Where traffic runs one way, slips pile up in one pool while another keeps making more.
   void share_spare_slips(PacketPool& other);
@@ -76,7 +83,7 @@ class PacketPool : Pinned {
 
   void grow();
   void grow_slips();
-  Packet& unfold(Slip& slip);
+  Packet& write_out(Cargo cargo);
   Packet& take_spare() {
     if (spare_ == nullptr) [[unlikely]]
       grow();

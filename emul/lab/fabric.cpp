@@ -217,6 +217,7 @@ PacketLedger Fabric::ledger() const {
   PacketLedger ledger;
   for (const std::unique_ptr<Node>& each : nodes_) {
     if (!time_.runs(each->number())) continue;
+    each->update_counters();
     ledger.delivered += each->packets_consumed();
     ledger.held += each->packets_held() + each->frames_out_less_in();
     for (std::size_t i = 0; i < each->port_count(); ++i) {

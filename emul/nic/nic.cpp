@@ -288,6 +288,7 @@ bool Nic::take_routine(Step step, Port& port, Cargo cargo, Ticket ticket) {
     return false;
   port.count_arrivals(model.priority, model.frame_bytes);
   note_consumed();
+  count_frames_on_wires(-1);
   packets().recycle(slip);
   if (answer.ticket == 0) return true;
   const Priority priority = Packet::priority_in(answer.ticket);

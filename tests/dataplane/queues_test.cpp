@@ -54,11 +54,14 @@ TEST_P(AgendaOf, RunsAWindowInOrderAndKeepsWhatLiesBeyond) {
 
   Agenda agenda;
   int to_add = 2000;
-  const auto take = [&](const Event& event) {
+  const auto take = [&](const Event& event, Agenda::Place next) {
     ASSERT_EQ(std::pair(event.at, event.order), *waiting.begin());
     ASSERT_LE(event.at, end);
     waiting.erase(waiting.begin());
     const Time now = event.at;
+    const Time following = waiting.empty() ? end : std::min(end, waiting.begin()->first);
+    ASSERT_TRUE(agenda.is_clear_until(following - Time(1), next));
+    ASSERT_FALSE(agenda.is_clear_until(following, next));
     for (auto count = random.below(4); count > 0 && to_add > 0; --count, --to_add)
       agenda.add(make(now + Time(1), own_source));
   };
@@ -73,7 +76,7 @@ TEST_P(AgendaOf, RunsAWindowInOrderAndKeepsWhatLiesBeyond) {
   EXPECT_TRUE(waiting.empty() || waiting.begin()->first > end);
 }
 
-INSTANTIATE_TEST_SUITE_P(Sizes, AgendaOf, testing::Values(0, 1, 10, 11, 300, 65'535, 65'536));
+INSTANTIATE_TEST_SUITE_P(Sizes, AgendaOf, testing::Values(0, 1, 10, 11, 255, 256, 65'535, 65'536));
 
 TEST(Slips, ThatAllEndInOnePoolAreUsedAgainByTheOther) {
   PacketPool sender;
