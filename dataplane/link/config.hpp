@@ -35,6 +35,8 @@ struct WatchdogConfig {
   Time detect{};
   Time restore{};
   WatchdogAction action = WatchdogAction::drop;
+
+  bool operator==(const WatchdogConfig&) const = default;
 };
 
 struct PauseConfig {
@@ -54,6 +56,8 @@ struct PauseConfig {
   /// The priorities that this port stops when asked.
   PrioritySet obeyed() const { return enabled && obey ? covered() : 0; }
 
+  bool operator==(const PauseConfig&) const = default;
+
  private:
   PrioritySet covered() const { return per_priority ? priorities : all_priorities; }
 };
@@ -61,6 +65,8 @@ struct PauseConfig {
 struct SchedulingConfig {
   PrioritySet strict = 0;
   std::array<std::uint8_t, priority_count> weights{};
+
+  bool operator==(const SchedulingConfig&) const = default;
 };
 
 }  // namespace weft

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "dataplane/core/counters.hpp"
 #include "dataplane/core/units.hpp"
 
@@ -41,41 +39,6 @@ inline constexpr auto priority_counter_fields = std::to_array<CounterField<Prior
     {"peak_queue_bytes", &PriorityCounters::peak_queue_bytes, "The longest egress queue"},
     {"peak_headroom_bytes", &PriorityCounters::peak_headroom_bytes, "The most headroom in use"},
 });
-
-/// A port's counters for all priorities. Most ports see only one.
-class alignas(64) PriorityTally {
- public:
-  PriorityCounters& operator[](Priority priority) {
-    return priority == first_priority_ ? first_ : other(priority);
-  }
-
-  PriorityCounters read(Priority priority) const {
-    return priority == first_priority_ ? first_ : others_ ? (*others_)[priority] : PriorityCounters{};
-  }
-
-  /// Visits at least those that have counted anything.
-  template <typename Visit>
-  void for_each(Visit visit) const {
-    if (first_priority_ != priority_count) visit(first_priority_, first_);
-    for (Priority priority = 0; others_ && priority < priority_count; ++priority) {
-      if (priority != first_priority_) visit(priority, (*others_)[priority]);
-    }
-  }
-
- private:
-  [[gnu::noinline]] PriorityCounters& other(Priority priority) {
-    if (first_priority_ == priority_count) {
-      first_priority_ = priority;
-      return first_;
-    }
-    if (!others_) others_ = std::make_unique<std::array<PriorityCounters, priority_count>>();
-    return (*others_)[priority];
-  }
-
-  Priority first_priority_ = priority_count;
-  std::unique_ptr<std::array<PriorityCounters, priority_count>> others_;
-  PriorityCounters first_;
-};
 
 struct PortTotals {
   Count tx_packets = 0;

@@ -86,9 +86,10 @@ void PauseControl::update_paused() {
   Time next_expiry = never;
   asked_ = 0;
   for_each_priority(config_.obeyed(), [&](Priority priority) {
-    if (times_[priority].paused_until <= now) return;
+    const Time until = times_.read(priority).paused_until;
+    if (until <= now) return;
     asked_ |= only(priority);
-    next_expiry = std::min(next_expiry, times_[priority].paused_until);
+    next_expiry = std::min(next_expiry, until);
   });
   expiry_.arm(next_expiry);
   if (watchdog_) watchdog_->review();
@@ -104,12 +105,12 @@ void PauseControl::update_paused() {
 }
 
 Time PauseControl::paused_time(Priority priority) const {
-  const Times& own = times_[priority];
+  const Times own = times_.read(priority);
   return own.paused_total + (contains(paused_, priority) ? port_.node().now() - own.paused_since : Time{});
 }
 
 void PauseControl::restart() {
-  for (Times& own : times_) own.paused_until = {};
+  times_.for_each([this](Priority priority, const Times& /*own*/) { times_[priority].paused_until = {}; });
   update_paused();
   announce(holding_);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dataplane/core/clock.hpp"
+#include "dataplane/link/per_priority.hpp"
 #include "dataplane/link/watchdog.hpp"
 #include "dataplane/wire/slip.hpp"
 
@@ -26,7 +27,7 @@ class alignas(64) PauseControl : Pinned {
   void release(Priority priority);
 
   PrioritySet holding() const { return holding_; }
-  Time held_since(Priority priority) const { return times_[priority].held_since; }
+  Time held_since(Priority priority) const { return times_.read(priority).held_since; }
 
   bool frame_due() const { return due_ != 0; }
   /// The frame that is due, with the state as it is now.
@@ -50,11 +51,6 @@ class alignas(64) PauseControl : Pinned {
 
   Time time_of(std::uint16_t quanta) const;
 
-  [[gnu::always_inline]] void fetch(Priority priority) const {
-    for (std::size_t i = 0; i < 3; ++i) fetch_beyond(this, i * CacheLines::line_bytes);
-    __builtin_prefetch(&times_[priority], 1);
-  }
-
  private:
   struct Times {
     Time paused_until{};
@@ -77,7 +73,7 @@ class alignas(64) PauseControl : Pinned {
   MemberAlarm<PauseControl, &PauseControl::update_paused> expiry_;
   MemberAlarm<PauseControl, &PauseControl::refresh> refresh_;
   PauseConfig config_;
-  alignas(sizeof(Times)) std::array<Times, priority_count> times_{};
+  PerPriority<Times> times_;
 };
 
 }  // namespace weft

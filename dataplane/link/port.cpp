@@ -105,8 +105,7 @@ void Port::on_event(void* data) {
 }
 
 [[gnu::flatten, gnu::noinline]] void Port::accept_signal(Cargo cargo) {
-  const PauseSignal signal = cargo.signal();
-  fetch_for_pause(static_cast<Priority>(std::countr_zero(signal.priorities) % priority_count));
+  fetch_for_pause();
   --node_.frames_out_less_in_;
   if (!plain_) [[unlikely]] {
     Packet& frame = node_.packets().unfold(cargo);
@@ -115,7 +114,7 @@ void Port::on_event(void* data) {
   }
   ++totals_.rx_packets;
   totals_.rx_bytes += min_frame_bytes;
-  pause_.receive(signal.header());
+  pause_.receive(cargo.signal().header());
   node_.note_consumed();
   node_.packets().recycle_signal();
 }

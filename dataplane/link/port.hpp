@@ -177,10 +177,12 @@ class alignas(64) Port final : public EventTarget {
   void list_counters(CacheLines& lines) const { lines.add(&priorities_, 1); }
 
   /// Fetches all that a pause frame needs at once, instead of line after line.
-  [[gnu::always_inline]] void fetch_for_pause(Priority priority) const {
+  [[gnu::always_inline]] void fetch_for_pause() const {
+    constexpr std::size_t bytes = sizeof pause_ + sizeof priorities_ + 1;
     __builtin_prefetch(&classifier_);
-    pause_.fetch(priority);
-    for (std::size_t i = 0; i < 3; ++i) fetch_beyond(&priorities_, i * CacheLines::line_bytes);
+#pragma GCC unroll 8
+    for (std::size_t offset = 0; offset < bytes; offset += CacheLines::line_bytes)
+      fetch_beyond(&pause_, offset);
   }
 
  private:
@@ -276,7 +278,7 @@ class alignas(64) Port final : public EventTarget {
   Tap tap_;
   Arbiter arbiter_;
   PauseControl pause_;
-  PriorityTally priorities_;
+  alignas(64) PerPriority<PriorityCounters> priorities_;
   PortTotals totals_;
 };
 

@@ -17,6 +17,8 @@ struct BufferConfig {
   Bytes shared = 0;
   Bytes cell = 1;
   std::optional<Bytes> headroom_pool;
+
+  bool operator==(const BufferConfig&) const = default;
 };
 
 /// What a port may take of the buffer, per priority.
@@ -26,6 +28,8 @@ struct AdmissionConfig {
   std::optional<Bytes> xon;
   Bytes reserve = 0;
   std::optional<Bytes> headroom;
+
+  bool operator==(const AdmissionConfig&) const = default;
 };
 
 /// Where a frame goes whose destination is not in the MAC table.
@@ -35,11 +39,15 @@ struct TrimConfig {
   bool enabled = false;
   Bytes threshold = 0;
   std::uint8_t dscp = 0;
+
+  bool operator==(const TrimConfig&) const = default;
 };
 
 struct ReductionConfig {
   std::uint32_t trees = 0;
   Bytes buffer = 0;  // for each
+
+  bool operator==(const ReductionConfig&) const = default;
 };
 
 /// A switch's settings. Each port has a copy of its own; `buffer`, `mac_ageing` and `flooding` count
@@ -64,6 +72,8 @@ struct SwitchConfig {
   Classifier classifier;
   PauseConfig pause;
   SchedulingConfig scheduling;
+
+  bool operator==(const SwitchConfig&) const = default;
 };
 
 struct SwitchPortConfig {

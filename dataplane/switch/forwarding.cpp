@@ -152,8 +152,7 @@ void Switch::forward(Port& ingress, const NextHop& hop, PacketPtr packet) {
   packet->source_mac = mac();
   packet->destination_mac = hop.mac;
   // On a bridged port the route gives a host's MAC address, and the MAC table says where that is.
-  if (ports_[hop.port].bridged && !configs_[hop.port].trunk)
-    return deliver_by_mac(ingress, std::move(packet));
+  if (ports_[hop.port].bridged && !ports_[hop.port].trunk) return deliver_by_mac(ingress, std::move(packet));
   Port& egress = port(hop.port);
   const Priority priority = packet->priority;
   if (!packet->is_routine() || !contains(ports_[ingress.index()].by_pause, priority) ||
@@ -171,7 +170,7 @@ void Switch::answer_arp(Port& ingress, const Packet& packet) {
   const std::optional<Ipv4> wanted = arp_question(packet);
   if (!wanted) return;
   const bool on_link = settings(ingress.index()).bridged && neighbours_ && neighbours_->contains(*wanted);
-  const bool proxy = !configs_[ingress.index()].trunk && !on_link && routes_.find(*wanted) != nullptr;
+  const bool proxy = !ports_[ingress.index()].trunk && !on_link && routes_.find(*wanted) != nullptr;
   if (proxy || *wanted == address()) enqueue(ingress, arp_reply(*this, packet));
 }
 

@@ -12,6 +12,8 @@ struct RedRamp {
   Bytes min = 0;
   Bytes max = 0;
   double probability = 0;
+
+  bool operator==(const RedRamp&) const = default;
 };
 
 /// Random early detection on a queue's present length, for ECN marks and for WRED drops.
@@ -32,6 +34,8 @@ struct RedProfile : RedRamp {
            (queued > own.max || random.chance(own.probability * static_cast<double>(queued - own.min) /
                                               static_cast<double>(own.max - own.min)));
   }
+
+  bool operator==(const RedProfile&) const = default;
 };
 
 }  // namespace weft

@@ -15,40 +15,48 @@ bool is_ecn_capable(const Packet& packet) { return packet.is_ip() && packet.ip.e
 }  // namespace
 
 Switch::Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
-               std::vector<SwitchPortConfig> ports)
+               const std::vector<SwitchPortConfig>& ports)
     : Node(world, std::move(identity)),
       ports_(ports.size()),
       routes_(random().next()),
       turned_to_(ports.size()) {
   for (const SwitchPortConfig& port : ports) add_port(port.link);
-  configure(config, std::move(ports));
+  configure(config, ports);
 }
 
-void Switch::configure(const SwitchConfig& config, std::vector<SwitchPortConfig> ports) {
+void Switch::configure(const SwitchConfig& config, const std::vector<SwitchPortConfig>& ports) {
   forget_shortcuts();
-  configs_ = std::move(ports);
-  buffer_.configure(config.buffer, configs_);
+  keep_settings(ports);
+  buffer_.configure(config.buffer, ports);
   macs_.set_ageing(config.mac_ageing);
   flooding_ = config.flooding;
-  for (std::size_t i = 0; i < configs_.size(); ++i) copy_settings(i);
-  for (std::size_t i = 0; i < configs_.size(); ++i) {
-    port(i).configure(configs_[i].link);
+  for (std::size_t i = 0; i < ports.size(); ++i) copy_settings(i, ports[i]);
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    port(i).configure(ports[i].link);
     port(i).set_ingress_latency(settings(i).latency);
     port(i).set_scheduling(settings(i).scheduling);
     port(i).pause().configure(settings(i).pause);
   }
 }
 
-void Switch::copy_settings(std::size_t port) {
+void Switch::keep_settings(const std::vector<SwitchPortConfig>& ports) {
+  settings_.clear();
+  settings_of_.clear();
+  for (const SwitchPortConfig& each : ports) {
+    if (settings_.empty() || settings_.front() != each.settings) settings_.push_front(each.settings);
+    settings_of_.push_back(&settings_.front());
+  }
+}
+
+void Switch::copy_settings(std::size_t port, const SwitchPortConfig& own) {
   const SwitchConfig& config = settings(port);
   PortState& state = ports_[port];
-  // Ports that classify alike share one table in the cache.
-  this->port(port).set_classifier(config.classifier == settings(0).classifier ? settings(0).classifier
-                                                                              : config.classifier);
+  this->port(port).set_classifier(config.classifier);
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (queues_[priority]) configure_queue(port, priority);
   }
-  const LinkConfig& link = configs_[port].link;
+  const LinkConfig& link = own.link;
+  state.trunk = own.trunk;
   state.lossless = link.credited() | (link.infiniband ? 0 : config.pause.lossless());
   state.by_pause = without(state.lossless, link.credited());
   state.bridged = config.bridged;
@@ -65,7 +73,7 @@ void Switch::configure_queue(std::size_t port, Priority priority) {
   const SwitchConfig& config = settings(port);
   EgressQueue& waiting = queues_[priority][port];
   waiting.least_marked = config.ecn.covers(priority) ? config.ecn.ramp(priority).min : INT64_MAX;
-  if (configs_[port].link.infiniband) waiting.least_marked = -1;
+  if (this->port(port).link().infiniband) waiting.least_marked = -1;
   waiting.by_ingress = config.virtual_output_queues;
 }
 
@@ -87,14 +95,14 @@ void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet
 }
 
 [[gnu::noinline]] void Switch::ask_for_pause(SharedBuffer::Use& use) {
-  port(use.port).fetch_for_pause(use.priority);
+  port(use.port).fetch_for_pause();
   use.watch();
   use.quiet_until = port(use.port).pause().hold(use.priority);
 }
 
 [[gnu::noinline]] void Switch::resume_if_due(SharedBuffer::Use& use) {
   if (!buffer_.may_resume(use)) return;
-  port(use.port).fetch_for_pause(use.priority);
+  port(use.port).fetch_for_pause();
   use.stop_watching();
   port(use.port).pause().release(use.priority);
 }
@@ -216,7 +224,7 @@ void Switch::note_turn(std::uint16_t ingress, std::uint16_t egress) {
 
 [[gnu::noinline]] void Switch::note_new_turn(std::uint16_t ingress, std::uint16_t egress) {
   if (egress < 64) ports_[ingress].turned_to_first |= 1ULL << egress;
-  if (!configs_[ingress].trunk || !configs_[egress].trunk) return;
+  if (!ports_[ingress].trunk || !ports_[egress].trunk) return;
   std::vector<bool>& seen = turned_to_[ingress];
   if (seen.empty()) seen.resize(ports_.size());
   if (seen[egress]) return;

@@ -28,10 +28,10 @@ struct Turn {
 class Switch final : public Node {
  public:
   Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
-         std::vector<SwitchPortConfig> ports);
+         const std::vector<SwitchPortConfig>& ports);
 
   /// Takes effect at once, under traffic. The number of ports stays.
-  void configure(const SwitchConfig& config, std::vector<SwitchPortConfig> ports);
+  void configure(const SwitchConfig& config, const std::vector<SwitchPortConfig>& ports);
   /// A blocked port neither takes nor floods bridged frames, so that bridges form no loop.
   void set_blocked(std::size_t port, bool blocked) { ports_[port].blocked = blocked; }
   /// Whether the port's peer ranks higher, in some one order of all switches.
@@ -87,6 +87,7 @@ class Switch final : public Node {
     PrioritySet lossless = 0;
     PrioritySet by_pause = 0;  // those of them that have no credits
 
+    bool trunk = false;
     bool bridged = false;
     bool blocked = false;
     bool rising = true;
@@ -104,7 +105,7 @@ class Switch final : public Node {
     return {queues_[priority].get(), queues_[priority] ? port_count() : 0};
   }
 
-  const SwitchConfig& settings(std::size_t port) const { return configs_[port].settings; }
+  const SwitchConfig& settings(std::size_t port) const { return *settings_of_[port]; }
 
   // As port_path.hpp asks.
   template <typename Step>
@@ -168,7 +169,8 @@ class Switch final : public Node {
   std::uint16_t egress_for(const Packet& packet);
   bool marks_congestion(Port& egress, const Packet& packet, Bytes queued);
 
-  void copy_settings(std::size_t port);
+  void keep_settings(const std::vector<SwitchPortConfig>& ports);
+  void copy_settings(std::size_t port, const SwitchPortConfig& own);
   void configure_queue(std::size_t port, Priority priority);
   bool is_lossless(const Packet& packet) const;
   void enqueue(Port& egress, PacketPtr packet);
@@ -207,7 +209,8 @@ class Switch final : public Node {
   std::vector<PortState> ports_;
   Balancer balancer_;
   RouteTable routes_;
-  std::vector<SwitchPortConfig> configs_;
+  std::forward_list<SwitchConfig> settings_;  // neighbours that are alike share theirs
+  std::vector<const SwitchConfig*> settings_of_;
   std::vector<std::vector<bool>> turned_to_;
   Reducer reducer_{[this](std::uint16_t egress, const Packet& like, std::uint64_t operand) {
     send_sum(egress, like, operand);

@@ -6,12 +6,11 @@ namespace weft {
 
 Fabric::Fabric(const Lab& lab, Timekeeper& time)
     : lab_(&lab), time_(time), up_(lab.topology.links().size(), true), routed_up_(up_) {
-  LinkStates open = up_;
-  for (std::uint32_t link = 0; link < open.size(); ++link) open[link] = !is_shut(link);
+  const LinkStates open = open_links();
   std::future<Forwarding> plan;
   if (!lab.infiniband) plan = std::async(time.launch_policy(), [&] { return plan_forwarding(open); });
   make_nodes();
-  apply_shutdowns();
+  apply_shutdowns(open);
   if (lab.infiniband) {
     subnet_ = std::make_unique<Subnet>(*this);
     return;
@@ -70,19 +69,22 @@ void Fabric::configure(const Lab& settings) {
   note_delays();
   for (NodeId host = 0; host < topology().host_count(); ++host) configure_nic(host);
   for (NodeId id = topology().host_count(); id < topology().node_count(); ++id) configure_switch(id);
-  apply_shutdowns();
+  apply_shutdowns(open_links());
   subnet_ ? subnet_->update_policy() : write_tables();
 }
 
-bool Fabric::is_shut(std::uint32_t link) const {
-  return std::ranges::any_of(topology().links()[link].ends, [this](PortId end) {
+LinkStates Fabric::open_links() const {
+  const auto is_shut = [this](PortId end) {
     return !topology().is_host(end.node) && lab_->settings_at(end).shutdown;
-  });
+  };
+  LinkStates open;
+  for (const LinkSpec& link : topology().links()) open.push_back(std::ranges::none_of(link.ends, is_shut));
+  return open;
 }
 
-void Fabric::apply_shutdowns() {
-  for (std::uint32_t link = 0; link < topology().links().size(); ++link) {
-    const bool shut = is_shut(link);
+void Fabric::apply_shutdowns(const LinkStates& open) {
+  for (std::uint32_t link = 0; link < open.size(); ++link) {
+    const bool shut = !open[link];
     if (shut ? !shut_.insert(link).second : shut_.erase(link) == 0) continue;
     set_link(link, !shut);
     routed_up_[link] = !shut;
@@ -100,7 +102,7 @@ void Fabric::configure_switch(NodeId id) {
   for (const auto& [port, wire] : real_wires_) {
     if (port.node == id) fit_to_wire(ports[port.port], wire, config.buffer.cell);
   }
-  switch_at(id).configure(config, std::move(ports));
+  switch_at(id).configure(config, ports);
   switch_at(id).set_balancing(lab_->routing);
 }
 

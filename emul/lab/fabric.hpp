@@ -64,8 +64,9 @@ class Fabric : Pinned {
   void configure_nic(NodeId host);
   void configure_switch(NodeId id);
   /// Takes down the links that a setting shuts, and brings up those that it no longer does.
-  void apply_shutdowns();
-  bool is_shut(std::uint32_t link) const;
+  void apply_shutdowns(const LinkStates& open);
+  /// Those that the settings have not shut down.
+  LinkStates open_links() const;
   Forwarding plan_forwarding(const LinkStates& up) const;
   void write_tables() { write_tables(plan_forwarding(routed_up_)); }
   void write_tables(Forwarding plan);

@@ -76,6 +76,7 @@ std::uint32_t Nic::free_qp_number(std::uint32_t start) const {
 void Nic::detach(QueuePair& qp) {
   constexpr std::size_t closed_kept = 64;
   queue_pairs_.erase(qp.number());
+  recent_numbers_.fill(no_number);
   recent_ = {};
   if (qp.service() != Service::rc || qp.state() != QpState::ready_to_send) return;
   if (closed_.size() == closed_kept) closed_.erase(closed_.begin());
@@ -284,7 +285,8 @@ bool Nic::take_routine(Step step, Port& port, Cargo cargo, Ticket ticket) {
   const KnownModel model = *known;
   Outgoing answer;
   if (!(Packet::says_data(ticket) ? qp->responder().receive_in_stride(slip, answer)
-                                  : !slip.marked && qp->requester().receive_in_stride(slip.psn))) [[unlikely]]
+                                  : !slip.marked && qp->requester().receive_in_stride(step.now(), slip.psn)))
+      [[unlikely]]
     return false;
   port.count_arrivals(model.priority, model.frame_bytes);
   note_consumed();
@@ -292,8 +294,12 @@ bool Nic::take_routine(Step step, Port& port, Cargo cargo, Ticket ticket) {
   packets().recycle(slip);
   if (answer.ticket == 0) return true;
   const Priority priority = Packet::priority_in(answer.ticket);
-  lanes_[priority].push(answer);
-  port.offer_soon(step, *this, priority);
+  if (port.is_free_for(only(priority), step.now()) && step.leap_to(step.now())) {
+    port.launch(step, *this, answer.cargo, answer.ticket, answer.size);
+  } else {
+    lanes_[priority].push(answer);
+    port.offer_soon(step, *this, priority);
+  }
   return true;
 }
 
@@ -305,7 +311,8 @@ bool Nic::send_routine(Step step, Port& port, Priority priority) {
     next = ready.pop();
     if (ready.is_idle()) port.withdraw(priority);
   } else {
-    if (ready.rota.empty() || !ready.rota.front().take_in_stride(step.now(), next)) [[unlikely]]
+    if (ready.rota.empty() || !ready.rota.front().is_queue_pair() ||
+        !static_cast<QueuePair&>(ready.rota.front()).take_in_stride(step.now(), next)) [[unlikely]]
       return false;
     ready.rota.rotate();
   }
@@ -391,14 +398,15 @@ void Nic::deliver(PacketPtr packet) {
 }
 
 QueuePair* Nic::find_queue_pair(std::uint32_t number) {
-  QueuePair* known = recent_[recent_[1].first == number ? 1 : 0].second;
-  return known != nullptr && known->number() == number ? known : look_up_queue_pair(number);
+  const std::size_t place = recent_numbers_[1] == number ? 1 : 0;
+  return recent_numbers_[place] == number ? recent_[place] : look_up_queue_pair(number);
 }
 
 [[gnu::noinline]] QueuePair* Nic::look_up_queue_pair(std::uint32_t number) {
   const auto found = queue_pairs_.find(number);
   if (found == queue_pairs_.end()) return nullptr;
-  recent_ = {*found, recent_[0]};
+  recent_numbers_ = {number, recent_numbers_[0]};
+  recent_ = {found->second, recent_[0]};
   return found->second;
 }
 
@@ -431,14 +439,15 @@ void Nic::list_hot_lines(CacheLines& lines) {
   Node::list_hot_lines(lines);
   uplink_.list_hot_lines(lines);
   uplink_.list_counters(lines);
-  lines.add_range(&next_ip_id_, &config_.interface);
+  lines.add(receive_buffer_);
+  lines.add(config_.ack_every);
   const PrioritySet used = port(0).used();
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (!contains(used, priority)) continue;
     lines.add(lanes_[priority]);
     lines.add(lanes_[priority].frames.front_place(), 1);
   }
-  for (const auto& [number, qp] : recent_) {
+  for (const QueuePair* qp : recent_) {
     if (qp != nullptr) qp->list_hot_lines(lines);
   }
 }

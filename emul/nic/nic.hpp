@@ -184,12 +184,15 @@ class Nic final : public Node {
 
   void forget_headers();
 
+  static constexpr std::uint32_t no_number = UINT32_MAX;
+
   // What every packet touches comes first.
   Port& uplink_;
+  alignas(64) std::unique_ptr<ReceiveBuffer> receive_buffer_;  // once the NIC has been slow
   std::uint16_t next_ip_id_ = 0;
-  std::unique_ptr<ReceiveBuffer> receive_buffer_;  // once the NIC has been slow
-  /// The latest two that packets were for.
-  std::array<std::pair<std::uint32_t, QueuePair*>, 2> recent_{};
+  /// The latest two that packets were for, and their numbers.
+  std::array<std::uint32_t, 2> recent_numbers_{no_number, no_number};
+  std::array<QueuePair*, 2> recent_{};
   NicConfig config_;
   Classifier classifier_;
   std::array<Lane, loop_lane + 1> lanes_;

@@ -5,7 +5,7 @@
 namespace weft {
 
 QueuePair::QueuePair(Nic& nic, std::uint32_t number, Service service, QpUser& user)
-    : Sender(nic),
+    : Sender(nic, true),
       user_(user),
       number_(number),
       service_(service),
@@ -170,9 +170,11 @@ bool QueuePair::accepts(const Packet& packet) const {
 }
 
 void QueuePair::list_hot_lines(CacheLines& lines) const {
-  lines.add(this, 1);
-  lines.add_range(&number_, &attributes_.retry_limit);
-  requester_.list_hot_lines(lines);
+  lines.add(number_);
+  if (!requester_.idle()) {
+    lines.add(this, 1);
+    requester_.list_hot_lines(lines);
+  }
   if (!responder_.has_received()) return;
   responder_.list_hot_lines(lines);
   lines.add(dynamic_cast<const void*>(&user_), 1);
@@ -182,13 +184,6 @@ void QueuePair::list_hot_lines(CacheLines& lines) const {
 Priority QueuePair::priority() const { return nic().lane_for(attributes_.path); }
 
 FlowKey QueuePair::flow_key() const { return {nic().address(), attributes_.path.address, source_port_}; }
-
-[[gnu::flatten]] bool QueuePair::next_in_stride(Outgoing& next) {
-  if (!requester_.is_in_stride()) return false;
-  responder_turn_ = !responder_turn_;
-  next = requester_.next_in_stride();
-  return true;
-}
 
 [[gnu::flatten]] PacketPtr QueuePair::next_packet() {
   PacketPtr packet;

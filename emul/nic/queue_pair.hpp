@@ -22,10 +22,10 @@ struct QpAttributes {
   static constexpr std::uint32_t unlimited = UINT32_MAX;
   static constexpr std::uint32_t max_reads = 128;
 
-  Path path;
-  std::uint32_t remote_qp = 0;
   std::uint32_t mtu = 0;
   Psn send_psn;
+  Path path;
+  std::uint32_t remote_qp = 0;
   std::uint32_t queue_key = 0;
   std::uint16_t partition_index = 0;
   std::uint32_t access = 0;  // a set of Access
@@ -85,6 +85,14 @@ class QueuePair final : public Sender {
 
   bool accepts(const Packet& packet) const;
   void receive(const Packet& packet);
+  /// As take_packet(), for one in stride. For any other it does nothing, and says so.
+  bool take_in_stride(Time now, Outgoing& next) {
+    if (!may_send(now) || !requester_.is_in_stride()) return false;
+    responder_turn_ = !responder_turn_;
+    next = requester_.next_in_stride(nic());
+    pace(now, next.size + frame_gap_bytes);
+    return true;
+  }
   /// Null unless one of its halves may take such slips in stride.
   const KnownModel* recognise(const Slip& slip, bool is_data) {
     KnownModel& known = known_[is_data ? 1 : 0];
@@ -98,10 +106,11 @@ class QueuePair final : public Sender {
   /// Tells the sender's window what has arrived, and the sender what was trimmed.
   void report(const Packet& packet);
   PacketPtr next_packet() override;
-  bool next_in_stride(Outgoing& next) override;
   bool learn(const Packet& model, KnownModel& known) const;
   Priority priority() const override;
-  QpUser& user_;
+
+  // What every packet touches fills a cache line, up to the attributes' path.
+  alignas(64) QpUser& user_;
   std::uint32_t number_;
   Service service_;
   QpState state_ = QpState::reset;

@@ -127,9 +127,11 @@ void Requester::execute_locally() {
 WindowControl* Requester::window() {
   const NicConfig& config = qp_.nic().config();
   if (config.congestion_control != CongestionControl::nscc || qp_.service() != Service::rc) return nullptr;
-  if (!window_)
+  if (!window_) {
     window_ =
         std::make_unique<WindowControl>(config.nscc, qp_.nic().port(0).link().rate, qp_.attributes().mtu);
+    acks_end_ = 0;
+  }
   return window_.get();
 }
 
@@ -160,9 +162,9 @@ void Requester::start_stride(const Work& work, Packet& packet) {
   if (middle_.packet != nullptr) stride_end_ = std::min(work.end - 1, unacknowledged_ + max_outstanding);
 }
 
-Outgoing Requester::next_in_stride() {
+Outgoing Requester::next_in_stride(Nic& nic) {
   const Psn psn = qp_.attributes().send_psn + static_cast<std::int64_t>(next_);
-  const Outgoing slip = qp_.nic().make_slip(middle_, psn, 0, ack_flags(next_ < asked_));
+  const Outgoing slip = nic.make_slip(middle_, psn, 0, ack_flags(next_ < asked_));
   move_to(next_ + 1);
   await_answer();
   return slip;
@@ -246,13 +248,21 @@ std::int32_t Requester::distance_to(Psn psn) const {
   return psn - (qp_.attributes().send_psn + static_cast<std::int64_t>(unacknowledged_));
 }
 
-bool Requester::receive_in_stride(Psn psn) {
+[[gnu::noinline]] bool Requester::start_taking_acks(Sequence end) {
+  if (early_ || window_ || work_.front().request.awaits_data()) return false;
+  acks_end_ = work_.front().end;
+  acks_patience_ = patience();
+  return end < acks_end_;
+}
+
+bool Requester::receive_in_stride(Time now, Psn psn) {
   const std::int32_t ahead = distance_to(psn);
   const Sequence end = unacknowledged_ + ahead + 1;
-  if (ahead < 0 || end > highest_ || early_ || window_ || end >= work_.front().end ||
-      work_.front().request.awaits_data()) [[unlikely]]
+  if (ahead < 0 || end > highest_ || (end >= acks_end_ && !start_taking_acks(end))) [[unlikely]]
     return false;
-  advance(end);
+  note_progress(end);
+  restart_timeout(now, acks_patience_);
+  qp_.wake();
   return true;
 }
 
@@ -271,6 +281,7 @@ void Requester::receive(const Packet& packet) {
     if (!early_)
       early_ = std::make_unique<EarlyPackets>(nic, nic.config().reorder_timeout,
                                               [this](Sequence) { retry_for_missing_response(); });
+    acks_end_ = 0;
     ++nic.counters().rx_out_of_order;
     early_->hold(unacknowledged_ + distance_to(packet.transport.psn), packet);
   }
@@ -384,11 +395,15 @@ bool Requester::acknowledge(Sequence end) {
   return true;
 }
 
-void Requester::advance(Sequence end) {
+void Requester::note_progress(Sequence end) {
   unacknowledged_ = end;
   next_ = std::max(next_, end);
   retries_ = rnr_retries_ = 0;
   recovering_ = false;
+}
+
+void Requester::advance(Sequence end) {
+  note_progress(end);
   restart_timeout();
   if (window_) {
     window_->forget_before(end);
@@ -439,9 +454,15 @@ void Requester::retry() {
   retry();
 }
 
-void Requester::restart_timeout() {
+Time Requester::now() const { return qp_.nic().now(); }
+
+Time Requester::patience() const {
   const Time timeout = qp_.attributes().ack_timeout;
-  timeout_.arm(unacknowledged_ < asked_ && timeout != never ? qp_.nic().now() + timeout + lateness_ : never);
+  return timeout != never ? timeout + lateness_ : never;
+}
+
+void Requester::restart_timeout(Time now, Time patience) {
+  timeout_.arm(unacknowledged_ < asked_ && patience != never ? now + patience : never);
 }
 
 [[gnu::noinline]] void Requester::flush() {

@@ -12,6 +12,7 @@
 
 namespace weft {
 
+class Nic;
 class QueuePair;
 
 /// The sending half of a queue pair: it cuts requests into packets, matches acknowledgements and
@@ -27,24 +28,22 @@ class alignas(64) Requester : Pinned {
   PacketPtr next_packet();
 
   bool is_in_stride() const { return next_ < stride_end_; }
-  Outgoing next_in_stride();
-  void break_stride() { stride_end_ = 0; }
+  Outgoing next_in_stride(Nic& nic);
+  void break_stride() { stride_end_ = acks_end_ = 0; }
   void forget_headers() {
     break_stride();
     middle_ = {};
   }
   void receive(const Packet& packet);
   /// Only an acknowledgement of more of the first message, and not of all.
-  bool receive_in_stride(Psn psn);
+  bool receive_in_stride(Time now, Psn psn);
   void receive_report(const TransportHeader& report);
 
   /// Fails all that is outstanding, and all that the user has queued, as flushed.
   void flush();
   void reset();
   void list_hot_lines(CacheLines& lines) const {
-    if (work_.empty()) return;
-    lines.add_range(this, &sending_);
-    lines.add(&work_.front(), 1);
+    lines.add_range(this, &lateness_);
 
     timeout_.list_hot_lines(lines);
   }
@@ -80,6 +79,9 @@ class alignas(64) Requester : Pinned {
   std::uint8_t ack_flags(bool must_ask);
   void start_stride(const Work& work, Packet& packet);
   void lose_place();
+  /// Returns whether an acknowledgement up to `end` is in stride.
+  bool start_taking_acks(Sequence end);
+  void note_progress(Sequence end);
 
   /// These return false if the packet has passed a response that is still to come.
   bool receive_in_turn(const Packet& packet);
@@ -94,12 +96,17 @@ class alignas(64) Requester : Pinned {
   void go_back();
   void retry();
   void retry_for_missing_response();
-  void restart_timeout();
+  Time patience() const;
+  void restart_timeout() { restart_timeout(now(), patience()); }
+  void restart_timeout(Time now, Time patience);
+  Time now() const;
 
   // What every packet touches comes first.
   QueuePair& qp_;
   SlipModel middle_;
   Sequence stride_end_ = 0;
+  Sequence acks_end_ = 0;  // as `stride_end_`, for acknowledgements
+  Time acks_patience_{};   // as long as that holds
   Sequence unacknowledged_ = 0;
   Sequence next_ = 0;
   Sequence highest_ = 0;  // one past the furthest ever sent
@@ -108,9 +115,10 @@ class alignas(64) Requester : Pinned {
   bool recovering_ = false;
   std::uint32_t retries_ = 0;  // both since the last progress
   std::uint32_t rnr_retries_ = 0;
+  Timer timeout_;
+
   /// Real timers are coarse. Without this, senders that lost packets together would retry in step for ever.
   Time lateness_{};
-  Timer timeout_;
   std::unique_ptr<EarlyPackets> early_;
   std::unique_ptr<WindowControl> window_;
   std::deque<Work> work_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "dataplane/core/cache_lines.hpp"
 #include "dataplane/core/pinned.hpp"
@@ -94,7 +94,7 @@ class alignas(64) Responder : Pinned {
   Family in_progress_ = Family::unknown;
   Segment target_;  // of the write in progress
 
-  std::deque<Response> responses_;
+  std::list<Response> responses_;  // unlike a deque, it takes no memory while empty
   Psn message_start_;
   std::optional<ReceiveRequest> receive_;
   WriteBehind incoming_;

@@ -5,7 +5,8 @@
 
 namespace weft {
 
-Sender::Sender(Nic& nic) : nic_(nic), pacer_(nic.clock(), [this] { join_rota(); }) {}
+Sender::Sender(Nic& nic, bool is_queue_pair)
+    : nic_(nic), is_queue_pair_(is_queue_pair), pacer_(nic.clock(), [this] { join_rota(); }) {}
 
 Sender::~Sender() {
   if (on_rota_) nic_.remove_from_rota(*this);
@@ -25,18 +26,12 @@ void Sender::join_rota() {
 }
 
 PacketPtr Sender::take_packet() {
-  const bool early = nic_.now() < next_send_;
+  const bool early = !may_send(nic_.now());
   if (early) pacer_.arm(next_send_);
   PacketPtr packet = early ? nullptr : next_packet();
   on_rota_ = packet != nullptr;
   if (packet) pace(nic_.now(), packet->wire_bytes());
   return packet;
-}
-
-bool Sender::take_in_stride(Time now, Outgoing& next) {
-  if (now < next_send_ || !next_in_stride(next)) return false;
-  pace(now, next.size + frame_gap_bytes);
-  return true;
 }
 
 void Sender::pace(Time now, Bytes wire_bytes) {

@@ -5,7 +5,6 @@
 
 #include "dataplane/wire/packet.hpp"
 #include "emul/nic/dcqcn.hpp"
-#include "emul/nic/stride.hpp"
 
 namespace weft {
 
@@ -17,8 +16,8 @@ class alignas(64) Sender : Pinned {
  public:
   /// Null when it has to wait. It then leaves the rota until it is ready again.
   PacketPtr take_packet();
-  /// The same for one in stride. For any other it does nothing, and says so.
-  bool take_in_stride(Time now, Outgoing& next);
+  /// Otherwise it is a kernel's.
+  bool is_queue_pair() const { return is_queue_pair_; }
   /// The rate that congestion control allows, if it has cut it.
   std::optional<Rate> allowed_rate() const;
 
@@ -33,7 +32,7 @@ class alignas(64) Sender : Pinned {
   void set_label(std::string label) { label_ = std::move(label); }
 
  protected:
-  explicit Sender(Nic& nic);
+  explicit Sender(Nic& nic, bool is_queue_pair = false);
   ~Sender();
 
   /// It may have a packet now.
@@ -43,21 +42,24 @@ class alignas(64) Sender : Pinned {
     limited_ = limit.has_value();
   }
   void forget_congestion() { control_.reset(); }
+  bool may_send(Time now) const { return now >= next_send_; }
+  /// Notes a packet that leaves now.
+  void pace(Time now, Bytes wire_bytes);
 
  private:
   friend class Rota;
 
   virtual PacketPtr next_packet() = 0;
-  virtual bool next_in_stride(Outgoing& /*next*/) { return false; }
+
   virtual Priority priority() const = 0;
   Time gap_after(Bytes wire_bytes) const;
-  void pace(Time now, Bytes wire_bytes);
 
   // What every packet touches comes first.
   Nic& nic_;
   Sender* next_on_rota_ = nullptr;
   bool on_rota_ = false;
   bool limited_ = false;
+  bool is_queue_pair_;
   Time last_send_{};  // when the last packet was due
   Bytes last_bytes_ = 0;
   Time next_send_{};

@@ -24,9 +24,9 @@ void address_by_lid(QueuePair& qp, const Nic& peer) {
 }
 
 void prepare(QueuePair& qp, const QueuePair& peer, const FlowSpec& flow, bool sends) {
-  QpAttributes attributes{.path = {.address = peer.nic().address()},
+  QpAttributes attributes{.mtu = static_cast<std::uint32_t>(mtu_between(qp.nic(), peer.nic())),
+                          .path = {.address = peer.nic().address()},
                           .remote_qp = peer.number(),
-                          .mtu = static_cast<std::uint32_t>(mtu_between(qp.nic(), peer.nic())),
                           .access = static_cast<std::uint32_t>(Access::remote_write),
                           .ack_timeout = qp.nic().config().ack_timeout};
   if (flow.dscp) attributes.path.traffic_class = *flow.dscp << 2 | static_cast<int>(Ecn::capable_0);

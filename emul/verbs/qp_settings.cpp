@@ -88,10 +88,9 @@ ib_uverbs_query_qp_resp with_change(ib_uverbs_query_qp_resp settings, const ib_u
 QpAttributes attributes_for(const ib_uverbs_query_qp_resp& settings) {
   constexpr std::uint8_t retry_for_ever = 7;
   return {
-
-      .remote_qp = settings.dest_qp_num,
       .mtu = 128U << settings.path_mtu,
       .send_psn = Psn(settings.sq_psn),
+      .remote_qp = settings.dest_qp_num,
       .queue_key = settings.qkey,
       .partition_index = settings.pkey_index,
       .access = settings.qp_access_flags,
