@@ -50,6 +50,7 @@ class Agenda : Pinned {
       const Event* event = head_;
       if (later(posted, *event)) {
         ++head_;
+        ++added_run_;
       } else {
         ++next;
         before();
@@ -63,6 +64,9 @@ class Agenda : Pinned {
       other(*event, next);
     }
   }
+
+  /// In all windows.
+  std::uint64_t added_run() const { return added_run_; }
 
   /// What lies beyond the window, of the posted in the order of their places.
   std::span<const Posting* const> posted_left() const { return {left_.data(), left_count_}; }
@@ -81,6 +85,8 @@ class Agenda : Pinned {
   Event* tail_ = nullptr;
   Event* lowest_ = nullptr;
   Event* highest_ = nullptr;
+
+  std::uint64_t added_run_ = 0;
 
   Time start_{};
   Time end_{};

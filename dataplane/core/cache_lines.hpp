@@ -41,14 +41,11 @@ class CacheLines {
   /// Adds places for lines that change often. They last until clear() or the next addition.
   const void** extend(std::size_t count) {
     size_ += count;
-    lines_.resize(size_ + widest_read - 1);
+    if (lines_.size() < size_ + widest_read) lines_.resize(size_ + size_ / 2 + 4 * widest_read);
     return &lines_[size_ - count];
   }
 
-  void clear() {
-    lines_.clear();
-    size_ = 0;
-  }
+  void clear() { size_ = 0; }
 
   std::size_t size() const { return size_; }
   const void* const* data() const { return lines_.data(); }

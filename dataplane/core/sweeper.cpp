@@ -11,6 +11,7 @@ void TurnTaker::take_turn(Sweeper& sweeper) {
 void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
   inboxes_.resize(sides.size());
   seats_.resize(sides.size());
+  far_.resize(sides.size());
   for (std::vector<Time>& groups : group_earliest_) groups.assign(sides.size() / group_size + 1, never);
   for (std::size_t node = 0; node < sides.size(); ++node)
     inboxes_[node].group_earliest = &group_earliest_[sides[node]][node / group_size];
@@ -21,24 +22,27 @@ void Sweeper::set_sides(const std::vector<std::uint8_t>& sides) {
   const Posting event{{at, order, target, data}, ticket};
   *inbox.group_earliest = std::min(*inbox.group_earliest, at);
   if (at > horizon_) {
-    Seat& seat = seat_of(inbox);
-    seat.far.push_back(event);
-    std::ranges::push_heap(seat.far, later);
-    seat.earliest_far = seat.far.front().at;
+    std::vector<Posting>& far = far_of(inbox);
+    far.push_back(event);
+    std::ranges::push_heap(far, later);
+    seat_of(inbox).earliest_far = far.front().at;
     return;
   }
   append(event, inbox);
 }
 
+[[gnu::noinline]] void Sweeper::enlarge(Inbox& inbox) {
+  next_event_ = last_event_ = nullptr;  // they may point into this inbox
+  const std::size_t room = std::max<std::size_t>(8, 2 * inbox.count());
+  auto larger = std::make_unique_for_overwrite<Posting[]>(room);
+  inbox.end = std::copy(inbox.events.get(), inbox.end, larger.get());
+  inbox.limit = larger.get() + room;
+  inbox.events = std::move(larger);
+}
+
 void Sweeper::append(const Posting& event, Inbox& inbox) {
-  if (inbox.end == inbox.limit) [[unlikely]] {
-    next_event_ = last_event_ = nullptr;  // they may point into this inbox
-    const std::size_t room = std::max<std::size_t>(8, 2 * inbox.count());
-    auto larger = std::make_unique_for_overwrite<Posting[]>(room);
-    inbox.end = std::copy(inbox.events.get(), inbox.end, larger.get());
-    inbox.limit = larger.get() + room;
-    inbox.events = std::move(larger);
-  }
+  if (inbox.end == inbox.limit) [[unlikely]]
+    enlarge(inbox);
   inbox.end++->assign(event, event.ticket);
 }
 
@@ -57,17 +61,30 @@ void Sweeper::keep_left(Inbox& inbox, Time earliest) {
 }
 
 [[gnu::noinline]] void Sweeper::take_far(Seat& seat, Inbox& inbox) {
+  std::vector<Posting>& far = far_of(inbox);
   while (seat.earliest_far <= end_) {
-    std::ranges::pop_heap(seat.far, later);
-    append(seat.far.back(), inbox);
-    seat.far.pop_back();
-    seat.earliest_far = seat.far.empty() ? never : seat.far.front().at;
+    std::ranges::pop_heap(far, later);
+    append(far.back(), inbox);
+    far.pop_back();
+    seat.earliest_far = far.empty() ? never : far.front().at;
   }
+}
+
+// Seldom enough to cost next to nothing.
+[[gnu::noinline]] void Sweeper::list_hot_lines(Seat& seat) {
+  constexpr std::int64_t events_per_line = 16;
+  seat.lines.clear();
+  seat.taker->list_hot_lines(seat.lines);
+  seat.events_until_listing = events_per_line * static_cast<std::int64_t>(seat.lines.size());
 }
 
 void Sweeper::plan_fetches(std::size_t turn) {
   long_turn_ = std::exchange(next_is_long_, false);
-  if (turn + 1 >= due_.size()) return;
+  if (turn + 1 >= due_.size()) {
+    next_line_ = last_line_ = nullptr;
+    next_event_ = last_event_ = nullptr;
+    return;
+  }
   const Inbox& next = *due_[turn + 1];
   const CacheLines& lines = seat_of(next).lines;
   next_is_long_ = lines.size() <= most_lines_per_event * next.count();
@@ -102,7 +119,7 @@ void Sweeper::find_due(int side) {
   }
 }
 
-void Sweeper::run(int side, Time start, Time end) {
+[[gnu::flatten]] void Sweeper::run(int side, Time start, Time end) {
   agenda_.set_window(start, end);
   end_ = end;
   horizon_ = end + 3 * (end - start) + std::chrono::microseconds(2);
@@ -113,8 +130,11 @@ void Sweeper::run(int side, Time start, Time end) {
     plan_fetches(i);
     if (seat.earliest_far <= end_) take_far(seat, inbox);
     agenda_.load({inbox.events.get(), inbox.end});
+    const std::size_t due = inbox.count() - agenda_.posted_left().size();
+    events_run_ += due;
     now_ = latest_run_;
     seat.taker->take_turn(*this);
+    if ((seat.events_until_listing -= static_cast<std::int64_t>(due)) < 0) list_hot_lines(seat);
     keep_left(inbox, seat.earliest_far);
     latest_run_ = std::max(latest_run_, now_);
   }

@@ -25,6 +25,8 @@ class TurnTaker : Pinned {
  public:
   /// Calls Sweeper::run_turn(). A node that knows its own events can run them without a virtual call each.
   virtual void take_turn(Sweeper& sweeper);
+  /// Called now and then, at the end of a turn.
+  virtual void list_hot_lines(CacheLines& /*lines*/) {}
 
  protected:
   ~TurnTaker() = default;
@@ -76,7 +78,6 @@ class Sweeper : Pinned {
   /// Takes each node's side, 0 or 1.
   void set_sides(const std::vector<std::uint8_t>& sides);
   void seat(std::uint32_t node, TurnTaker& taker) { seats_[node].taker = &taker; }
-  CacheLines& lines_of(std::uint32_t node) { return seats_[node].lines; }
 
   void push(const Event& event, std::uint32_t node) {
     &inboxes_[node] == running_&& event.at <= horizon_ ? agenda_.add(event) : post({event, 0}, node);
@@ -100,11 +101,13 @@ class Sweeper : Pinned {
 
   /// Whether the running node had enough to do that it paid to fetch all its state.
   bool is_long_turn() const { return long_turn_; }
+  /// Its hot lines have changed.
+  void list_again() { seat_of(*running_).events_until_listing = 0; }
 
   /// At the end of a turn: what the node has scheduled for itself that lies beyond the window.
   std::span<const Event> added_left() const { return agenda_.added_left(); }
 
-  std::uint64_t events_run() const { return events_run_; }
+  std::uint64_t events_run() const { return events_run_ + agenda_.added_run(); }
   Time latest_run() const { return latest_run_; }
 
  private:
@@ -122,21 +125,21 @@ class Sweeper : Pinned {
   };
 
   /// What only the node's own turn needs.
-  struct alignas(128) Seat {
+  struct alignas(64) Seat {
     Time earliest_far = never;
     TurnTaker* taker = nullptr;
+    std::int64_t events_until_listing = 24;
     CacheLines lines;
-    std::vector<Posting> far;  // a heap
   };
 
   Seat& seat_of(const Inbox& inbox) { return seats_[&inbox - inboxes_.data()]; }
 
-  template <Fetching fetching>
-  [[gnu::always_inline]] void fetch_lines() {
-    static_assert(fetching.own_lines <= CacheLines::widest_read);
-    const void* const* lines = next_line_;
-    next_line_ = lines + fetching.own_lines;
-    for (int i = 0; i < fetching.own_lines; ++i) __builtin_prefetch(lines[i], 1);
+  template <int count>
+  [[gnu::always_inline]] static void fetch_lines(const void* const*& lines) {
+    static_assert(count <= CacheLines::widest_read);
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i) __builtin_prefetch(lines[i], 1);
+    lines += count;
     __builtin_prefetch(lines + 16);
   }
 
@@ -160,11 +163,14 @@ class Sweeper : Pinned {
 
   void post_slowly(Time at, std::uint64_t order, EventTarget* target, void* data, std::uint64_t ticket,
                    Inbox& inbox);
+  void enlarge(Inbox& inbox);
   void append(const Posting& event, Inbox& inbox);
   void find_due(int side);
   /// For the next two turns.
   void plan_fetches(std::size_t turn);
+  std::vector<Posting>& far_of(const Inbox& inbox) { return far_[&inbox - inboxes_.data()]; }
   void take_far(Seat& seat, Inbox& inbox);
+  static void list_hot_lines(Seat& seat);
   void keep_left(Inbox& inbox, Time earliest);
 
   Time& now_;
@@ -183,6 +189,7 @@ class Sweeper : Pinned {
   std::array<std::vector<Time>, 2> group_earliest_;
   std::vector<Inbox*> due_;
   std::vector<Seat> seats_;
+  std::vector<std::vector<Posting>> far_;  // a heap for each node
   Time latest_run_{};
   bool long_turn_ = false;
   bool next_is_long_ = false;
@@ -191,31 +198,27 @@ class Sweeper : Pinned {
 
 template <Fetching fetching, typename Ticketed, typename Other>
 void Sweeper::run_turn(Ticketed ticketed, Other other) {
+  const void* const* line = next_line_;
   const auto* event_line = reinterpret_cast<const char*>(next_event_);
-  const auto* const events_end = reinterpret_cast<const char*>(last_event_);
-  const auto fetch_events = [&] {
-    __builtin_prefetch(event_line);
-    event_line += event_line < events_end ? CacheLines::line_bytes : 0;
-  };
   while (fetching.packet_lines == 1 && next_event_ != last_event_) fetch_packet<fetching>();
   agenda_.run(
       [&] {
-        if (next_line_ < last_line_) {
-          fetch_lines<fetching>();
-          if (fetching.packet_lines == 0) fetch_events();
+        if (line < last_line_) {
+          fetch_lines<fetching.own_lines>(line);
+        } else if (fetching.packet_lines == 0 && event_line < reinterpret_cast<const char*>(last_event_)) {
+          for (int i = 0; i < 2; ++i) fetch_beyond(event_line, i * CacheLines::line_bytes);
+          event_line += 2 * CacheLines::line_bytes;
         }
         if (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
       },
-      [&](const Posting& event, Agenda::Place next) {
-        ++events_run_;
-        ticketed(Step(*this, event.at, next), event);
-      },
+      [&](const Posting& event, Agenda::Place next) { ticketed(Step(*this, event.at, next), event); },
       [&](const Event& event, Agenda::Place next) {
-        ++events_run_;
         other(Step(*this, event.at, next), *event.target, event.data);
       });
-  while (fetching.packet_lines == 0 && event_line < events_end) fetch_events();
-  while (next_line_ < last_line_) fetch_lines<Fetching{CacheLines::widest_read}>();
+  for (; fetching.packet_lines == 0 && event_line < reinterpret_cast<const char*>(last_event_);
+       event_line += CacheLines::line_bytes)
+    __builtin_prefetch(event_line);
+  while (line < last_line_) fetch_lines<CacheLines::widest_read>(line);
   while (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
 }
 

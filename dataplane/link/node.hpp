@@ -66,7 +66,7 @@ class alignas(64) Node : public TurnTaker {
   virtual void discard_queue(Port& /*port*/, Priority /*lane*/) {}
   /// Sends a packet of the node's management agent: out of a given port, or else by its LID.
   virtual void send_management(PacketPtr packet, Port* /*egress*/) { consume(std::move(packet)); }
-  virtual void list_hot_lines(CacheLines& lines) { lines.add(this, 1); }
+  void list_hot_lines(CacheLines& lines) override { lines.add(this, 1); }
   /// Counts the packets in the node's queues.
   virtual Count packets_held() const = 0;
 

@@ -162,6 +162,7 @@ class alignas(64) Port final : public EventTarget {
   PortTotals& tally() { return totals_; }
   const PortTotals& tally() const { return totals_; }
   PriorityCounters& tally(Priority priority) { return priorities_[priority]; }
+  PriorityCounters tally(Priority priority) const { return priorities_.read(priority); }
 
   /// The longest that frames keep arriving after this port has begun to send a pause frame.
   Time reaction_time() const { return round_trip_ + ingress_latency_; }

@@ -57,7 +57,8 @@ template <typename Step, typename Owner>
 void Port::serve(Step step, Owner& owner) {
   unsigned ready = without(backlog_, stopped_);
   do {
-    if (!plain_ || pause_due_ || ready == 0 || (ready & (ready - 1)) != 0 ||
+    // The second test fails unless just one priority is ready.
+    if (!none_of(!plain_, pause_due_) || (ready ^ (ready - 1)) <= ready - 1 ||
         !owner.send_routine(step, *this, static_cast<Priority>(std::countr_zero(ready)))) [[unlikely]]
       return serve_with_care();
     ready = without(backlog_, stopped_);

@@ -95,7 +95,9 @@ class alignas(64) EgressQueue {
   void push(Waiting added, Bytes size, std::uint16_t ingress) {
     bytes_ += size;
     peak = greater(peak, bytes_);
-    by_ingress ? push_separate(added, ingress) : common_.push(added);
+    if (by_ingress) [[unlikely]]
+      return push_separate(added, ingress);
+    common_.push(added);
   }
 
   [[gnu::noinline]] void push_separate(Waiting added, std::uint16_t ingress) {

@@ -1,7 +1,6 @@
 #include "dataplane/switch/shared_buffer.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace weft {
@@ -11,6 +10,7 @@ void SharedBuffer::configure(const BufferConfig& buffer, std::span<const SwitchP
   cell_ = buffer.cell;
   per_cell_ = (Bytes{1} << cell_shift) / cell_ + 1;
   shared_ = plan_.shared;
+  half_shared_ = shared_ / 2;
   headroom_pool_ = plan_.headroom_pool;
   limits_.clear();
   limits_.reserve(ports.size());
@@ -24,14 +24,13 @@ void SharedBuffer::configure(const BufferConfig& buffer, std::span<const SwitchP
                         .xoff = xoff,
                         .xon = std::max(Bytes{0}, config.xon.value_or(xoff - resume_gap)),
                         .alpha = config.alpha,
-                        .headroom = plan_.ports[port].headroom,
-                        .alpha_shift = config.alpha > 0x1p-62 ? std::max(0, -std::ilogb(config.alpha)) : 63};
+                        .headroom = plan_.ports[port].headroom};
     if (limits_.empty() || limits_.back() != limits) limits_.push_back(limits);
     limits_of_[port] = &limits_.back();
     for (Priority priority = 0; priority < priority_count; ++priority) {
       if (!uses_[priority].empty()) {
         Use& each = uses_[priority][port];
-        each.limits = limits_of_[port];
+        set_limits(each);
         each.quiet_until = Time::min();
         if (each.watched_from >= 0) each.watch();
       }
@@ -43,13 +42,23 @@ void SharedBuffer::configure(const BufferConfig& buffer, std::span<const SwitchP
 [[gnu::noinline]] void SharedBuffer::open_accounts(Priority priority) {
   uses_[priority].reserve(limits_of_.size());
   for (std::size_t port = 0; port < limits_of_.size(); ++port)
-    uses_[priority].push_back(
-        {.limits = limits_of_[port], .port = static_cast<std::uint16_t>(port), .priority = priority});
+    set_limits(
+        uses_[priority].emplace_back(Use{.port = static_cast<std::uint16_t>(port), .priority = priority}));
 }
 
-void SharedBuffer::list_hot_lines(Priority priority, CacheLines& lines) const {
+void SharedBuffer::set_limits(Use& use) const {
+  const Limits& limits = *(use.limits = limits_of_[use.port]);
+  use.ample = std::min(half_shared_, limits.xoff != Limits::dynamic
+                                         ? limits.xoff
+                                         : limits.reserve + dynamic_limit(limits, half_shared_));
+}
+
+void SharedBuffer::list_hot_lines(CacheLines& lines) const {
   lines.add_range(this, &cell_);
   lines.add(limits_.data(), limits_.size() * sizeof(Limits));
+}
+
+void SharedBuffer::list_accounts(Priority priority, CacheLines& lines) const {
   lines.add(uses_[priority].data(), uses_[priority].size() * sizeof(Use));
 }
 

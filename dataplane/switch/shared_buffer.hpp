@@ -45,7 +45,6 @@ class SharedBuffer {
     Bytes xon = 0;  // if XOFF is fixed
     double alpha = 0;
     Bytes headroom = 0;
-    int alpha_shift = 0;  // alpha is at least 2 to the minus this
 
     bool operator==(const Limits&) const = default;
   };
@@ -61,6 +60,8 @@ class SharedBuffer {
     /// The peer cannot be resumed while the total is above this. It is negative unless a pause awaits its
     /// end.
     Bytes watched_from = -1;
+    /// Any total up to this fits while half of the pool is free.
+    Bytes ample = 0;
     std::uint16_t port = 0;
     Priority priority = 0;
 
@@ -84,15 +85,15 @@ class SharedBuffer {
 
   /// Whether a frame with this charge would be admitted without a pause.
   bool fits(const Use& use, Bytes size) const {
+    if (use.total + size <= use.ample && shared_used_ <= half_shared_) [[likely]]
+      return true;
     const Limits& limits = *use.limits;
-    const auto beyond_reserve = [&] { return use.below_xoff() + size - limits.reserve; };
+    const Bytes beyond_reserve = use.below_xoff() + size - limits.reserve;
     if (shared_used_ + size > shared_) [[unlikely]] {
-      if (beyond_reserve() > 0 && shared_used_ + std::min(size, beyond_reserve()) > shared_) return false;
+      if (beyond_reserve > 0 && shared_used_ + std::min(size, beyond_reserve) > shared_) return false;
     }
-    if (limits.xoff != Limits::dynamic) return use.total + size <= limits.xoff;
-    // The first test only saves the second's arithmetic.
-    return beyond_reserve() < (shared_ - shared_used_) >> limits.alpha_shift ||
-           beyond_reserve() <= greater(0, dynamic_limit(limits, shared_used_));
+    return limits.xoff != Limits::dynamic ? use.total + size <= limits.xoff
+                                          : beyond_reserve <= greater(0, dynamic_limit(limits, shared_used_));
   }
 
   /// For a charge that fits.
@@ -157,7 +158,9 @@ class SharedBuffer {
   Bytes charge_for(Bytes frame) const { return ((frame + cell_ - 1) * per_cell_ >> cell_shift) * cell_; }
   Bytes shared_in_use() const { return shared_used_; }
 
-  void list_hot_lines(Priority priority, CacheLines& lines) const;
+  /// All but the accounts.
+  void list_hot_lines(CacheLines& lines) const;
+  void list_accounts(Priority priority, CacheLines& lines) const;
 
  private:
   /// How far XON lies below XOFF, unless it is set.
@@ -166,6 +169,7 @@ class SharedBuffer {
   static constexpr int cell_shift = 40;
 
   void open_accounts(Priority priority);
+  void set_limits(Use& use) const;
   std::size_t place(std::size_t port, Priority priority) const { return priority * limits_of_.size() + port; }
   const Limits& limits_of(std::size_t port) const { return *limits_of_[port]; }
   Bytes dynamic_limit(const Limits& limits, Bytes shared_used) const {
@@ -178,6 +182,7 @@ class SharedBuffer {
   }
 
   Bytes shared_ = 0;
+  Bytes half_shared_ = 0;
   Bytes shared_used_ = 0;
   Bytes headroom_pool_ = 0;
   Bytes headroom_used_ = 0;

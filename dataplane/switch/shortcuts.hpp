@@ -27,6 +27,11 @@ struct alignas(64) Shortcut {
   std::uint16_t ingress = Packet::no_port;
   Priority priority = 0;
   PrioritySet priority_bit = 0;
+  std::uint16_t arrived_at_listing = 0;  // the low bits
+
+  bool matches(Ticket its_ticket, std::uint16_t its_ingress) const {
+    return ((ticket ^ its_ticket) | static_cast<std::uint16_t>(ingress ^ its_ingress)) == 0;
+  }
 
   /// With one hop less to live.
   Ticket onward() const { return ticket - 1; }
@@ -50,7 +55,7 @@ class Shortcuts {
   Shortcut* find(Ticket ticket, std::uint16_t ingress) {
     const std::size_t slot = ticket >> hash_shift & mask_;
     Shortcut& first = all_[index_[slot]];
-    if (first.ticket == ticket && first.ingress == ingress) [[likely]]
+    if (first.matches(ticket, ingress)) [[likely]]
       return &first;
     return index_[slot] != 0 ? find_after(slot, ticket, ingress) : nullptr;
   }
@@ -82,10 +87,7 @@ class Shortcuts {
 
   std::span<Shortcut> all() { return std::span(all_).subspan(1); }
 
-  void list_hot_lines(CacheLines& lines) const {
-    lines.add(index_.data(), index_.size() * sizeof index_[0]);
-    lines.add(all_.data() + 1, count() * sizeof(Shortcut));
-  }
+  void list_index(CacheLines& lines) const { lines.add(index_.data(), index_.size() * sizeof index_[0]); }
 
  private:
   static constexpr int hash_shift = 51;
@@ -94,7 +96,7 @@ class Shortcuts {
   [[gnu::noinline]] Shortcut* find_after(std::size_t slot, Ticket ticket, std::uint16_t ingress) {
     while (index_[++slot & mask_] != 0) {
       Shortcut& each = all_[index_[slot & mask_]];
-      if (each.ticket == ticket && each.ingress == ingress) return &each;
+      if (each.matches(ticket, ingress)) return &each;
     }
     return nullptr;
   }

@@ -24,7 +24,7 @@ struct Turn {
 /// On InfiniBand, a lane's credits take the shared buffer's place.
 ///
 /// Forwarding is in forwarding.cpp and lid_forwarding.cpp, what follows it in switch.cpp, and the shortcuts
-/// past both in switch_turn.cpp.
+/// past both in switch_turn.cpp. hot_lines.cpp tells a Sweeper what to fetch.
 class Switch final : public Node {
  public:
   Switch(World& world, NodeIdentity identity, const SwitchConfig& config,
@@ -120,11 +120,8 @@ class Switch final : public Node {
   void add_shortcut(Port& ingress, Port& egress, const Packet& packet);
   void clear_shortcuts();
   void count_shortcuts();
-  /// Of more than a few for each port, a turn would use few.
-  std::size_t shortcuts_to_list() const {
-    return shortcuts_.count() <= 12 * port_count() ? shortcuts_.count() : 0;
-  }
-  void list_state(CacheLines& lines);
+  void list_ports(CacheLines& lines);
+  void list_shortcuts(CacheLines& lines);
   std::size_t most_fronts() const { return (port_count() + 1) / 2; }
   void list_fronts(std::span<const Event> due);
 
@@ -194,12 +191,14 @@ class Switch final : public Node {
   bool picks_for_mark(Port& egress, Priority priority, Bytes queued);
   void release(const Port& egress, const Packet& packet);
 
+  /// In one turn. They show that most packets take no shortcut.
+  static constexpr std::uint32_t many_looks = 6;
   inline static const EgressQueue never_used_;
 
   std::array<std::unique_ptr<EgressQueue[]>, priority_count> queues_;  // few priorities ever need theirs
   /// Where the fronts of the busiest priority's queues are among the hot lines.
   const void** listed_fronts_ = nullptr;
-  std::uint32_t shortcuts_listed_ = 0;
+  std::uint32_t shortcuts_unlisted_ = 0;
   Priority busiest_ = 0;
   PrioritySet ever_seen_ = 0;
   bool has_news_ = false;                // for update_counters()

@@ -10,28 +10,15 @@ namespace weft {
 
 // A shortcut's whole way is compiled into this, with all that is rare kept out of line.
 [[gnu::flatten]] void Switch::take_turn(Sweeper& sweeper) {
-  constexpr std::uint32_t many_looks = 6;
   has_news_ = true;
   if (std::exchange(packets_looked_at_, 0) >= many_looks) {
     Port::run_turn<Fetching{.own_lines = 3, .packet_lines = 2}>(*this, sweeper);
   } else {
-    Port::run_turn<Fetching{.own_lines = 3, .packet_lines = 0}>(*this, sweeper);
+    Port::run_turn<Fetching{.own_lines = 4, .packet_lines = 0}>(*this, sweeper);
   }
-  if (listed_fronts_ == nullptr || !sweeper.is_long_turn()) return;
-  if (shortcuts_to_list() > shortcuts_listed_ + shortcuts_listed_ / 8) [[unlikely]]
-    list_state(sweeper.lines_of(number()));
-  list_fronts(sweeper.added_left());
-}
-
-// The ports that are due to be woken are those with a queue.
-void Switch::list_fronts(std::span<const Event> due) {
-  const void** place = listed_fronts_;
-  const void** const end = place + most_fronts();
-  for (const Event& event : due) {
-    if (place != end && event.target->is_port())
-      *place++ = queue(static_cast<const Port*>(event.target)->index(), busiest_).front_place();
-  }
-  std::fill(place, end, this);
+  if (shortcuts_unlisted_ > shortcuts_.count() / 4) [[unlikely]]
+    sweeper.list_again();
+  if (listed_fronts_ != nullptr && sweeper.is_long_turn()) list_fronts(sweeper.added_left());
 }
 
 [[gnu::flatten]] void Switch::handle(Port& port, Packet* arrived) {
@@ -113,6 +100,7 @@ void Switch::add_shortcut(Port& ingress, Port& egress, const Packet& packet) {
     if (!shortcuts_.is_worth_clearing()) return;
     clear_shortcuts();
   }
+  ++shortcuts_unlisted_;
   const Priority priority = packet.priority;
   shortcuts_.add({.ticket = onward + 1,
                   .egress = &egress,
@@ -136,7 +124,6 @@ void Switch::clear_shortcuts() {
     for (EgressQueue& waiting : queues_of(priority)) waiting.forget_shortcuts();
   }
   shortcuts_.clear(port_count());
-  shortcuts_listed_ = 0;
 }
 
 void Switch::count_shortcuts() {
@@ -160,30 +147,6 @@ void Switch::update_counters() {
         port(i).tally(priority).peak_headroom_bytes = peak;
     }
   });
-}
-
-void Switch::list_hot_lines(CacheLines& lines) {
-  std::array<Count, priority_count> sent{};
-  for_each_priority(ever_seen_, [&](Priority priority) {
-    for (std::size_t i = 0; i < port_count(); ++i) sent[priority] += port(i).counters(priority).tx_packets;
-  });
-  busiest_ = static_cast<Priority>(std::ranges::max_element(sent) - sent.begin());
-  list_state(lines);
-}
-
-[[gnu::noinline]] void Switch::list_state(CacheLines& lines) {
-  lines.clear();
-  Node::list_hot_lines(lines);
-  lines.add_range(&queues_, &buffer_);
-  for (std::size_t i = 0; i < port_count(); ++i) {
-    port(i).list_hot_lines(lines);
-    if (shortcuts_.count() == 0) port(i).list_counters(lines);
-  }
-  buffer_.list_hot_lines(busiest_, lines);
-  shortcuts_listed_ = static_cast<std::uint32_t>(shortcuts_to_list());
-  if (shortcuts_listed_ > 0) shortcuts_.list_hot_lines(lines);
-  lines.add(queues_[busiest_].get(), queues_of(busiest_).size_bytes());
-  listed_fronts_ = lines.extend(most_fronts());
 }
 
 }  // namespace weft

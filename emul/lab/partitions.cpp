@@ -97,22 +97,9 @@ void Partitions::pass_mail() {
   }
 }
 
-// Often at first, and then seldom enough to cost nothing.
-void Partitions::list_hot_lines(std::size_t index) {
-  Part& part = parts_[index];
-  part.next_listing = 5 * part.windows;
-  for (NodeId node = 0; node < owners_.size(); ++node) {
-    if (owners_[node] != index) continue;
-    CacheLines& lines = part.world.scheduler.sweeper().lines_of(node);
-    lines.clear();
-    (*nodes_)[node]->list_hot_lines(lines);
-  }
-}
-
 void Partitions::run_window(std::size_t index) {
   World& world = parts_[index].world;
   try {
-    if (++parts_[index].windows == parts_[index].next_listing) list_hot_lines(index);
     for (Mailbag& bag : parts_[index].filling) bag.clear();
     for (Part& sender : parts_) {
       sender.filled[index].unpack(world.packets, [&](const Mailbag::Letter& letter) {

@@ -58,8 +58,6 @@ class Partitions : Pinned {
     std::vector<Mailbag> filling;
     std::vector<Mailbag> filled;
     std::exception_ptr failure;
-    std::uint64_t windows = 0;
-    std::uint64_t next_listing = 12;
   };
 
   /// The time of each side's earliest event.
@@ -68,7 +66,7 @@ class Partitions : Pinned {
   void run_sides(Time limit, Time lag, Time shortest_delay);
   void run_windows();
   void pass_mail();
-  void list_hot_lines(std::size_t index);
+
   void run_window(std::size_t index);
   void run_share(std::size_t thread);
   void work(std::size_t thread);

@@ -445,7 +445,7 @@ void Nic::list_hot_lines(CacheLines& lines) {
   for (Priority priority = 0; priority < priority_count; ++priority) {
     if (!contains(used, priority)) continue;
     lines.add(lanes_[priority]);
-    lines.add(lanes_[priority].frames.front_place(), 1);
+    if (!lanes_[priority].is_idle()) lines.add(lanes_[priority].frames.front_place(), 1);
   }
   for (const QueuePair* qp : recent_) {
     if (qp != nullptr) qp->list_hot_lines(lines);
