@@ -11,6 +11,8 @@
 #include <sstream>
 #include <utility>
 
+#include "control/lab/simple_yaml.hpp"
+
 namespace weft {
 namespace {
 
@@ -151,6 +153,17 @@ class TreeBuilder final : public YAML::EventHandler {
 
 std::string nests_too_deeply() { return fmt::format("it nests more than {} levels deep", max_nesting); }
 
+std::optional<Value> read_simple_yaml(const std::string& text, const std::string& source, bool with_lines) {
+  TreeBuilder builder(source, with_lines, text.size());
+  try {
+    return parse_simple_yaml(text, builder) ? std::optional(builder.take()) : std::nullopt;
+  } catch (const YAML::Exception&) {
+    return std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 Value read_yaml(const std::string& text, const std::string& source, bool with_lines) {
   // The scanner may hold a whole line's tokens before the first event.
   const auto separates = [](char letter) {
@@ -158,6 +171,11 @@ Value read_yaml(const std::string& text, const std::string& source, bool with_li
   };
   if (std::ranges::count_if(text, separates) > std::int64_t{max_values})
     throw PlacedError(fmt::format("{}: it has more than {} values or lines", source, max_values));
+  std::optional<Value> simple = read_simple_yaml(text, source, with_lines);
+  return simple ? std::move(*simple) : read_any_yaml(text, source, with_lines);
+}
+
+Value read_any_yaml(const std::string& text, const std::string& source, bool with_lines) {
   TreeBuilder builder(source, with_lines, text.size());
   try {
     std::istringstream stream(text);

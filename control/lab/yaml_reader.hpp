@@ -14,4 +14,9 @@ std::string nests_too_deeply();
 /// without a line.
 Value read_yaml(const std::string& text, const std::string& source, bool with_lines);
 
+// Its two ways. The first is for the thousands of lines that programs write, and leaves all else, and every
+// error, to the second.
+std::optional<Value> read_simple_yaml(const std::string& text, const std::string& source, bool with_lines);
+Value read_any_yaml(const std::string& text, const std::string& source, bool with_lines);
+
 }  // namespace weft
