@@ -49,11 +49,12 @@ class Router {
     }
   }
 
-  RoutingTables run() {
+  RoutingTables run(Destinations destinations) {
     for (NodeId first = 0, end = 1; first < topology_.host_count(); first = end++) {
       while (end < topology_.host_count() && are_alike(first, end)) ++end;
       route_to_hosts(first, end - 1);
     }
+    if (destinations == Destinations::hosts) return std::move(tables_);
     for (NodeId target = topology_.host_count(); target < topology_.node_count(); ++target) {
       aim_at(target);
       const Ipv4 address = topology_.address(target);
@@ -191,8 +192,9 @@ NextHop next_hop(const Topology& topology, PortId port) {
 }
 
 RoutingTables compute_routes(const Topology& topology, const LinkStates& up,
-                             const std::vector<StaticRoute>& statics, bool weighted) {
-  return Router(topology, up, statics, weighted).run();
+                             const std::vector<StaticRoute>& statics, bool weighted,
+                             Destinations destinations) {
+  return Router(topology, up, statics, weighted).run(destinations);
 }
 
 }  // namespace weft

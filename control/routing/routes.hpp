@@ -19,9 +19,12 @@ using LinkStates = std::vector<bool>;
 /// A table for each node, empty for hosts.
 using RoutingTables = std::vector<std::vector<Route>>;
 
+enum class Destinations : std::uint8_t { hosts, all };
+
 /// Every shortest path over the links that are up, overridden by the static routes.
 RoutingTables compute_routes(const Topology& topology, const LinkStates& up,
-                             const std::vector<StaticRoute>& statics, bool weighted = false);
+                             const std::vector<StaticRoute>& statics, bool weighted = false,
+                             Destinations destinations = Destinations::all);
 
 bool all_usable(const Topology& topology, const std::vector<PortId>& path, const LinkStates& up);
 

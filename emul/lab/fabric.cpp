@@ -142,8 +142,14 @@ Fabric::Forwarding Fabric::plan_forwarding(const LinkStates& up) const {
   const BridgedLinks bridged = lab_->bridged_links();
   Forwarding plan{.forest = span_bridges(topology(), bridged, up)};
   plan.usable = routable_links(topology(), bridged, up, plan.forest);
-  plan.tables = compute_routes(topology(), plan.usable, lab_->static_routes, lab_->routing.weighted);
+  // Partitions carry only built-in traffic, and most routes would be to switches, where it never goes.
+  plan.tables = compute_routes(topology(), plan.usable, lab_->static_routes, lab_->routing.weighted,
+                               time_.is_partitioned() ? Destinations::hosts : Destinations::all);
   return plan;
+}
+
+RoutingTables Fabric::all_routes() const {
+  return compute_routes(topology(), usable_, lab_->static_routes, lab_->routing.weighted);
 }
 
 void Fabric::write_tables(Forwarding plan) {

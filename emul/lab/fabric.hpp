@@ -49,6 +49,8 @@ class Fabric : Pinned {
   /// To be called when a NIC has joined or left a multicast group.
   void write_groups();
 
+  /// With the routes to switches, which the switches' own tables may lack.
+  RoutingTables all_routes() const;
   PacketLedger ledger() const;
 
  private:

@@ -25,6 +25,7 @@ class Timekeeper : Pinned {
   void join(const std::vector<std::unique_ptr<Node>>& nodes);
   void set_shortest_delay(Time delay) { shortest_delay_ = delay; }
 
+  bool is_partitioned() const { return partitions_.has_value(); }
   std::size_t partition_count() const { return partitions_ ? partitions_->count() : 1; }
   /// For work beside the events, which may have a thread of its own if they have several.
   std::launch launch_policy() const {

@@ -61,8 +61,9 @@ Json routes(const Fabric& fabric) {
   if (fabric.subnet() != nullptr) return routes_by_lid(fabric);
   const Topology& topology = fabric.topology();
   Json rows = Json::array();
+  const RoutingTables tables = fabric.all_routes();
   for (NodeId node = topology.host_count(); node < topology.node_count(); ++node) {
-    for (const Route& route : fabric.switch_at(node).routes().routes()) {
+    for (const Route& route : tables[node]) {
       std::vector<std::string> peers;
       for (const NextHop& hop : route.hops)
         peers.push_back(topology.name(topology.port({node, hop.port}).peer.node));

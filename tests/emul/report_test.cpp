@@ -1,4 +1,5 @@
 #include "emul/report/evaluate.hpp"
+#include "emul/report/live_views.hpp"
 #include "emul/report/perftest.hpp"
 #include "emul/report/results.hpp"
 #include "emul/report/summary.hpp"
@@ -35,6 +36,17 @@ duration: 200us
     EXPECT_NE(summary.find(part), std::string::npos) << part << "\n" << summary;
   EXPECT_EQ(summarise(brief), summary);
   EXPECT_LT(brief["ports"].dump().size(), full["ports"].dump().size());
+}
+
+TEST(Views, ShowTheSameRoutesHoweverTheFabricRuns) {
+  const Lab lab = parse_lab("topology: {leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 2}}", "lab.yaml");
+  const Emulation in_order(lab);
+  const Emulation partitioned(lab, heap_buffers(), {.threads = 1});
+  const Json rows = live_view(partitioned, "routes");
+  std::size_t installed = 0;
+  for (NodeId id = 4; id < 8; ++id) installed += in_order.fabric().switch_at(id).routes().routes().size();
+  EXPECT_EQ(rows.size(), installed);
+  EXPECT_EQ(rows, live_view(in_order, "routes"));
 }
 
 TEST(Expectations, PathsArithmeticAndFunctions) {
