@@ -98,7 +98,7 @@ int run_lab(const Arguments& arguments) {
   } else if (std::exchange(options.threads, 1) * ranks->count() > 1) {
     spdlog::warn("{}; using one thread", reason);
   }
-  constexpr std::size_t bytes_per_link = 12'000;
+  constexpr std::size_t bytes_per_link = 11'000;
   prepare_heap(bytes_per_link * lab.topology.links().size());
   Engine engine(lab, options);
   return report_run(engine, arguments) ? exit_code::passed : exit_code::failed;

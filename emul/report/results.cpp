@@ -115,9 +115,14 @@ Json port_entry(const Fabric& fabric, PortId id, Time span, Detail detail, Total
                                             : port_outline(counters.rx_bytes, counters.tx_bytes, pauses);
 }
 
-Json host_results(const Emulation& emulation, NodeId host, Totals& totals) {
+Json host_results(const Emulation& emulation, NodeId host, Detail detail, Totals& totals) {
   const Topology& topology = emulation.lab().topology;
   const Nic& nic = emulation.fabric().nic(host);
+  totals.cnps += nic.counters().np_cnp_sent;
+  totals.retransmits += nic.counters().retransmits;
+  totals.timeouts += nic.counters().local_ack_timeout_err;
+  if (detail == Detail::for_summary && nic.failures().empty() && nic.counters().rx_unknown_qp == 0)
+    return nic.name();
   Json entry = roomy_object(4 + nic_counter_fields.size());
   entry["name"] = nic.name();
   entry["address"] = to_string(nic.address());
@@ -131,9 +136,6 @@ Json host_results(const Emulation& emulation, NodeId host, Totals& totals) {
                                   {"peer", peer ? topology.name(*peer) : to_string(failure.peer)},
                                   {"cause", describe(failure.cause)}});
   }
-  totals.cnps += nic.counters().np_cnp_sent;
-  totals.retransmits += nic.counters().retransmits;
-  totals.timeouts += nic.counters().local_ack_timeout_err;
   return entry;
 }
 
@@ -240,7 +242,7 @@ Json make_results(const Emulation& emulation, Ending ending, const std::vector<P
   for (std::size_t i = 0; i < programs.size(); ++i)
     program_list.push_back(program_results(lab, lab.programs[i], programs[i]));
   for (NodeId host = 0; host < topology.host_count(); ++host)
-    hosts.push_back(time.runs(host) ? host_results(emulation, host, totals) : Json());
+    hosts.push_back(time.runs(host) ? host_results(emulation, host, detail, totals) : Json());
   std::vector<PortId> port_ids;
   for (NodeId node = 0; node < topology.node_count(); ++node) {
     for (const PortId port : topology.ports(node)) {

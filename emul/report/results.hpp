@@ -6,7 +6,8 @@
 
 namespace weft {
 
-/// Most of a large fabric's results are its ports' rows, of which a summary needs few.
+/// Most of a large fabric's results are its ports' and hosts' rows, of which a summary needs few. For one, a
+/// host without errors has just its name.
 enum class Detail : std::uint8_t { full, for_summary };
 
 /// The contents of results.json, verdict included. docs/results.md describes them.

@@ -242,6 +242,7 @@ std::string drops_section(const Json& ports) {
 std::string faults_section(const Json& results) {
   Section section("Queue pairs that failed");
   for (const Json& host : results["hosts"]) {
+    if (host.is_string()) continue;
     for (const Json& error : host["qp_errors"]) {
       section.add(0, {{"host", host["name"]},
                       {"qp", error["qp"]},
@@ -252,7 +253,7 @@ std::string faults_section(const Json& results) {
   }
   Section strays("Packets that arrived for no ready queue pair");
   for (const Json& host : results["hosts"]) {
-    if (host["rx_unknown_qp"] > 0)
+    if (host.is_object() && host["rx_unknown_qp"] > 0)
       strays.add(0, {{"host", host["name"]}, {"packets", host["rx_unknown_qp"]}});
   }
   Section down("Ports that are down");
@@ -275,7 +276,7 @@ std::string pauses_section(const Json& results) {
   Section section(is_infiniband(results) ? "Ports that still wait for credit"
                                          : "Ports that are still paused");
   std::set<std::string> hosts;
-  for (const Json& host : results["hosts"]) hosts.insert(text_of(host["name"]));
+  for (const Json& host : results["hosts"]) hosts.insert(text_of(host.is_string() ? host : host["name"]));
   for (const Json& port : results["ports"]) {
     if (is_outline(port)) continue;
     for (const auto& [priority, counters] : port["priorities"].items()) {
