@@ -16,7 +16,7 @@ namespace weft {
 class CacheLines {
  public:
   static constexpr std::size_t line_bytes = 64;
-  /// A reader may take so many at once, as long as the first is one of the list.
+  /// A reader may take so many at once, from anywhere up to the list's end.
   static constexpr std::size_t widest_read = 4;
 
   void add(const void* start, std::size_t size) {
@@ -41,7 +41,7 @@ class CacheLines {
   /// Adds places for lines that change often. They last until clear() or the next addition.
   const void** extend(std::size_t count) {
     size_ += count;
-    if (lines_.size() < size_ + widest_read) lines_.resize(size_ + size_ / 2 + 4 * widest_read);
+    if (lines_.size() < size_ + widest_read) lines_.resize(size_ + size_ / 4 + widest_read, this);
     return &lines_[size_ - count];
   }
 
@@ -52,7 +52,8 @@ class CacheLines {
 
  private:
   std::size_t size_ = 0;
-  std::vector<const void*> lines_;
+  // A page that is not there would be looked for again at each try, so no place is left null.
+  std::vector<const void*> lines_ = std::vector<const void*>(6 * widest_read, this);
 };
 
 }  // namespace weft

@@ -193,6 +193,7 @@ class Sweeper : Pinned {
   Time latest_run_{};
   bool long_turn_ = false;
   bool next_is_long_ = false;
+  CacheLines no_lines_;
   Agenda agenda_;
 };
 
@@ -203,11 +204,13 @@ void Sweeper::run_turn(Ticketed ticketed, Other other) {
   while (fetching.packet_lines == 1 && next_event_ != last_event_) fetch_packet<fetching>();
   agenda_.run(
       [&] {
-        if (line < last_line_) {
-          fetch_lines<fetching.own_lines>(line);
-        } else if (fetching.packet_lines == 0 && event_line < reinterpret_cast<const char*>(last_event_)) {
-          for (int i = 0; i < 2; ++i) fetch_beyond(event_line, i * CacheLines::line_bytes);
-          event_line += 2 * CacheLines::line_bytes;
+        // Fetching the last lines again and again costs less than a branch.
+        fetch_lines<fetching.own_lines>(line);
+        line = lesser(line, last_line_);
+        if (fetching.packet_lines == 0) {
+          __builtin_prefetch(event_line);
+          event_line =
+              lesser(event_line + CacheLines::line_bytes, reinterpret_cast<const char*>(last_event_));
         }
         if (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
       },

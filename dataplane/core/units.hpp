@@ -26,6 +26,13 @@ constexpr PrioritySet only(Priority priority) { return static_cast<PrioritySet>(
 constexpr bool contains(PrioritySet set, Priority priority) { return (set & only(priority)) != 0; }
 constexpr PrioritySet without(PrioritySet set, PrioritySet removed) { return set & ~removed; }
 
+/// Unlike std::has_single_bit(), it needs no instruction that counts bits.
+constexpr bool is_single(PrioritySet set) { return (set ^ (set - 1U)) > set - 1U; }
+/// The set must not be empty.
+constexpr Priority lowest_of(PrioritySet set) {
+  return static_cast<Priority>(std::countr_zero(unsigned{set}));
+}
+
 /// Visits the members of a set, lowest first.
 template <typename Visit>
 constexpr void for_each_priority(PrioritySet set, Visit visit) {

@@ -184,9 +184,8 @@ PacketPtr Port::take_next() {
     }
     const PrioritySet ready = sendable();
     if (ready == 0) return nullptr;
-    if ((ready & (ready - 1)) == 0) [[likely]] {
-      if (PacketPtr packet = node_.dequeue(*this, static_cast<Priority>(std::countr_zero(ready))))
-        return packet;
+    if (is_single(ready)) [[likely]] {
+      if (PacketPtr packet = node_.dequeue(*this, lowest_of(ready))) return packet;
     } else if (PacketPtr packet =
                    node_.dequeue(*this, subnet_ ? subnet_->arbiter.choose(ready) : arbiter_.choose(ready))) {
       subnet_ ? subnet_->arbiter.charge(packet->frame_bytes) : arbiter_.charge(packet->wire_bytes());

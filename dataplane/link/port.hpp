@@ -67,8 +67,9 @@ class alignas(64) Port final : public EventTarget {
   bool is_plain() const { return plain_; }
 
   /// Whether a plain port would take an offer at once, with nothing else to choose from.
-  bool is_free_for(PrioritySet priority, Time now) const {
-    return none_of(engaged_, now < free_at_, (stopped_ & priority) != 0);
+  bool is_free_for(PrioritySet priority, Time now) const { return obstacles(priority, now) == 0; }
+  std::int64_t obstacles(PrioritySet priority, Time now) const {
+    return hindrance(priority) | less_mask(now.count(), free_at_.count());
   }
 
   /// The ticket that a packet would leave with, or 0. `own` is the node's address.
@@ -208,6 +209,10 @@ class alignas(64) Port final : public EventTarget {
 
   void deliver_at(Time arrival, PacketPtr packet);
 
+  /// Not 0 if an offer needs no wake-up.
+  unsigned hindrance(PrioritySet priority) const {
+    return static_cast<unsigned>(engaged_) | (stopped_ & priority);
+  }
   PrioritySet sendable() const {
     return plain_     ? without(backlog_, stopped_)
            : blocked_ ? 0

@@ -7,7 +7,8 @@
 //
 // The owner has two functions for this. Each does all that the ordinary way would, or nothing and says so.
 //   bool take_routine(step, port, cargo, ticket)     as Port::accept_ticketed()
-//   bool send_routine(step, port, priority)          as Node::dequeue() and Port::launch()
+//   bool send_routine(step, port, ready)             as Node::dequeue() and Port::launch(), if just one
+//                                                    priority is ready
 
 namespace weft {
 
@@ -55,11 +56,9 @@ void Port::arrive(Step step, Owner& owner, Cargo cargo, Ticket ticket) {
 
 template <typename Step, typename Owner>
 void Port::serve(Step step, Owner& owner) {
-  unsigned ready = without(backlog_, stopped_);
+  PrioritySet ready = without(backlog_, stopped_);
   do {
-    // The second test fails unless just one priority is ready.
-    if (!none_of(!plain_, pause_due_) || (ready ^ (ready - 1)) <= ready - 1 ||
-        !owner.send_routine(step, *this, static_cast<Priority>(std::countr_zero(ready)))) [[unlikely]]
+    if (!plain_ || pause_due_ || !owner.send_routine(step, *this, ready)) [[unlikely]]
       return serve_with_care();
     ready = without(backlog_, stopped_);
     if (ready == 0 && !pause_due_) {
@@ -78,7 +77,7 @@ void Port::wake_at(Step step, Node& owner, Time at) {
 template <typename Step>
 void Port::offer(Step step, Node& owner, PrioritySet priority) {
   backlog_ |= priority;
-  if (!none_of(engaged_, (stopped_ & priority) != 0)) return;
+  if (hindrance(priority) != 0) return;
   if (step.now() >= free_at_) [[unlikely]]
     return poke();
   engaged_ = true;

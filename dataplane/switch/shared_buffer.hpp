@@ -67,8 +67,8 @@ class SharedBuffer {
 
     Bytes below_xoff() const { return total - headroom; }
     bool is_worth_a_look() const { return total <= watched_from; }
-    /// Whether a frame that fits and leaves at once would change nothing. Leaving frames free headroom first.
-    bool lets_through() const { return none_of(is_worth_a_look(), headroom != 0); }
+    /// 0 if a frame that fits and leaves at once would change nothing. Leaving frames free headroom first.
+    std::int64_t obstacles() const { return headroom | less_mask(total - 1, watched_from); }
     void watch() { watched_from = limits->xoff != Limits::dynamic ? limits->xon : INT64_MAX; }
     void stop_watching() {
       watched_from = -1;

@@ -86,7 +86,7 @@ void Switch::enqueue_routine(const Port& ingress, Port& egress, PacketPtr packet
   const Priority priority = packet->priority;
   const SharedBuffer::Use& use = buffer_.use(ingress.index(), priority);
   // Many packets find their port free, and would leave the buffer in the instant that they entered it.
-  if (!egress.is_plain() || !egress.is_free_for(only(priority), now()) || !use.lets_through() ||
+  if (!egress.is_plain() || !egress.is_free_for(only(priority), now()) || use.obstacles() != 0 ||
       !buffer_.fits(use, buffer_.charge_for(packet->frame_bytes)))
     return enqueue(egress, std::move(packet));
   Bytes& peak = queue_of(egress, priority).peak;

@@ -111,7 +111,7 @@ class Switch final : public Node {
   template <typename Step>
   bool take_routine(Step step, Port& ingress, Cargo cargo, Ticket ticket);
   template <typename Step>
-  bool send_routine(Step step, Port& egress, Priority priority);
+  bool send_routine(Step step, Port& egress, PrioritySet ready);
   template <typename Step>
   void send_without_shortcut(Step step, Port& egress, Priority priority);
   template <typename Step>
@@ -196,6 +196,9 @@ class Switch final : public Node {
   inline static const EgressQueue never_used_;
 
   std::array<std::unique_ptr<EgressQueue[]>, priority_count> queues_;  // few priorities ever need theirs
+  /// What was ready when a port last sent. A processor guesses that it is again, and need not wait to know.
+  unsigned last_ready_ = ~0U;
+  EgressQueue* last_queues_ = nullptr;
   /// Where the fronts of the busiest priority's queues are among the hot lines.
   const void** listed_fronts_ = nullptr;
   std::uint32_t shortcuts_unlisted_ = 0;

@@ -12,9 +12,9 @@ namespace weft {
 [[gnu::flatten]] void Switch::take_turn(Sweeper& sweeper) {
   has_news_ = true;
   if (std::exchange(packets_looked_at_, 0) >= many_looks) {
-    Port::run_turn<Fetching{.own_lines = 3, .packet_lines = 2}>(*this, sweeper);
+    Port::run_turn<Fetching{.own_lines = 2, .packet_lines = 2}>(*this, sweeper);
   } else {
-    Port::run_turn<Fetching{.own_lines = 4, .packet_lines = 0}>(*this, sweeper);
+    Port::run_turn<Fetching{.own_lines = 2, .packet_lines = 0}>(*this, sweeper);
   }
   if (shortcuts_unlisted_ > shortcuts_.count() / 4) [[unlikely]]
     sweeper.list_again();
@@ -41,7 +41,7 @@ bool Switch::take_routine(Step step, Port& ingress, Cargo cargo, Ticket ticket) 
       ingress.drop(PacketPtr(&packets().unfold(cargo)), DropReason::headroom);
       return true;
     }
-  } else if (egress.is_free_for(way->priority_bit, step.now()) && use.lets_through()) {
+  } else if ((egress.obstacles(way->priority_bit, step.now()) | use.obstacles()) == 0) {
     // It would leave the buffer in the instant that it entered it.
     send_by(step, *way, cargo, way->onward());
     return true;
@@ -54,8 +54,14 @@ bool Switch::take_routine(Step step, Port& ingress, Cargo cargo, Ticket ticket) 
 }
 
 template <typename Step>
-bool Switch::send_routine(Step step, Port& egress, Priority priority) {
-  EgressQueue& waiting = queues_[priority][egress.index()];
+bool Switch::send_routine(Step step, Port& egress, PrioritySet ready) {
+  if (ready != last_ready_) [[unlikely]] {
+    if (!is_single(ready)) return false;
+    last_ready_ = ready;
+    last_queues_ = queues_[lowest_of(ready)].get();
+  }
+  const Priority priority = lowest_of(ready);
+  EgressQueue& waiting = last_queues_[egress.index()];
   if (!waiting.starts_with_shortcut()) [[unlikely]] {
     send_without_shortcut(step, egress, priority);
     return true;

@@ -304,7 +304,10 @@ bool Nic::take_routine(Step step, Port& port, Cargo cargo, Ticket ticket) {
 }
 
 template <typename Step>
-bool Nic::send_routine(Step step, Port& port, Priority priority) {
+bool Nic::send_routine(Step step, Port& port, PrioritySet priorities) {
+  if (!is_single(priorities)) [[unlikely]]
+    return false;
+  const Priority priority = lowest_of(priorities);
   Lane& ready = lanes_[priority];
   Outgoing next;
   if (!ready.frames.empty()) {

@@ -163,7 +163,7 @@ class Nic final : public Node {
   template <typename Step>
   bool take_routine(Step step, Port& port, Cargo cargo, Ticket ticket);
   template <typename Step>
-  bool send_routine(Step step, Port& port, Priority priority);
+  bool send_routine(Step step, Port& port, PrioritySet priorities);
 
   void add_subnet_header(Packet& packet, const Path& path) const;
   void receive_from_subnet(Port& port, PacketPtr packet);
