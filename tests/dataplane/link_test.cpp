@@ -76,6 +76,22 @@ TEST_F(LinkTest, APauseLetsTheFrameInProgressFinishAndStopsOnlyItsPriority) {
   EXPECT_EQ(b.arrivals.back().at, 1ms + 5084ns);
 }
 
+TEST_F(LinkTest, ATapThatIsSetWhileAPauseIsOnItsWaySeesTheWholeFrame) {
+  b.port(0).pause().hold(3);
+  run_until(1us);
+  std::vector<Packet> seen;
+  a.port(0).set_tap([&seen](Time, const Packet& packet) { seen.push_back(packet); });
+  run_until(3us);
+  ASSERT_EQ(seen.size(), 1);
+  EXPECT_EQ(seen[0].source_mac, b.mac());
+  EXPECT_EQ(seen[0].destination_mac, Mac::pause);
+  EXPECT_EQ(seen[0].frame_bytes, 64);
+  EXPECT_EQ(seen[0].pause.priorities, only(3));
+  EXPECT_EQ(seen[0].pause.quanta, (std::array<std::uint16_t, 8>{0, 0, 0, 1000}));
+  EXPECT_EQ(a.port(0).stopped(), only(3));
+  EXPECT_EQ(a.packets().in_use(), 0);
+}
+
 TEST_F(LinkTest, APauseIsRefreshedAtHalfItsTime) {
   b.port(0).pause().hold(3);
   run_until(319us);  // 1000 quanta are 64 us

@@ -27,7 +27,8 @@ std::string change_under_traffic() {
                 "set: {link.loss: 0.01}", "set: {switch.ecn: {min: 5kB, max: 20kB}}", "set: {nic.dscp: 0}",
                 "set: {nic.ack_every: 3}", "set: {nic.receive_rate: 30G}", "set: {routing.balance: spray}",
                 "set: {switch.latency: 300ns}", "set: {switch.buffer.queuing: voq}",
-                "link_down: [edge1, agg1]", "link_down: [agg1, core1]", "pause_storm: h1");
+                "link_down: [edge1, agg1]", "link_down: [agg1, core1]", "pause_storm: h1",
+                "set: {nic.ack_timeout: 15us}");
 }
 
 std::string changing_fat_tree() {
@@ -69,7 +70,7 @@ events: [{at: 9us, set: {switch.pfc.xoff: 30kB}}]
   EXPECT_EQ(Json::diff(run_tapped(lab), run(lab)), Json::array());
 }
 
-// 1,560 flows, each with data and acknowledgements, are six times what a switch's table holds.
+// 1,560 flows, each with data and acknowledgements, are half as many again as a switch's table holds.
 TEST(Shortcuts, ChangeNoResultWhenThereAreMoreFlowsThanRoomForThem) {
   const std::string lab = R"(
 topology: {star: {hosts: 40}}
