@@ -140,7 +140,7 @@ class Sweeper : Pinned {
 #pragma GCC unroll 4
     for (int i = 0; i < count; ++i) __builtin_prefetch(lines[i], 1);
     lines += count;
-    __builtin_prefetch(lines + 16);
+    fetch_beyond(lines, 2 * CacheLines::line_bytes);
   }
 
   template <Fetching fetching>
@@ -199,8 +199,10 @@ class Sweeper : Pinned {
 
 template <Fetching fetching, typename Ticketed, typename Other>
 void Sweeper::run_turn(Ticketed ticketed, Other other) {
+  constexpr std::int64_t line_bytes = CacheLines::line_bytes;
   const void* const* line = next_line_;
-  const auto* event_line = reinterpret_cast<const char*>(next_event_);
+  const std::int64_t event_bytes = (last_event_ - next_event_) * std::int64_t{sizeof(Posting)};
+  std::int64_t fetched_bytes = 0;
   while (fetching.packet_lines == 1 && next_event_ != last_event_) fetch_packet<fetching>();
   agenda_.run(
       [&] {
@@ -208,9 +210,8 @@ void Sweeper::run_turn(Ticketed ticketed, Other other) {
         fetch_lines<fetching.own_lines>(line);
         line = lesser(line, last_line_);
         if (fetching.packet_lines == 0) {
-          __builtin_prefetch(event_line);
-          event_line =
-              lesser(event_line + CacheLines::line_bytes, reinterpret_cast<const char*>(last_event_));
+          fetch_beyond(next_event_, fetched_bytes);
+          fetched_bytes = lesser(fetched_bytes + line_bytes, event_bytes);
         }
         if (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
       },
@@ -218,9 +219,8 @@ void Sweeper::run_turn(Ticketed ticketed, Other other) {
       [&](const Event& event, Agenda::Place next) {
         other(Step(*this, event.at, next), *event.target, event.data);
       });
-  for (; fetching.packet_lines == 0 && event_line < reinterpret_cast<const char*>(last_event_);
-       event_line += CacheLines::line_bytes)
-    __builtin_prefetch(event_line);
+  for (; fetching.packet_lines == 0 && fetched_bytes < event_bytes; fetched_bytes += line_bytes)
+    fetch_beyond(next_event_, fetched_bytes);
   while (line < last_line_) fetch_lines<CacheLines::widest_read>(line);
   while (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
 }
