@@ -25,9 +25,9 @@ void RouteTable::index_host_routes() {
   constexpr std::int64_t most_entries = 4096;
   covered_ = 0;
   if (routes_.empty() || !pins_.empty()) return;
-  // Switches' addresses lie beyond the widest gap.
+  // Switches' addresses, if there are routes to any, lie beyond a gap wider than any between hosts.
   std::span<const Route> routes = routes_;
-  std::uint32_t widest = 1;
+  std::uint32_t widest = 1U << 20;
   for (std::size_t i = 1; i < routes_.size(); ++i) {
     if (number(routes_[i].first) - number(routes_[i - 1].last) <= widest) continue;
     widest = number(routes_[i].first) - number(routes_[i - 1].last);
