@@ -6,6 +6,7 @@
 // part of the way. All that is rare is in port.cpp, which gives the same results for routine packets too.
 //
 // The owner has two functions for this. Each does all that the ordinary way would, or nothing and says so.
+// Counting may wait until Node::update_counters().
 //   bool take_routine(step, port, cargo, ticket)     as Port::accept_ticketed()
 //   bool send_routine(step, port, ready)             as Node::dequeue() and Port::launch(), if just one
 //                                                    priority is ready

@@ -149,7 +149,12 @@ Fabric::Forwarding Fabric::plan_forwarding(const LinkStates& up) const {
 }
 
 RoutingTables Fabric::all_routes() const {
-  return compute_routes(topology(), usable_, lab_->static_routes, lab_->routing.weighted);
+  if (time_.is_partitioned())
+    return compute_routes(topology(), usable_, lab_->static_routes, lab_->routing.weighted);
+  RoutingTables tables(topology().node_count());
+  for (NodeId id = topology().host_count(); id < topology().node_count(); ++id)
+    tables[id] = switch_at(id).routes().routes();
+  return tables;
 }
 
 void Fabric::write_tables(Forwarding plan) {

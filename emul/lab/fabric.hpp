@@ -49,7 +49,7 @@ class Fabric : Pinned {
   /// To be called when a NIC has joined or left a multicast group.
   void write_groups();
 
-  /// With the routes to switches, which the switches' own tables may lack.
+  /// The switches' tables. In partitions those lack the routes to switches, and are worked out afresh.
   RoutingTables all_routes() const;
   PacketLedger ledger() const;
 

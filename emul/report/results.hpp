@@ -6,7 +6,7 @@
 
 namespace weft {
 
-/// Most of a large fabric's results are its ports' and hosts' rows, of which a summary needs few. For one, a
+/// Most of a large fabric's results are its ports' and hosts' rows, of which a summary needs few. There, a
 /// host without errors has just its name.
 enum class Detail : std::uint8_t { full, for_summary };
 
