@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -18,6 +19,9 @@ class CacheLines {
   static constexpr std::size_t line_bytes = 64;
   /// A reader may take so many at once, from anywhere up to the list's end.
   static constexpr std::size_t widest_read = 4;
+  /// An empty list. A page that is not there would be looked for at each try, so no place is ever null.
+  static constexpr std::array<const void*, widest_read> none{&line_bytes, &line_bytes, &line_bytes,
+                                                             &line_bytes};
 
   void add(const void* start, std::size_t size) {
     if (start == nullptr) return;
@@ -41,19 +45,18 @@ class CacheLines {
   /// Adds places for lines that change often. They last until clear() or the next addition.
   const void** extend(std::size_t count) {
     size_ += count;
-    if (lines_.size() < size_ + widest_read) lines_.resize(size_ + size_ / 4 + widest_read, this);
+    if (lines_.size() < size_ + widest_read) lines_.resize(size_ + size_ / 4 + 5 * widest_read, none[0]);
     return &lines_[size_ - count];
   }
 
   void clear() { size_ = 0; }
 
   std::size_t size() const { return size_; }
-  const void* const* data() const { return lines_.data(); }
+  const void* const* data() const { return size_ > 0 ? lines_.data() : none.data(); }
 
  private:
   std::size_t size_ = 0;
-  // A page that is not there would be looked for again at each try, so no place is left null.
-  std::vector<const void*> lines_ = std::vector<const void*>(6 * widest_read, this);
+  std::vector<const void*> lines_;
 };
 
 }  // namespace weft

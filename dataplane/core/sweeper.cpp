@@ -81,7 +81,7 @@ void Sweeper::keep_left(Inbox& inbox, Time earliest) {
 void Sweeper::plan_fetches(std::size_t turn) {
   long_turn_ = std::exchange(next_is_long_, false);
   if (turn + 1 >= due_.size()) {
-    next_line_ = last_line_ = no_lines_.data();
+    next_line_ = last_line_ = CacheLines::none.data();
     next_event_ = last_event_ = nullptr;
     return;
   }

@@ -193,7 +193,6 @@ class Sweeper : Pinned {
   Time latest_run_{};
   bool long_turn_ = false;
   bool next_is_long_ = false;
-  CacheLines no_lines_;
   Agenda agenda_;
 };
 

@@ -68,6 +68,7 @@ class alignas(64) Port final : public EventTarget {
 
   /// Whether a plain port would take an offer at once, with nothing else to choose from.
   bool is_free_for(PrioritySet priority, Time now) const { return obstacles(priority, now) == 0; }
+  /// 0 if it would. A caller can join this to its own tests, and take one branch for all.
   std::int64_t obstacles(PrioritySet priority, Time now) const {
     return hindrance(priority) | less_mask(now.count(), free_at_.count());
   }

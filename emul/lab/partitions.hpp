@@ -66,7 +66,6 @@ class Partitions : Pinned {
   void run_sides(Time limit, Time lag, Time shortest_delay);
   void run_windows();
   void pass_mail();
-
   void run_window(std::size_t index);
   void run_share(std::size_t thread);
   void work(std::size_t thread);

@@ -186,8 +186,8 @@ class Nic final : public Node {
 
   static constexpr std::uint32_t no_number = UINT32_MAX;
 
-  // What every packet touches comes first.
   Port& uplink_;
+  // What every packet touches fills a cache line, up to the start of the settings.
   alignas(64) std::unique_ptr<ReceiveBuffer> receive_buffer_;  // once the NIC has been slow
   std::uint16_t next_ip_id_ = 0;
   /// The latest two that packets were for, and their numbers.
