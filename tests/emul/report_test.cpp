@@ -28,11 +28,13 @@ duration: 200us
                             "lab.yaml");
   Emulation emulation(lab);
   const Ending ending = emulation.run_freely();
+  emulation.fabric().nic(0).queue_pairs().begin()->second->fail(Status::retry_exceeded);
+  emulation.fabric().nic(1).counters().rx_unknown_qp = 2;
   const Json full = make_results(emulation, ending);
   const Json brief = make_results(emulation, ending, {}, Detail::for_summary);
   const std::string summary = summarise(full);
-  for (const char* part :
-       {"more, in the results", "Drops", "that are down", "watchdog fired", "slow or has stalled"})
+  for (const char* part : {"more, in the results", "Drops", "that are down", "watchdog fired",
+                           "slow or has stalled", "pairs that failed", "no ready queue pair"})
     EXPECT_NE(summary.find(part), std::string::npos) << part << "\n" << summary;
   EXPECT_EQ(summarise(brief), summary);
   EXPECT_LT(brief["ports"].dump().size(), full["ports"].dump().size());
