@@ -15,7 +15,7 @@ class Arbiter {
   /// `ready` must not be empty.
   Priority choose(PrioritySet ready) {
     const PrioritySet strict = ready & config_.strict;
-    contended_ = strict == 0 && !std::has_single_bit(ready);
+    contended_ = strict == 0 && !is_single(ready);
     if (!contended_) return highest(strict != 0 ? strict : ready);
     while (!contains(ready, turn_) || credit_[turn_] <= 0) {
       turn_ = (turn_ + 1) % priority_count;

@@ -28,7 +28,7 @@ class LaneArbiter {
   Priority choose(PrioritySet ready) {
     chosen_ = nullptr;
     if (contains(ready, management_lane)) return management_lane;
-    if (std::has_single_bit(ready)) return static_cast<Priority>(std::countr_zero(ready));
+    if (is_single(ready)) return lowest_of(ready);
     const bool lows_turn = high_limit != no_limit && high_bytes_ > Bytes{4096} * high_limit;
     if ((lows_turn && advance(low, low_turn_, ready)) || advance(high, high_turn_, ready) ||
         advance(low, low_turn_, ready))
