@@ -16,7 +16,8 @@ class Sweeper;
 /// same kind. A processor drops most of a long burst of such requests.
 struct Fetching {
   int own_lines = 1;
-  /// 0 fetches just the events. Events with one line each are few, and theirs are all fetched at the start.
+  /// 0 fetches just the events. Events with one line each are few, and theirs are all fetched at the start,
+  /// and again at the end for the requests that were dropped.
   int packet_lines = 1;
 };
 
@@ -144,8 +145,7 @@ class Sweeper : Pinned {
   }
 
   template <Fetching fetching>
-  [[gnu::always_inline]] void fetch_packet() {
-    const Posting* event = next_event_++;
+  [[gnu::always_inline]] static void fetch_packet(const Posting* event) {
     for (int i = 0; i < fetching.packet_lines; ++i) fetch_beyond(event->data, i * CacheLines::line_bytes);
     __builtin_prefetch(event + 8);
   }
@@ -202,7 +202,10 @@ void Sweeper::run_turn(Ticketed ticketed, Other other) {
   const void* const* line = next_line_;
   const std::int64_t event_bytes = (last_event_ - next_event_) * std::int64_t{sizeof(Posting)};
   std::int64_t fetched_bytes = 0;
-  while (fetching.packet_lines == 1 && next_event_ != last_event_) fetch_packet<fetching>();
+  const auto fetch_packets = [this]() __attribute__((always_inline)) {
+    for (const Posting* event = next_event_; event != last_event_; ++event) fetch_packet<fetching>(event);
+  };
+  if (fetching.packet_lines == 1) fetch_packets();
   agenda_.run(
       [&] {
         // Fetching the last lines again and again costs less than a branch.
@@ -212,7 +215,7 @@ void Sweeper::run_turn(Ticketed ticketed, Other other) {
           fetch_beyond(next_event_, fetched_bytes);
           fetched_bytes = lesser(fetched_bytes + line_bytes, event_bytes);
         }
-        if (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
+        if (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>(next_event_++);
       },
       [&](const Posting& event, Agenda::Place next) { ticketed(Step(*this, event.at, next), event); },
       [&](const Event& event, Agenda::Place next) {
@@ -221,7 +224,7 @@ void Sweeper::run_turn(Ticketed ticketed, Other other) {
   for (; fetching.packet_lines == 0 && fetched_bytes < event_bytes; fetched_bytes += line_bytes)
     fetch_beyond(next_event_, fetched_bytes);
   while (line < last_line_) fetch_lines<CacheLines::widest_read>(line);
-  while (fetching.packet_lines > 1 && next_event_ != last_event_) fetch_packet<fetching>();
+  if (fetching.packet_lines > 0) fetch_packets();
 }
 
 }  // namespace weft

@@ -284,7 +284,7 @@ bool Nic::take_routine(Step step, Port& port, Cargo cargo, Ticket ticket) {
     return false;
   const KnownModel model = *known;
   Outgoing answer;
-  if (!(Packet::says_data(ticket) ? qp->responder().receive_in_stride(slip, answer)
+  if (!(Packet::says_data(ticket) ? qp->responder().receive_in_stride(*this, slip, answer)
                                   : !slip.marked && qp->requester().receive_in_stride(step.now(), slip.psn)))
       [[unlikely]]
     return false;

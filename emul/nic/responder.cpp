@@ -20,7 +20,7 @@ void Responder::receive(const Packet& packet) {
   }
 }
 
-bool Responder::receive_in_stride(const Slip& slip, Outgoing& answer) {
+bool Responder::receive_in_stride(Nic& nic, const Slip& slip, Outgoing& answer) {
   const Psn psn = slip.psn;
   const std::uint32_t size = qp_.attributes().mtu;
   const bool asks = (slip.ack_flags & TransportHeader::ack_request_flag) != 0;
@@ -35,7 +35,7 @@ bool Responder::receive_in_stride(const Slip& slip, Outgoing& answer) {
   expected_ = psn + 1;
   ++executed_;
   if (asks && ack_.packet != nullptr) {
-    answer = qp_.nic().make_slip(ack_, psn, message_number_, 0);
+    answer = nic.make_slip(ack_, psn, message_number_, 0);
   } else if (asks) {
     acknowledge(psn);
   }

@@ -22,7 +22,7 @@ class alignas(64) Responder : Pinned {
   void receive(const Packet& packet);
 
   /// Only the next packet of a write. It may leave an answer to be sent.
-  bool receive_in_stride(const Slip& slip, Outgoing& answer);
+  bool receive_in_stride(Nic& nic, const Slip& slip, Outgoing& answer);
   bool has_received() const { return executed_ > 0; }
   bool has_response() const { return !responses_.empty(); }
   /// The next packet of a read's response, or of what waits behind one.
