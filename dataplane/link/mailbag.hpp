@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "dataplane/core/cache_lines.hpp"
@@ -30,7 +31,9 @@ class alignas(128) Mailbag {
     fetch_beyond(&letters.emplace_back(posting, node, port), 8 * sizeof(Letter));
   }
 
+  /// Of the letters put in since take_earliest().
   Time earliest() const { return earliest_; }
+  Time take_earliest() { return std::exchange(earliest_, never); }
 
   /// Calls back with each letter, its frame now this pool's. One from another process has no target.
   template <typename Take>

@@ -7,7 +7,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <span>
 #include <vector>
+
+#include "emul/lab/cores.hpp"
 
 namespace weft {
 namespace {
@@ -16,6 +19,18 @@ constexpr std::uintptr_t page = 4096;
 constexpr std::size_t in_small_pages = 64 << 20;
 
 char* next_page(char* place) { return place + -reinterpret_cast<std::uintptr_t>(place) % page; }
+
+std::span<char> next_pages(std::size_t bytes) {
+  auto* end = static_cast<char*>(sbrk(0));
+  char* start = std::min(end, next_page(end - mallinfo2().keepcost));
+  return {start, std::min(end, start + std::min(bytes, in_small_pages))};
+}
+
+void populate(const std::stop_token& stop, std::span<char> pages) {
+  constexpr std::size_t piece = 256 << 10;
+  for (std::size_t done = 0; done < pages.size() && !stop.stop_requested(); done += piece)
+    madvise(&pages[done], std::min(piece, pages.size() - done), MADV_POPULATE_WRITE);
+}
 
 }  // namespace
 
@@ -29,15 +44,20 @@ void use_huge_pages() {
   mallopt(M_TOP_PAD, reserve);
   void* volatile block = std::malloc(largest_in_heap / 2);
   std::free(block);
-  mallopt(M_TOP_PAD, 1 << 20);
+  // A thread's own heap starts with this much. Beyond it, it grows by a system call for each page.
+  mallopt(M_TOP_PAD, 64 << 20);
   if (auto* end = static_cast<char*>(sbrk(0)); end > start) madvise(start, end - start, MADV_HUGEPAGE);
 }
 
-void prepare_heap(std::size_t bytes) {
-  auto* end = static_cast<char*>(sbrk(0));
-  char* start = next_page(end - mallinfo2().keepcost);
-  end = std::min(end, start + std::min(bytes, in_small_pages));
-  if (end > start) madvise(start, end - start, MADV_POPULATE_WRITE);
+void prepare_heap(std::size_t bytes) { populate({}, next_pages(bytes)); }
+
+std::jthread prepare_heap_meanwhile() {
+  std::jthread helper([pages = next_pages(in_small_pages), core = own_core()](const std::stop_token& stop) {
+    leave_core(core);
+    populate(stop, pages);
+  });
+  std::this_thread::yield();  // it cannot leave until it runs
+  return helper;
 }
 
 void keep_until_exit(std::shared_ptr<const void> object) {

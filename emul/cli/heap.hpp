@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <thread>
 
 namespace weft {
 
@@ -12,6 +13,9 @@ void use_huge_pages();
 
 /// Asks for the heap's next small pages all at once, which is quicker than a fault for each.
 void prepare_heap(std::size_t bytes);
+/// The same on another core, until the thread is stopped. It holds up whatever maps memory, such as starting
+/// a thread, by milliseconds.
+[[nodiscard]] std::jthread prepare_heap_meanwhile();
 
 /// For what holds only memory and idle threads when the process is about to end. Taking a large fabric apart
 /// takes nearly as long as building it.

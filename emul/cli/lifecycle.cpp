@@ -87,7 +87,9 @@ bool report_run(Engine& engine, const Arguments& arguments) {
 
 int run_lab(const Arguments& arguments) {
   use_huge_pages();
+  std::jthread helper = arguments.threads > 1 ? prepare_heap_meanwhile() : std::jthread();
   const Lab lab = load_lab_argument(arguments);
+  helper = {};
   start_logging();
   const std::unique_ptr<Ranks> ranks = join_ranks();
   EngineOptions options = engine_options(arguments);
@@ -98,8 +100,9 @@ int run_lab(const Arguments& arguments) {
   } else if (std::exchange(options.threads, 1) * ranks->count() > 1) {
     spdlog::warn("{}; using one thread", reason);
   }
-  constexpr std::size_t bytes_per_link = 11'000;
-  prepare_heap(bytes_per_link * lab.topology.links().size());
+  // As much again is added while it runs, and other threads put their shares in heaps of their own.
+  constexpr std::size_t built_per_link = 5'500;
+  prepare_heap((built_per_link + built_per_link / options.threads) * lab.topology.links().size());
   Engine engine(lab, options);
   return report_run(engine, arguments) ? exit_code::passed : exit_code::failed;
 }

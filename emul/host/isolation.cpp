@@ -20,10 +20,19 @@
 namespace weft {
 namespace {
 
+/// Only a process with one thread may, and a thread still counts for a moment after it has been joined.
+bool enter_user_namespace() {
+  for (int tries = 0; unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0; ++tries) {
+    if (errno != EINVAL || tries == 1000) return false;
+    usleep(1000);
+  }
+  return true;
+}
+
 void become_root_of_new_namespaces() {
   const uid_t user = geteuid();
   const gid_t group = getegid();
-  if (unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0 || !write_setting("/proc/self/setgroups", "deny") ||
+  if (!enter_user_namespace() || !write_setting("/proc/self/setgroups", "deny") ||
       !write_setting("/proc/self/uid_map", fmt::format("0 {} 1", user)) ||
       !write_setting("/proc/self/gid_map", fmt::format("0 {} 1", group))) {
     throw MachineError(fmt::format(

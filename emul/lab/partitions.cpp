@@ -1,17 +1,18 @@
 #include "emul/lab/partitions.hpp"
 
 #include "control/topology/partition.hpp"
+#include "emul/lab/cores.hpp"
 
 namespace weft {
 namespace {
 
-/// A window takes microseconds, so sleeping at once would cost more than it.
+/// A window takes microseconds, so sleeping at once would cost more than it. Returns whether it slept.
 template <typename Done>
-void await(const std::atomic<std::uint32_t>& counter, Done done) {
+bool await(const std::atomic<std::uint32_t>& counter, Done done) {
   constexpr int spins = 20'000;
   for (int tries = 0;; ++tries) {
     const std::uint32_t seen = counter.load(std::memory_order_acquire);
-    if (done(seen)) return;
+    if (done(seen)) return tries > spins;
     if (tries > spins) {
       counter.wait(seen);
     } else if (tries % 16 == 15) {
@@ -63,11 +64,11 @@ void Partitions::spread(Ranks& ranks) {
 }
 
 std::array<Time, 2> Partitions::next_times() const {
-  std::array<std::int64_t, 2> earliest{never.count(), never.count()};
+  std::array<std::int64_t, 2> earliest{first_mail_[0].count(), first_mail_[1].count()};
   for (int side = 0; side < (two_sided_ ? 2 : 1); ++side) {
     for (std::size_t i = first_; i < last_; ++i) {
       earliest[side] = std::min(earliest[side], parts_[i].world.scheduler.sweeper().next_time(side).count());
-      if (mail_for_.value_or(side) != side) continue;
+      // What was sent between windows may be for either side.
       for (const Mailbag& bag : parts_[i].filling)
         earliest[side] = std::min(earliest[side], bag.earliest().count());
     }
@@ -120,8 +121,9 @@ void Partitions::run_share(std::size_t thread) {
 
 void Partitions::work(std::size_t thread) {
   for (std::uint32_t round = 1;; ++round) {
-    await(round_, [round](std::uint32_t seen) { return seen == round; });
+    const bool slept = await(round_, [round](std::uint32_t seen) { return seen == round; });
     if (ending_) return;
+    if (slept || round == 1) leave_core(first_core_);
     run_share(thread);
     ++finished_;
     finished_.notify_one();
@@ -131,6 +133,7 @@ void Partitions::work(std::size_t thread) {
 void Partitions::run_windows() {
   pass_mail();
   if (!workers_.empty()) {
+    first_core_ = own_core();
     finished_ = 0;
     ++round_;
     round_.notify_all();
@@ -154,9 +157,13 @@ void Partitions::run_sides(Time limit, Time lag, Time shortest_delay) {
     const Time first_sent = two_sided_ ? std::min(next[1 - side_], start_ + shortest_delay) : start_;
     end_ = std::min(limit, first_sent + reach);
     run_windows();
-    if (two_sided_) mail_for_ = side_ = 1 - side_;
+    if (two_sided_) side_ = 1 - side_;
+    first_mail_ = {never, never};
+    for (std::size_t i = first_; i < last_; ++i) {
+      for (Mailbag& bag : parts_[i].filling)
+        first_mail_[side_] = std::min(first_mail_[side_], bag.take_earliest());
+    }
   }
-  mail_for_.reset();
 }
 
 void Partitions::run_hosts(Time limit, Time shortest_delay) {

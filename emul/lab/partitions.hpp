@@ -81,10 +81,11 @@ class Partitions : Pinned {
   const std::vector<std::unique_ptr<Node>>* nodes_ = nullptr;
 
   int side_ = 0;
-  /// The side that has mail, if it is known to be only one.
-  std::optional<int> mail_for_;
+  /// The earliest letter of the last window, by the side that it goes to.
+  std::array<Time, 2> first_mail_{never, never};
   Time start_{};
   Time end_{};
+  int first_core_ = -1;  // that of the thread that starts each window
   bool ending_ = false;
   alignas(128) std::atomic<std::uint32_t> round_ = 0;
   alignas(128) std::atomic<std::uint32_t> finished_ = 0;

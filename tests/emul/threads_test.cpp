@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <sched.h>
 
+#include "emul/lab/cores.hpp"
 #include "labs.hpp"
 
 namespace weft {
@@ -38,6 +40,23 @@ TEST(Threads, GiveTheResultsOfStrictOrderWhereTheNodesFallOnNoTwoSides) {
   const Json strict = run(lab);
   ASSERT_GT(strict["totals"]["data_packet_hops"], 1000);
   for (const unsigned threads : {1, 2}) EXPECT_EQ(Json::diff(strict, run(lab, {}, threads)), Json::array());
+}
+
+TEST(Threads, MayRunWhereTheyCouldBeforeOnceTheyHaveLeftACore) {
+  const auto allowed = [] {
+    cpu_set_t set;
+    sched_getaffinity(0, sizeof set, &set);
+    return set;
+  };
+  const cpu_set_t all = allowed();
+  cpu_set_t one{};
+  CPU_SET(own_core(), &one);
+  for (const cpu_set_t& before : {one, all}) {
+    ASSERT_EQ(sched_setaffinity(0, sizeof before, &before), 0);
+    leave_core(own_core());
+    const cpu_set_t after = allowed();
+    EXPECT_TRUE(CPU_EQUAL(&before, &after));
+  }
 }
 
 // The leaves' hosts are all on one side, so epochs are passed over until the first valley.
