@@ -36,7 +36,7 @@ constexpr Priority lowest_of(PrioritySet set) {
 /// Visits the members of a set, lowest first.
 template <typename Visit>
 constexpr void for_each_priority(PrioritySet set, Visit visit) {
-  for (unsigned left = set; left != 0; left &= left - 1) visit(static_cast<Priority>(std::countr_zero(left)));
+  for (; set != 0; set &= set - 1) visit(lowest_of(set));
 }
 
 struct Rate {

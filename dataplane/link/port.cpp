@@ -112,8 +112,7 @@ void Port::on_event(void* data) {
     frame.source_mac = peer_mac_;
     return accept_with_care(PacketPtr(&frame));
   }
-  ++totals_.rx_packets;
-  totals_.rx_bytes += min_frame_bytes;
+  count_extra_arrival(min_frame_bytes);
   pause_.receive(cargo.signal().header());
   node_.note_consumed();
   node_.packets().recycle_signal();
@@ -122,8 +121,7 @@ void Port::on_event(void* data) {
 void Port::send_signal() {
   const Cargo signal = node_.packets().make_signal(pause_.take_frame());
   free_at_ = node_.now() + time_on_wire(min_frame_bytes + frame_gap_bytes);
-  ++totals_.tx_packets;
-  totals_.tx_bytes += min_frame_bytes;
+  count_extra_departure(min_frame_bytes);
   ++node_.frames_out_less_in_;
   deliver(free_at_ + link_.delay, node_.clock().take_order(), signal, 0);
 }
@@ -163,7 +161,7 @@ void Port::accept(PacketPtr packet) {
   } else if (replay_due()) [[unlikely]] {
     PacketPtr packet = retry_->next_replay();
     occupy(*packet);
-    count_extra(*packet);
+    count_extra_departure(packet->frame_bytes);
     transmit(std::move(packet));
   } else if (PacketPtr packet = take_next()) {
     launch(std::move(packet));
@@ -178,8 +176,12 @@ PacketPtr Port::take_next() {
   for (;;) {
     if (control_due()) [[unlikely]] {
       PacketPtr frame = node_.packets().make();
-      if (pause_due_) frame->source_mac = node_.mac();
-      pause_due_ ? pause_.take_frame().write_into(*frame) : credits_->write_packet(*frame);
+      if (pause_due_) {
+        frame->source_mac = node_.mac();
+        pause_.take_frame().write_into(*frame);
+      } else {
+        credits_->write_packet(*frame);
+      }
       return frame;
     }
     const PrioritySet ready = sendable();
@@ -230,14 +232,9 @@ void Port::launch(PacketPtr packet) {
   occupy(frame);
   PacketPtr packet = vet_departure(PacketPtr(&frame));
   if (!packet) return;
-  frame.is_flow_control() ? count_extra(frame)
+  frame.is_flow_control() ? count_extra_departure(frame.frame_bytes)
                           : count_departures(frame.priority, frame.frame_bytes, frame.is_data());
   transmit(std::move(packet));
-}
-
-void Port::count_extra(const Packet& packet) {
-  ++totals_.tx_packets;
-  totals_.tx_bytes += packet.frame_bytes;
 }
 
 void Port::transmit(PacketPtr packet) {
@@ -325,8 +322,7 @@ bool Port::is_lost(const Packet& packet) {
 }
 
 void Port::accept_flow_control(PacketPtr packet) {
-  ++totals_.rx_packets;
-  totals_.rx_bytes += packet->frame_bytes;
+  count_extra_arrival(packet->frame_bytes);
   if (packet->kind == PacketKind::pause) {
     pause_.receive(packet->pause);
   } else if (has_credits(packet->priority)) {

@@ -204,7 +204,15 @@ class alignas(64) Port final : public EventTarget {
   template <typename Step>
   void wake_at(Step step, Node& owner, Time at);
   void occupy(const Packet& packet);
-  void count_extra(const Packet& packet);
+  /// For frames that no priority counts: flow control, and replays.
+  void count_extra_departure(Bytes size) {
+    ++totals_.tx_packets;
+    totals_.tx_bytes += size;
+  }
+  void count_extra_arrival(Bytes size) {
+    ++totals_.rx_packets;
+    totals_.rx_bytes += size;
+  }
   void deliver(Time arrival, std::uint64_t order, Cargo cargo, Ticket ticket);
   void deliver_in_world(Time arrival, std::uint64_t order, Cargo cargo, Ticket ticket);
 
