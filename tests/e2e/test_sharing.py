@@ -53,6 +53,11 @@ def test_captures_keep_a_run_on_one_thread(weft):
     assert "captures are written by one thread" in process.err
 
 
+def test_programs_keep_a_run_on_one_thread(weft):
+    process = weft("run", weft.write(programs=[{"host": "h1", "run": "ping -c 1 h3"}]), "--threads", 2)
+    assert "only built-in traffic can be shared out" in process.err and "1 received" in process.out
+
+
 def test_a_sweep_is_spread_over_ranks(weft):
     words = ["sweep", weft.write(**BUSY), "--vary", "link.delay=1us,2us,3us"]
     assert under_mpirun(weft, 2, *words).out == weft(*words).out

@@ -13,8 +13,6 @@
 namespace weft::preload {
 namespace {
 
-constexpr std::int64_t ns_per_s = 1'000'000'000;
-
 /// A thread that reads the same clock this many times in quick succession, and does nothing with
 /// the device in between, is waiting for time to pass, as a calibration loop does.
 constexpr unsigned reads_before_skipping = 64;
@@ -55,7 +53,6 @@ long sleeps_so_far() {
   return usage.ru_nvcsw;
 }
 
-std::int64_t to_ns(const timespec& time) { return time.tv_sec * ns_per_s + time.tv_nsec; }
 timespec from_ns(std::int64_t ns) { return {ns / ns_per_s, ns % ns_per_s}; }
 
 bool is_followed(clockid_t clock) {

@@ -54,10 +54,9 @@ bool news_comes_soon(const channel::Page& shared) {
     --parks_to_skip;
     return false;
   }
-  const timespec start = real_time(CLOCK_MONOTONIC);
+  const std::int64_t start = to_ns(real_time(CLOCK_MONOTONIC));
   while (shared.news == idleness.news) {
-    const timespec now = real_time(CLOCK_MONOTONIC);
-    if ((now.tv_sec - start.tv_sec) * 1'000'000'000 + now.tv_nsec - start.tv_nsec > longest_ns) {
+    if (to_ns(real_time(CLOCK_MONOTONIC)) - start > longest_ns) {
       parks_to_skip = last_wait_failed ? parks_before_retrying : 0;
       last_wait_failed = true;
       return false;

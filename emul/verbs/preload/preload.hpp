@@ -92,6 +92,8 @@ bool take_clock_interest();
 /// Tells the clocks that the calling thread does more than watch them.
 void end_clock_spin();
 timespec real_time(clockid_t clock);
+constexpr std::int64_t ns_per_s = 1'000'000'000;
+constexpr std::int64_t to_ns(const timespec& time) { return time.tv_sec * ns_per_s + time.tv_nsec; }
 /// The real time that is as far ahead as a deadline is in the process's own.
 timespec real_deadline(clockid_t clock, const timespec& deadline);
 
