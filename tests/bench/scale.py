@@ -4,15 +4,17 @@ import tempfile
 from pathlib import Path
 
 from speed import htsim_lab
-from timing import SOURCE, WEFT, in_turn, measure, write_lab
+from timing import SOURCE, WEFT, in_turn, measure, side_by_side, write_lab
 
 GIANT = SOURCE / "tests/bench/giant.yaml"
 
 
 def threads(folder):
     lab = htsim_lab("perm1024_2MB", folder)
-    one, two = in_turn([lambda n=n: measure(WEFT, "run", *lab, "--threads", n) for n in (1, 2)], 15)
+    runs = [lambda n=n: measure(WEFT, "run", *lab, "--threads", n) for n in (1, 2)]
+    one, two, pair = in_turn([*runs, lambda: side_by_side(WEFT, "run", *lab)], 60)
     print(f"1,024 hosts: {one.wall:.2f} s on one thread, {two.wall:.2f} s on two; ratio {one.wall / two.wall:.2f}")
+    print(f"Two separate runs at once take {pair.wall:.2f} s; the second core allows {2 * one.wall / pair.wall:.2f}")
 
 
 def giant():

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +32,12 @@ def measure(*words, folder=None):
             raise SystemExit(f"{words[0]} exited with {process.returncode}")
         output.seek(0)
         return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read())
+
+
+def side_by_side(*words):
+    """Runs a command twice at once, and gives the cost of the slower run."""
+    with ThreadPoolExecutor(2) as pool:
+        return max(pool.map(lambda _: measure(*words), range(2)), key=lambda cost: cost.wall)
 
 
 def write_lab(folder, lab):
