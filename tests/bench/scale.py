@@ -14,7 +14,7 @@ def threads(folder):
     runs = [lambda n=n: measure(WEFT, "run", *lab, "--threads", n) for n in (1, 2)]
     one, two, pair = in_turn([*runs, lambda: side_by_side(WEFT, "run", *lab)], 60)
     print(f"1,024 hosts: {one.wall:.2f} s on one thread, {two.wall:.2f} s on two; ratio {one.wall / two.wall:.2f}")
-    print(f"Two separate runs at once take {pair.wall:.2f} s; the second core allows {2 * one.wall / pair.wall:.2f}")
+    print(f"Two separate runs at once take {pair.wall:.2f} s; ratio of work done {2 * one.wall / pair.wall:.2f}")
 
 
 def giant():
