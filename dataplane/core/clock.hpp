@@ -23,6 +23,7 @@ class Alarm : public EventTarget {
   }
   void cancel() { deadline_ = never; }
   bool armed() const { return deadline_ != never; }
+  Time deadline() const { return deadline_; }
   Clock& clock() const { return clock_; }
   void list_hot_lines(CacheLines& lines) const { lines.add_range(&deadline_, &queued_ + 1); }
 
@@ -93,6 +94,7 @@ class Timer : Pinned {
   void arm(Time deadline) { alarm_->arm(deadline); }
   void cancel() { alarm_->cancel(); }
   bool armed() const { return alarm_->armed(); }
+  Time deadline() const { return alarm_->deadline(); }
   void list_hot_lines(CacheLines& lines) const { alarm_->list_hot_lines(lines); }
 
  private:

@@ -58,7 +58,9 @@ class QueuePair final : public Sender {
 
   QpUser& user() const { return user_; }
   Requester& requester() { return requester_; }
+  const Requester& requester() const { return requester_; }
   Responder& responder() { return responder_; }
+  const Responder& responder() const { return responder_; }
 
   /// What picks out its packets in a switch.
   FlowKey flow_key() const;

@@ -48,6 +48,8 @@ class alignas(64) Requester : Pinned {
     timeout_.list_hot_lines(lines);
   }
   bool idle() const { return work_.empty(); }
+  /// Whether a quarter of its timeout has passed without an answer.
+  bool is_stalled() const { return timeout_.armed() && timeout_.deadline() - now() < patience() / 4 * 3; }
 
  private:
   using Sequence = std::uint64_t;

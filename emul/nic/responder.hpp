@@ -25,6 +25,7 @@ class alignas(64) Responder : Pinned {
   bool receive_in_stride(Nic& nic, const Slip& slip, Outgoing& answer);
   bool has_received() const { return executed_ > 0; }
   bool has_response() const { return !responses_.empty(); }
+  bool is_in_message() const { return in_progress_ != Family::unknown; }
   /// The next packet of a read's response, or of what waits behind one.
   PacketPtr next_packet();
 

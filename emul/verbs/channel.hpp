@@ -91,6 +91,9 @@ struct Page {
   alignas(64) std::atomic<std::uint64_t> parked;
   /// The picoseconds at which a parked process wants to run again, or 0.
   std::atomic<std::uint64_t> wake_at;
+  /// Set by a thread that parks for the sake of messages in flight. At `wake_at`, the engine clears it if
+  /// there are none.
+  std::atomic<std::uint32_t> in_flight;
   std::atomic<std::uint32_t> sleepers;  // threads on the futex
   std::atomic<std::uint32_t> calling;   // a thread awaits a reply
   std::atomic<std::uint32_t> harvests;  // polls that found something

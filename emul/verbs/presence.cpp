@@ -29,14 +29,15 @@ constexpr unsigned holds_to_trust = 16;
 
 }  // namespace
 
-Presence::Presence(Node& host, pid_t process, std::uint64_t tsc_khz)
+Presence::Presence(Node& host, pid_t process, std::uint64_t tsc_khz, std::function<bool()> has_traffic)
     : host_(host),
       file_(sizeof(Page)),
       memory_(file_, sizeof(Page)),
       probe_(process),
       origin_(host.now()),
       grace_(computing_grace),
-      alarm_(host.clock(), [this] {
+      alarm_(host.clock(), [this, has_traffic = std::move(has_traffic)] {
+        if (page().in_flight != 0 && !has_traffic()) page().in_flight = 0;
         publish_time();
         wake();
         await();

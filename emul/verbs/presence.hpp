@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -18,7 +19,8 @@ namespace weft {
 /// process's own processor time, so a busy machine delays the lab and changes no result.
 class Presence : Pinned {
  public:
-  Presence(Node& host, pid_t process, std::uint64_t tsc_khz);
+  /// `has_traffic` says whether messages to or from the process may be in flight.
+  Presence(Node& host, pid_t process, std::uint64_t tsc_khz, std::function<bool()> has_traffic);
 
   int page_descriptor() const { return file_.descriptor(); }
   channel::Page& page() const { return *static_cast<channel::Page*>(memory_.data()); }

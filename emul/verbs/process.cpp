@@ -16,7 +16,7 @@ using channel::Request;
 Process::Process(VerbsHost& host, Descriptor connection, pid_t id)
     : host_(host),
       connection_(std::move(connection)),
-      presence_(host.node(), id, host.traits().tsc_khz),
+      presence_(host.node(), id, host.traits().tsc_khz, [this] { return has_traffic(); }),
       memory_(id),
       timer_(host.clock(),
              [this, id] {
@@ -195,6 +195,13 @@ void Process::sweep() {
     if (std::exchange(context.port_was_up, up) != up)
       EventSource(context.events, port_number).post(up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
   }
+}
+
+bool Process::has_traffic() const {
+  for (std::uint32_t handle = 0; handle < queue_pairs.extent(); ++handle) {
+    if (const ProgramQp* qp = queue_pairs.find(handle); qp != nullptr && qp->has_traffic()) return true;
+  }
+  return false;
 }
 
 void Process::ring_all() {

@@ -46,6 +46,7 @@ class Process : Pinned {
   void set_timer(ByteView setting);
   /// Does what rings no doorbell.
   void sweep();
+  bool has_traffic() const;
   void reply(int error, ByteView body = {}, int descriptor = -1);
   void close_file(int descriptor);
 

@@ -12,6 +12,11 @@ namespace {
 constexpr std::uint32_t ample_requests = 8;
 constexpr std::uint32_t few_completions = 16;
 
+/// A peer's answer leaves with its acknowledgement, however long the links are. It falls behind by what it
+/// waits in queues, and by its first packet's length on each link.
+constexpr Time answer_queueing = std::chrono::microseconds(100);
+constexpr Bytes answer_links = 8;
+
 }  // namespace
 
 ProgramQp::ProgramQp(Process& process, const std::shared_ptr<Context>& owner,
@@ -104,6 +109,18 @@ bool ProgramQp::ring() {
 
 bool ProgramQp::running_low() const { return sends_.waiting() < ample_requests; }
 
+void ProgramQp::note_traffic() { last_traffic_ = qp_.nic().now(); }
+
+bool ProgramQp::has_traffic() const {
+  // A peer that has skipped its own wait leaves early. Timeouts for that would be none of the fabric's doing.
+  if (failed() || qp_.requester().is_stalled()) return false;
+  if (sends_.outstanding() > 0 || qp_.responder().is_in_message() || qp_.responder().has_response())
+    return true;
+  const Time lag =
+      answer_queueing + qp_.nic().port(0).link().rate.time_for(answer_links * qp_.attributes().mtu);
+  return last_traffic_ && qp_.nic().now() - *last_traffic_ < lag;
+}
+
 void ProgramQp::address_datagram(std::uint32_t handle_number, SendRequest& request) const {
   const AddressHandle* handle = process_.address_handles.find(handle_number - 1);
   if (handle != nullptr && handle->domain == domain_) {
@@ -136,6 +153,7 @@ void ProgramQp::complete(CompletionQueue& queue, ib_uverbs_wc completion, bool s
 
 void ProgramQp::send_done(const SendRequest& request, Status status) {
   sends_.release();
+  note_traffic();
   if (status == Status::success && !request.signaled && settings_->sq_sig_all == 0) return;
   complete(*send_completions_, send_completion(request, status), false);
   unanswered_ = !running_low() && send_completions_->ring().unread() < few_completions;
@@ -149,11 +167,15 @@ bool ProgramQp::next_receive(ReceiveRequest& request) {
 }
 
 void ProgramQp::receive_done(const ReceiveRequest& request, const ReceiveResult& result) {
+  note_traffic();
   complete(*receive_completions_, receive_completion(request, result), result.solicited);
   process_.presence().await();
 }
 
-void ProgramQp::memory_written() { process_.presence().on_remote_write(); }
+void ProgramQp::memory_written() {
+  note_traffic();
+  process_.presence().on_remote_write();
+}
 
 void ProgramQp::on_event(QpEvent event) {
   if (event == QpEvent::last_request_reached && !shared_receives_) return;

@@ -61,6 +61,14 @@ def test_a_programs_own_work_takes_no_fabric_time_while_other_traffic_flows(weft
     assert float(results["programs"][1]["stdout"]) == pytest.approx(2 * (2000 + (98 + 86) * 0.08), rel=0.001)
 
 
+@pytest.mark.parametrize("size, link", [
+    (2, {}), (8 << 20, {}), (2, {"delay": "1ms"}), (1 << 20, {"rate": "1G"}), (4096, {"rate": "100M"}),
+])
+def test_messages_in_flight_arrive_while_a_program_spins_on_its_clock(weft, size, link):
+    results = weft.run("--timeout", "60s", link=link, programs=pair(f"outwait {size}"))
+    assert named(results["programs"], "client")["stdout"] == f"{size} bytes came back\n"
+
+
 def test_clocks_deadlines_signals_and_children_work_under_fabric_time(weft):
     results = weft.run("--timeout", "60s", programs=[{"host": "h1", "run": "keep_time"}])
     assert results["programs"][0]["stdout"] == "kept time\n"

@@ -47,6 +47,15 @@ def test_four_longer_links_add_their_delay_to_latency(anyone, command):
     assert short == pytest.approx(4, rel=0.05)
 
 
+def test_the_end_that_stops_first_is_there_for_the_last_answer(weft):
+    # The server's alarm comes a second early. The client then writes once more, to a peer that has left.
+    command = "ib_write_lat -s 8388608 -f 1"
+    results = weft.run("--timeout", "60s", programs=[{"host": "h3", "run": f"{command} -D 3", "server": True},
+                                                     {"name": "client", "host": "h1", "run": f"{command} -D 4 h3"}])
+    assert [program["exit_code"] for program in results["programs"]] == [0, 0]
+    assert results["totals"]["retransmits"] == 0
+
+
 def incast(weft, amount="-D 4", **lab):
     programs = [pair(f"ib_write_bw --report_gbits {amount} -p {18515 + n}", "h4", f"h{n}", f"client{n}")
                 for n in (1, 2, 3)]

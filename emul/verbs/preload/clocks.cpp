@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "emul/verbs/preload/preload.hpp"
 
@@ -33,7 +34,7 @@ struct Spin {
   Reader reader;
   unsigned reads;
   std::int64_t last_read_ns;
-  std::uint64_t skipped;
+  std::uint64_t length;  // in picoseconds
 };
 PER_THREAD Spin spin;
 PER_THREAD bool clock_interest;
@@ -59,19 +60,29 @@ bool is_followed(clockid_t clock) {
   return std::find(followed_clocks.begin(), followed_clocks.end(), clock) != followed_clocks.end();
 }
 
-void skip_if_spinning(Reader reader) {
+/// Time that is skipped does not pass in the fabric, so it is skipped only once nothing is in flight.
+/// Otherwise a program could wait, and then destroy a queue pair that its peer's answer has yet to reach.
+void pass_time() {
+  const std::uint64_t step = std::clamp<std::uint64_t>(spin.length / 16, 100'000, 1'000'000'000);
+  const std::optional<std::uint64_t> waited = wait_for_traffic(step);
+  if (waited || spin.length == 0) calibration = {.changes_left = 4, .sleeps = sleeps_so_far()};
+  spin.length += waited.value_or(step);
+  if (waited) {
+    spin.last_read_ns = to_ns(real_time(CLOCK_MONOTONIC));
+  } else {
+    skipped += step;
+  }
+}
+
+void pass_time_if_spinning(Reader reader) {
   if (spin.reader != reader) spin = {.reader = reader};
   if (++spin.reads < reads_before_skipping) return;
   const std::int64_t now = to_ns(real_time(CLOCK_MONOTONIC));
-  if (now - spin.last_read_ns < quick_succession_ns) {
-    const std::uint64_t step = std::clamp<std::uint64_t>(spin.skipped / 16, 100'000, 1'000'000'000);
-    if (spin.skipped == 0) calibration = {.changes_left = 4, .sleeps = sleeps_so_far()};
-    spin.skipped += step;
-    skipped += step;
+  if (now - std::exchange(spin.last_read_ns, now) < quick_succession_ns) {
+    pass_time();
   } else if (spin.reads > reads_before_skipping) {
-    spin = {.reader = reader};
+    spin = {.reader = reader, .last_read_ns = now};
   }
-  spin.last_read_ns = now;
 }
 
 std::uint64_t elapsed() {
@@ -126,7 +137,7 @@ std::uint64_t read_clock(Reader reader) {
   const bool same_instant =
       reader != spin.reader && calibration.changes_left > 0 && sleeps_so_far() == calibration.sleeps;
   if (reader != spin.reader) calibration.changes_left = same_instant ? calibration.changes_left - 1 : 0;
-  skip_if_spinning(reader);
+  pass_time_if_spinning(reader);
   if (!same_instant) calibration.last_reading = elapsed();
   return calibration.last_reading;
 }

@@ -31,6 +31,7 @@ struct Idleness {
 PER_THREAD Idleness idleness;
 PER_THREAD bool last_wait_failed;
 PER_THREAD unsigned parks_to_skip;
+PER_THREAD bool may_have_traffic;
 
 /// Enough empty polls that a program has been round all its queues.
 unsigned polls_before_parking() { return 64 + 2 * page()->completion_queues; }
@@ -46,7 +47,7 @@ std::uint64_t wake_time(const channel::Page& shared) {
 
 /// Waking a thread costs the engine a tenth of what a 64 KiB message does. So while news comes that fast, the
 /// thread waits for it awake, giving way to any other. Returns whether it came.
-bool news_comes_soon(const channel::Page& shared) {
+bool news_comes_soon(const channel::Page& shared, std::uint32_t news) {
   constexpr long longest_ns = 100'000;
   constexpr unsigned parks_before_retrying = 32;
   if (shared.stocked == 0) return false;
@@ -55,7 +56,7 @@ bool news_comes_soon(const channel::Page& shared) {
     return false;
   }
   const std::int64_t start = to_ns(real_time(CLOCK_MONOTONIC));
-  while (shared.news == idleness.news) {
+  while (shared.news == news) {
     if (to_ns(real_time(CLOCK_MONOTONIC)) - start > longest_ns) {
       parks_to_skip = last_wait_failed ? parks_before_retrying : 0;
       last_wait_failed = true;
@@ -65,6 +66,23 @@ bool news_comes_soon(const channel::Page& shared) {
   }
   last_wait_failed = false;
   return true;
+}
+
+/// Waits for what follows `news`, or for the time `wake_at`. Returns false if the engine has gone.
+bool park(channel::Page& shared, std::uint32_t news, std::uint64_t wake_at) {
+  const int saved_errno = errno;
+  shared.wake_at = wake_at;
+  shared.parked = channel::Page::parked_on(news);
+  nudge();
+  bool timed_out = false;
+  if (!news_comes_soon(shared, news)) {
+    ++shared.sleepers;
+    timed_out = syscall(SYS_futex, &shared.news, FUTEX_WAIT, news, &longest_park) != 0 && errno == ETIMEDOUT;
+    --shared.sleepers;
+  }
+  const bool alive = !timed_out || !engine_gone();
+  errno = saved_errno;
+  return alive;
 }
 
 /// Returns false if the engine has gone.
@@ -78,22 +96,7 @@ bool note_empty_poll() {
   }
   if (idleness.empty_polls < polls_before_parking()) return true;
   idleness.empty_polls = 0;
-  if (shared->news != idleness.news) return true;
-  const int saved_errno = errno;
-  shared->wake_at = wake_time(*shared);
-  shared->parked = channel::Page::parked_on(idleness.news);
-  nudge();
-  if (news_comes_soon(*shared)) {
-    errno = saved_errno;
-    return true;
-  }
-  ++shared->sleepers;
-  const bool timed_out =
-      syscall(SYS_futex, &shared->news, FUTEX_WAIT, idleness.news, &longest_park) != 0 && errno == ETIMEDOUT;
-  --shared->sleepers;
-  const bool alive = !timed_out || !engine_gone();
-  errno = saved_errno;
-  return alive;
+  return shared->news != idleness.news || park(*shared, idleness.news, wake_time(*shared));
 }
 
 void note_harvest() {
@@ -127,9 +130,20 @@ ibv_cq_ex* create_extended_queue(ibv_context* context, ibv_cq_init_attr_ex* attr
 
 void note_work() {
   idleness = {};
+  may_have_traffic = true;
   page()->parked = 0;
   end_clock_spin();
   trap_counter();
+}
+
+std::optional<std::uint64_t> wait_for_traffic(std::uint64_t span) {
+  if (!may_have_traffic) return std::nullopt;
+  channel::Page& shared = *page();
+  const std::uint32_t news = shared.news;
+  const std::uint64_t start = shared.clock / 2;
+  shared.in_flight = 1;
+  may_have_traffic = park(shared, news, start + span) && shared.in_flight != 0;
+  return shared.clock / 2 - start;
 }
 
 WEFT_EXPORT ibv_context* ibv_open_device(ibv_device* device) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <climits>
 #include <ctime>
+#include <optional>
 
 #include "emul/verbs/channel.hpp"
 
@@ -78,6 +79,9 @@ int run_mad_call(int file, std::uint64_t request, const void* address, std::size
 
 /// The calling thread has posted work or found completions.
 void note_work();
+/// If messages that follow from the calling thread's work may still be in flight, parks it while the fabric
+/// runs for up to `span` picoseconds, and returns how many passed.
+std::optional<std::uint64_t> wait_for_traffic(std::uint64_t span);
 
 // clocks.cpp
 
