@@ -201,9 +201,9 @@ Outcome run_cm_command(Process& process, const std::shared_ptr<EventFile>& file,
 }
 
 void close_cm_file(Process& process, const std::shared_ptr<EventFile>& file) {
-  for (std::uint32_t handle = 0; handle < process.cm_ids.extent(); ++handle) {
-    if (CmId* id = process.cm_ids.find(handle); id != nullptr && id->file() == file) destroy_id(process, *id);
-  }
+  process.cm_ids.for_each([&](CmId& id) {
+    if (id.file() == file) destroy_id(process, id);
+  });
 }
 
 }  // namespace weft

@@ -71,9 +71,7 @@ class Call {
 
 /// Before something goes that posted datagrams may name.
 void send_all_posted(Process& process) {
-  for (std::uint32_t handle = 0; handle < process.queue_pairs.extent(); ++handle) {
-    if (ProgramQp* qp = process.queue_pairs.find(handle)) qp->send_posted();
-  }
+  process.queue_pairs.for_each([](ProgramQp& qp) { qp.send_posted(); });
 }
 
 void get_context(Call& call) {
@@ -209,9 +207,7 @@ void resize_completion_queue(Call& call) {
   CompletionQueue& queue = *call.process.completion_queues.at(request.cq_handle, call.context);
   // A real adapter would have completed these in the time that the program took to get here.
   std::uint32_t held = queue.ring().unread();
-  for (std::uint32_t handle = 0; handle < call.process.queue_pairs.extent(); ++handle) {
-    if (const ProgramQp* qp = call.process.queue_pairs.find(handle)) held += qp->completions_due(queue);
-  }
+  call.process.queue_pairs.for_each([&](const ProgramQp& qp) { held += qp.completions_due(queue); });
   require(request.cqe >= held);
   queue.resize(request.cqe);
   rxe_resize_cq_resp ring{};

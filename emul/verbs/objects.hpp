@@ -103,6 +103,13 @@ class Table {
     require(find(handle) != nullptr && slots_[handle]->context == context);
     return slots_[handle];
   }
+  /// The visit may remove objects.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (std::uint32_t handle = 0; handle < extent(); ++handle) {
+      if (Kind* object = find(handle)) visit(*object);
+    }
+  }
 
   std::shared_ptr<Kind> remove(std::uint32_t handle, const std::shared_ptr<Context>& context) {
     require(at(handle, context).use_count() == 1, EBUSY);

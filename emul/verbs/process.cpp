@@ -181,9 +181,9 @@ void Process::serve_page() {
 
 // Posting a receive rings no doorbell, and reading an event makes no call.
 void Process::sweep() {
-  for (std::uint32_t handle = 0; handle < queue_pairs.extent(); ++handle) {
-    if (ProgramQp* qp = queue_pairs.find(handle); qp != nullptr && qp->failed()) qp->flush();
-  }
+  queue_pairs.for_each([](ProgramQp& qp) {
+    if (qp.failed()) qp.flush();
+  });
   for (const auto& [descriptor, file] : files_) {
     if (file.index() != 0) {
       (file.index() == 1 ? *std::get<1>(file) : std::get<2>(file)->messages()).flush();
@@ -198,17 +198,14 @@ void Process::sweep() {
 }
 
 bool Process::has_traffic() const {
-  for (std::uint32_t handle = 0; handle < queue_pairs.extent(); ++handle) {
-    if (const ProgramQp* qp = queue_pairs.find(handle); qp != nullptr && qp->has_traffic()) return true;
-  }
-  return false;
+  bool found = false;
+  queue_pairs.for_each([&](const ProgramQp& qp) { found = found || qp.has_traffic(); });
+  return found;
 }
 
 void Process::ring_all() {
   presence_.set_frozen(false);
-  for (std::uint32_t handle = 0; handle < queue_pairs.extent(); ++handle) {
-    if (ProgramQp* qp = queue_pairs.find(handle)) qp->ring();
-  }
+  queue_pairs.for_each([](ProgramQp& qp) { qp.ring(); });
 }
 
 }  // namespace weft
