@@ -64,10 +64,14 @@ Thread* Thread::make() {
   return nullptr;
 }
 
-void Thread::adopt() { kernel(SYS_arch_prctl, ARCH_SET_GS, this); }
+void Thread::adopt() {
+  kernel(SYS_arch_prctl, ARCH_SET_GS, this);
+  if (shared == nullptr) return;
+  shared->id = static_cast<std::int32_t>(kernel(SYS_gettid));
+  announce_change();
+}
 
 void Thread::begin() {
-  shared->id = static_cast<std::int32_t>(kernel(SYS_gettid));
   meter.woke(wait(State::catching_up, meter.now()));
   leave();
 }
@@ -108,13 +112,19 @@ channel::StateWord Thread::set_state(State next) {
 // Sleeping and being woken costs as much as a message's work in the engine, so short waits are spent awake.
 bool Thread::state_changes_soon(channel::StateWord word) {
   constexpr std::uint64_t awake_us = 100;
+  constexpr int looks_between_yields = 100;
   constexpr unsigned waits_before_retrying = 8;
   if (waits_to_sleep > 0) {
     --waits_to_sleep;
     return false;
   }
   const std::uint64_t limit = __builtin_ia32_rdtsc() + awake_us * facts().tsc_khz / 1000;
-  while (shared->state == word && __builtin_ia32_rdtsc() < limit) kernel(SYS_sched_yield);
+  while (shared->state == word && __builtin_ia32_rdtsc() < limit) {
+    // Its occasional call to the kernel then seldom falls in a turn, for which the fabric waits.
+    stopwatch.start();
+    for (int look = 0; look < looks_between_yields && shared->state == word; ++look) __builtin_ia32_pause();
+    if (shared->state == word) kernel(SYS_sched_yield);
+  }
   if (__builtin_ia32_rdtsc() >= limit) waits_to_sleep = waits_before_retrying;
   return shared->state != word;
 }

@@ -31,11 +31,11 @@ struct Thread {
   static Thread& outsider();
   /// Takes a place in the page, as `calling`. Returns null if there is none.
   static Thread* make();
-  /// Makes this the calling thread's.
+  /// Makes this the calling thread's. From then on the engine can find it, and it holds time.
   void adopt();
-  /// The same, for a new thread, which then waits for its first turn.
+  /// A new thread waits for its first turn.
   void begin();
-  /// The same, for the only thread of a process that has just attached.
+  /// Both, for the only thread of a process that has just attached.
   static void begin_process();
 
   bool on_clock() const { return role == Role::on_clock; }

@@ -136,6 +136,11 @@ def test_with_free_work_an_incast_repeats_exactly(weft, two_busy_loops):
         assert other == first
 
 
+def test_with_free_work_every_thread_takes_as_long_to_begin(weft, two_busy_loops):
+    delays = run(weft, {"host": "h1", "run": "start_threads"}, cpu="free")["programs"][0]["stdout"].split()
+    assert len(delays) == 1 and int(delays[0]) < 10 * US
+
+
 def test_with_free_work_a_deadlock_repeats_to_the_picosecond(weft, two_busy_loops):
     words = "run", weft.example("deadlock/real-programs.yaml"), "--set", "cpu=free", "--json", "--timeout", "240s"
     first, *others = (figures(json.loads(weft(*words).out)) for _ in range(REPEATS))
