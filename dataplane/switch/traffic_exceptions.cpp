@@ -72,7 +72,7 @@ bool TrafficManager::displaces_last(Port& egress, const Frame& frame) {
 }
 
 void TrafficManager::add_telemetry(const Port& egress, Frame& frame, Bytes queued) {
-  switch_.packets().open_telemetry(frame).add(
+  switch_.packets().open_transport(frame).telemetry.add(
       HopTelemetry::of(switch_.now(), egress.statistics().time_sending(), egress.time_on_wire(queued)));
 }
 

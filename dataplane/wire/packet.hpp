@@ -181,7 +181,7 @@ struct alignas(64) Packet {
   SharedBytes* shared_bytes = nullptr;  // or else a hold on what the body lies in
   PacketPool* pool = nullptr;
   Packet* next_spare = nullptr;
-  /// The shared packet that it was opened from, while only its telemetry has been written.
+  /// The shared packet that it was opened from, while its addresses and ports are still that one's.
   const Packet* model = nullptr;
   Tunnel tunnel;
   Telemetry telemetry;

@@ -65,12 +65,12 @@ Packet& PacketPool::open(Frame& frame) {
   return packet;
 }
 
-Telemetry& PacketPool::open_telemetry(Frame& frame) {
+Packet& PacketPool::open_transport(Frame& frame) {
   const Packet* model = frame.model();
   Packet& packet = open(frame);
   packet.model = model;
   packet.frame = nullptr;
-  return packet.telemetry;
+  return packet;
 }
 
 Frame PacketPool::copy(const Frame& original) {

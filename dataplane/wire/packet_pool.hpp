@@ -45,8 +45,8 @@ class PacketPool : Pinned {
   /// Gives a frame a packet of its own, which is up to date but for MAC addresses. After changing any field
   /// that the frame has too, call Frame::read_packet().
   Packet& open(Frame& frame);
-  /// The same, for one who changes only this.
-  Telemetry& open_telemetry(Frame& frame);
+  /// The same, for one who writes only what follows the base transport header, on which no route depends.
+  Packet& open_transport(Frame& frame);
   /// The same, for one who takes the packet and has no more use for the frame.
   PacketPtr unwrap(Frame frame) { return PacketPtr(&open(frame)); }
 

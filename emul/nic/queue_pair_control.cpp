@@ -15,7 +15,6 @@ QueuePair::~QueuePair() { nic().queue_pairs().detach(*this); }
 void QueuePair::configure(const QpAttributes& attributes) {
   attributes_ = attributes;
   has_bytes_ = user_.has_bytes();
-  shares_packet_ = !has_bytes_ && !attributes.is_brief;
   generation_ = 0;
   if (attributes.path.address != Ipv4{}) nic().dscps_asked().set(attributes.path.traffic_class >> 2);
   set_rate_limit(attributes.rate_limit);
@@ -80,6 +79,9 @@ void QueuePair::renew_model(std::uint8_t code, std::uint32_t body_bytes) {
   const Packet* headers = model_.packet;
   if (std::exchange(generation_, nic().generation()) != nic().generation()) {
     const Packet fresh = headers_for(attributes_.path, attributes_.remote_qp);
+    // A program can make queue pairs without end.
+    constexpr std::size_t most_kept = 1024;
+    shares_packet_ = !attributes_.is_brief && (!has_bytes_ || nic().packets_kept() < most_kept);
     unshared_ = shares_packet_ ? nullptr : std::make_unique<Packet>(fresh);
     headers = unshared_ ? unshared_.get() : &nic().keep(fresh);
   }
@@ -110,7 +112,7 @@ void QueuePair::keep_telemetry(const Frame& frame) {
 void QueuePair::add_echo(Frame& answer) {
   if (echo_->count == 0) return;
   answer.make_room_for_telemetry();
-  nic().packets().open_telemetry(answer) = std::exchange(*echo_, {});
+  nic().packets().open_transport(answer).telemetry = std::exchange(*echo_, {});
 }
 
 void QueuePair::report(const Frame& frame) {

@@ -98,7 +98,7 @@ Frame Requester::build(const Work& work, Sequence sequence) {
   if (control != nullptr && qp_.nic().congestion_control().signal == CongestionControl::Signal::telemetry)
     frame.make_room_for_telemetry();
   const bool has_more = qp_.has_bytes() || request.solicited || frame.info().header_bytes > base_header_bytes;
-  if (has_more && !fill(qp_.nic().packets().open(frame), work, sequence))
+  if (has_more && !fill(qp_.nic().packets().open_transport(frame), work, sequence))
     qp_.nic().consume(std::exchange(frame, {}));
   return frame;
 }

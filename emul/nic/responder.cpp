@@ -130,7 +130,7 @@ Frame Responder::build(Response& response) {
   frame.numbers = {
       .psn = response.psn.value(), .message_number = response.message_number, .syndrome = response.syndrome};
   if (response.family == Family::ack) qp_.echo_telemetry(frame);
-  if (response.family != Family::ack && !fill(qp_.nic().packets().open(frame), response)) {
+  if (response.family != Family::ack && !fill(qp_.nic().packets().open_transport(frame), response)) {
     qp_.nic().consume(frame);
     return {};
   }
