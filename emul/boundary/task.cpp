@@ -159,9 +159,10 @@ void Task::observe(WallClock::time_point wall) {
 
 void Task::settle(WallClock::time_point wall, bool surely) {
   if (image_ && host_->has_new_frame) note_news();
-  if (!std::exchange(stirred_, false) && !host_->stirred && !surely) return;
+  surely = std::exchange(stirred_, false) || surely;
+  if (!host_->stirred && !surely) return;
   for (std::optional<WatchedThread>& thread : threads_) {
-    if (thread && thread->check_for_waking(wall)) changed_ = true;
+    if (thread && thread->check_for_waking(wall, surely || !image_)) changed_ = true;
   }
   if (changed_) update_standing();
   if (!image_ && !active_ && !ended_)

@@ -34,8 +34,9 @@ class WatchedThread {
 
   /// Returns whether it has just been found blocked.
   bool observe(WallClock::time_point now);
-  /// Something has happened that may have woken it in the kernel. Returns whether it has.
-  bool check_for_waking(WallClock::time_point now);
+  /// Something has happened that may have woken it in the kernel. Returns whether it has. Unless it looks
+  /// `surely`, it misses one that has been woken and at once held up in the kernel.
+  bool check_for_waking(WallClock::time_point now, bool surely);
   /// Ends a wait: by letting the thread run, or by poking it out of the kernel.
   void release(WallClock::time_point now);
 
