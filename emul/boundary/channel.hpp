@@ -63,7 +63,9 @@ struct Request {
     ethtool,   // The address of an ifreq follows. ENOSYS leaves it to the kernel, as for a netlink message.
     timer,     // A TimerCall follows, and the reply has the setting that it replaces.
     notice,    // number: a Notice
-    unmap,     // An Unmapping follows.
+    pinned,    // Pages follow. The reply has the lowest stretch of them that a region needs, or none.
+    move,      // A Move follows.
+    unpinned,  // The reply has the Pages of a shelter that no region needs any longer, or none.
     nudge,     // Look at the page. No reply.
   };
 
@@ -76,11 +78,26 @@ struct Reply {
   std::int32_t error;
 };
 
-/// Pages that the process is about to lose, or that it has moved to `contents`.
-struct Unmapping {
-  std::uint64_t start;
-  std::uint64_t end;
-  std::uint64_t contents;
+/// A stretch of a process's addresses.
+struct Pages {
+  static constexpr std::uint64_t each = 4096;
+  static constexpr std::uint64_t rounded_up(std::uint64_t bytes) { return (bytes + each - 1) / each * each; }
+
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+
+  bool empty() const { return start >= end; }
+  std::uint64_t size() const { return end - start; }
+  Pages within(Pages other) const { return {std::max(start, other.start), std::min(end, other.end)}; }
+};
+
+/// Registered pages have a new address: by the program's wish, or in a shelter because it would lose them.
+struct Move {
+  enum class Kind : std::uint64_t { by_program, sheltered, to_be_copied };
+
+  Pages from;
+  std::uint64_t to;
+  Kind kind;
 };
 
 struct Hello {

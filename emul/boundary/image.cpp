@@ -110,9 +110,13 @@ void Image::handle(Received& received) {
     case Kind::close:
       device().close_file(number);
       break;
-    case Kind::unmap:
-      device().unmap(received.body_as<channel::Unmapping>());
+    case Kind::pinned:
+      return reply_with(device().keys.first_pinned(received.body_as<channel::Pages>()));
+    case Kind::move:
+      device().follow(received.body_as<channel::Move>());
       break;
+    case Kind::unpinned:
+      return reply_with(device().keys.take_unpinned());
     case Kind::review:
       review_files();
       break;
@@ -167,7 +171,7 @@ void Image::set_timer(Received& received) {
   page().has_timer_files = task_.timers().has_files();
   task_.publish_time();
   page().changed = true;
-  reply(0, {reinterpret_cast<const std::uint8_t*>(&before), sizeof before});
+  reply_with(before);
 }
 
 void Image::review_files() {

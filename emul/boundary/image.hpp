@@ -62,6 +62,10 @@ class Image : Pinned {
   VerbsHost& verbs() const;
   Process& device();
   void reply(int error, ByteView response = {}, int descriptor = -1);
+  template <typename Answer>
+  void reply_with(const Answer& answer) {
+    reply(0, {reinterpret_cast<const std::uint8_t*>(&answer), sizeof answer});
+  }
 
   Ground& ground_;
   Task& task_;

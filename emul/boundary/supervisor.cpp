@@ -146,8 +146,7 @@ bool Supervisor::do_what_is_due(WallClock::time_point wall) {
   return done;
 }
 
-void Supervisor::serve() {
-  const WallClock::time_point wall = WallClock::now();
+void Supervisor::serve(WallClock::time_point wall) {
   observe(wall);
   if (std::ranges::any_of(tasks_, [](const auto& task) { return task->is_debugged(); })) {
     go_on_alone(false, wall);

@@ -24,7 +24,7 @@ class Supervisor : Pinned {
   void stir(TaskHost& host);
 
   /// Takes in what threads have done, and does what is due at the present time, short of giving turns.
-  void serve();
+  void serve(WallClock::time_point wall);
   /// Whether nothing is under way that could yet change what happens now.
   bool may_act() const { return standing_.may_act(rules_); }
   /// Lets the threads whose time has come run. Returns whether there were any.

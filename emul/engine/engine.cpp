@@ -194,7 +194,7 @@ void Engine::step() {
     recorders_.front()->flush_captures();
   }
   if (options_.standalone) {
-    pace_->listen();
+    pace_->listen(WallClock::now());
     if (emulation_->now() >= end_of_time) ending_ = Ending::duration;
     if (ending_ == Ending::running) pace_->step(end_of_time, 100ms);
     return;
@@ -218,8 +218,8 @@ void Engine::step_freely() {
 }
 
 void Engine::step_with_hosts() {
-  pace_->listen();
   const WallClock::time_point now = WallClock::now();
+  pace_->listen(now);
   Supervisor& supervisor = hosts_->supervisor();
   if (supervisor.may_act()) programs_->advance(now, emulation_->now());
   // Built-in traffic waits for the subnet while anything could still bring that up.

@@ -11,12 +11,12 @@ constexpr auto poll_interval_without_hosts = 2ms;
 
 }  // namespace
 
-void Pace::listen() {
-  if (const WallClock::time_point now = WallClock::now(); now >= next_poll_) {
+void Pace::listen(WallClock::time_point now) {
+  if (now >= next_poll_) {
     next_poll_ = now + (hosts_ != nullptr ? poll_interval : poll_interval_without_hosts);
     reactor_.poll();
   }
-  if (supervisor_ != nullptr) supervisor_->serve();
+  if (supervisor_ != nullptr) supervisor_->serve(now);
 }
 
 }  // namespace weft

@@ -13,7 +13,7 @@ class Pace : Pinned {
   virtual ~Pace() = default;
 
   /// Lets the programs, the kernels and the control socket have their say.
-  void listen();
+  void listen(WallClock::time_point now);
   /// Does a short stretch of work, not beyond `limit`, or sleeps for at most `longest_sleep`.
   virtual void step(Time limit, WallClock::duration longest_sleep) = 0;
   /// Whether time may jump while all threads wait. Otherwise a person may be watching, and it follows the

@@ -50,6 +50,8 @@ void rewrite_mapped_code();
 long map_memory(Thread& thread, const Call& call);
 /// Answers only those that it has had to make itself.
 Answer unmap_memory(Thread& thread, const Call& call);
+/// Unmaps the pages that only a region has kept, once that has gone.
+void release_shelters();
 
 // paths.cpp, descriptors.cpp, sockets.cpp
 
@@ -77,6 +79,13 @@ long open_device(Thread& thread, int minor, int flags);
 long write_to_device(Thread& thread, int file, const Call& call);
 long run_mad_call(Thread& thread, int file, std::uint64_t request, long address, std::size_t size);
 long read_mad(Thread& thread, const Call& call);
+
+// doorbells.cpp
+
+/// The program has mapped something, which may be one of the device's rings.
+void note_mapping(const Call& call, long address);
+/// Returns an errno value. `file` is the descriptor's index in the page's files.
+int ring_doorbell(Thread& thread, int descriptor, int file, std::uint32_t queue_pair);
 
 // polling.cpp
 

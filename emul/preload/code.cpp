@@ -121,9 +121,10 @@ void rewrite_mapped_code() {
 
 long map_memory(Thread& thread, const Call& call) {
   const long start = thread.work_in_kernel(call);
+  if (failed(start)) return start;
+  note_mapping(call, start);
   const int protection = call.descriptor(2);
-  if (!failed(start) && (protection & PROT_EXEC) != 0 &&
-      (call.words[3] & (MAP_TYPE | MAP_ANONYMOUS)) == MAP_PRIVATE) {
+  if ((protection & PROT_EXEC) != 0 && (call.words[3] & (MAP_TYPE | MAP_ANONYMOUS)) == MAP_PRIVATE) {
     rewrite(call.descriptor(4),
             {start,
              {static_cast<std::uint64_t>(call.words[5]), static_cast<std::uint64_t>(call.words[1])},

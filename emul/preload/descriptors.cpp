@@ -61,6 +61,7 @@ long close_one(Thread& thread, const Call& call) {
   if (file.may_be_engines())
     ask(file.index < 0 || has_copies ? Request{Request::Kind::review, 0}
                                      : Request{Request::Kind::close, file.index});
+  if (file.index >= 0) release_shelters();
   return result;
 }
 

@@ -32,25 +32,13 @@ struct Command {
   }
 };
 
-/// Every post comes by the same call in the provider.
-constexpr std::uintptr_t after_posting = 2;
-
-int ring_doorbell(Thread& thread, int device, std::uint32_t handle) {
-  const std::uint64_t producer = handle < channel::max_queue_pairs ? page->producers[handle].load() : 0;
-  std::uint32_t posted = 0;
-  if (producer == 0 || kernel(SYS_pread64, device, &posted, sizeof posted, producer) < 0) return EINVAL;
-  thread.meter.use_device(after_posting);
-  thread.ring(handle, posted);
-  return 0;
-}
-
 int run_verbs_command(Thread& thread, const Command& command) {
   constexpr std::size_t after_header = sizeof(ib_uverbs_cmd_hdr);
   if (command.size < after_header + sizeof(std::uint32_t)) return EINVAL;
   watch_extended_queues();
   const auto header = command.field_at<ib_uverbs_cmd_hdr>(0);
   if (header.command == IB_USER_VERBS_CMD_POST_SEND)
-    return ring_doorbell(thread, command.descriptor,
+    return ring_doorbell(thread, command.descriptor, command.file,
                          command.field_at<ib_uverbs_post_send>(after_header).qp_handle);
 
   const bool extended = (header.command & IB_USER_VERBS_CMD_FLAG_EXTENDED) != 0;
@@ -67,6 +55,7 @@ int run_verbs_command(Thread& thread, const Command& command) {
     forget_completion_queue(command.field_at<ib_uverbs_destroy_cq>(after_header).cq_handle);
   thread.catch_up();
   const int error = ask({Request::Kind::command, command.file}, exchange);
+  if (header.command == IB_USER_VERBS_CMD_DEREG_MR) release_shelters();
   // So does the number of a new descriptor, in the response.
   if (exchange.descriptor >= 0 && exchange.output_size > 0)
     std::memcpy(exchange.output, &exchange.descriptor, sizeof exchange.descriptor);

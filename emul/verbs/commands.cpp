@@ -118,11 +118,7 @@ void register_memory(Call& call) {
   if (!process.memory().is_mapped(request.start, end, writable).value_or(true))
     throw Refusal{EFAULT, fmt::format("some of the {} bytes at {:#x} are not mapped{}", request.length,
                                       request.start, writable ? ", or not writable" : "")};
-  channel::Page& page = process.link().page();
-  page.registered_start = page.registered_end == 0
-                              ? request.start
-                              : std::min<std::uint64_t>(page.registered_start, request.start);
-  page.registered_end = std::max<std::uint64_t>(page.registered_end, end);
+  process.note_registered({request.start, end});
   const auto [handle, key] = process.keys.add_region(process.domains.at(request.pd_handle, call.context),
                                                      {request.hca_va, request.length, request.start, access});
   call.respond(ib_uverbs_reg_mr_resp{handle, key, key});
@@ -321,6 +317,7 @@ void destroy_queue_pair(Call& call) {
   require(!call.process.queue_pairs.at(handle, call.context)->in_a_group(), EBUSY,
           "the queue pair is still in a multicast group");
   call.process.queue_pairs.at(handle, call.context)->send_posted();
+  call.process.link().page().producers[handle] = 0;
   call.respond(
       ib_uverbs_destroy_qp_resp{call.process.queue_pairs.remove(handle, call.context)->events.close()});
 }

@@ -17,6 +17,7 @@ std::optional<std::uint64_t> MemoryKeys::Range::locate(std::uint64_t address, st
 std::pair<std::uint32_t, std::uint32_t> MemoryKeys::add(const std::shared_ptr<ProtectionDomain>& domain,
                                                         Kind kind, const Range& range) {
   const auto entry = std::make_shared<Entry>(Entry{{domain->context}, domain, kind, range});
+  entry->pages = {range.program_address, range.length};
   const std::uint32_t handle = entries_.add(entry);
   entry->key = (handle + 1) << 8 | ++tag_;
   return {handle, entry->key};
@@ -70,14 +71,30 @@ std::string MemoryKeys::fault_in(KeyUser user, const Segment& segment, Access ac
          name;
 }
 
-void MemoryKeys::keep_pages(const ProgramMemory& memory, std::uint64_t start, std::uint64_t end,
-                            std::uint64_t source) {
-  entries_.for_each([&](Entry& entry) {
-    const std::uint64_t first = std::max(start, entry.range.program_address);
-    const std::uint64_t last = std::min(end, entry.range.program_address + entry.range.length);
-    if (entry.kind != Kind::region || first >= last) return;
-    entry.pages.detach(memory, first, last, source + (first - start));
+channel::Pages MemoryKeys::first_pinned(channel::Pages among) const {
+  channel::Pages first;
+  entries_.for_each([&](const Entry& entry) {
+    const std::optional<channel::Pages> own = entry.pages.first_among(among);
+    if (own && (first.empty() || own->start < first.start)) first = *own;
   });
+  return first;
+}
+
+channel::Pages MemoryKeys::take_unpinned() {
+  if (unpinned_.empty()) return {};
+  const channel::Pages last = unpinned_.back();
+  unpinned_.pop_back();
+  return last;
+}
+
+void MemoryKeys::follow(channel::Pages from, std::uint64_t to, bool to_shelter) {
+  PinnedPages::Shelter shelter;
+  if (to_shelter)
+    shelter.reset(new channel::Pages{to, to + from.size()}, [this](const channel::Pages* pages) {
+      unpinned_.push_back(*pages);
+      delete pages;
+    });
+  entries_.for_each([&](Entry& entry) { entry.pages.follow(from, to, shelter); });
 }
 
 bool MemoryKeys::bind(KeyUser user, const WindowBinding& binding) {

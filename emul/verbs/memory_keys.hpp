@@ -46,15 +46,17 @@ class MemoryKeys {
 
   struct Place {
     std::uint64_t address;  // the program's
-    PinnedPages* pages;
+    const PinnedPages* pages;
   };
 
   /// Where a segment lies, if the key, range and rights allow the access.
   std::optional<Place> translate(KeyUser user, const Segment& segment, Access access) const;
   /// Why they do not.
   std::string fault_in(KeyUser user, const Segment& segment, Access access) const;
-  /// Has each region keep the pages that it has from `start` to `end`.
-  void keep_pages(const ProgramMemory& memory, std::uint64_t start, std::uint64_t end, std::uint64_t source);
+  /// These give no pages if there are none. See PinnedPages.
+  channel::Pages first_pinned(channel::Pages among) const;
+  channel::Pages take_unpinned();
+  void follow(channel::Pages from, std::uint64_t to, bool to_shelter);
   bool bind(KeyUser user, const WindowBinding& binding);
   bool invalidate(KeyUser user, std::uint32_t key);
 
@@ -77,6 +79,7 @@ class MemoryKeys {
                                               const Range& range);
   Entry* find(KeyUser user, std::uint32_t key) const;
 
+  std::vector<channel::Pages> unpinned_;  // shelters, which the entries add to as they go
   Table<Entry> entries_;
   std::uint8_t tag_ = 0;
 };

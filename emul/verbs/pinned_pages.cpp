@@ -3,53 +3,67 @@
 #include <algorithm>
 
 namespace weft {
-namespace {
 
-/// Calls back with each page's address, the place in it, and that page's part of the bytes.
-template <typename Span, typename Visit>
-bool for_each_page(std::uint64_t address, Span bytes, Visit visit) {
-  while (!bytes.empty()) {
-    const std::uint64_t offset = address % PinnedPages::page_bytes;
-    const std::size_t size = std::min<std::size_t>(bytes.size(), PinnedPages::page_bytes - offset);
-    if (!visit(address - offset, offset, bytes.first(size))) return false;
+using channel::Pages;
+
+PinnedPages::PinnedPages(std::uint64_t address, std::uint64_t size) {
+  const Pages pages{address - address % Pages::each, Pages::rounded_up(address + size)};
+  if (size > 0) runs_.push_back({pages.start, pages, nullptr});
+}
+
+std::optional<Pages> PinnedPages::first_among(Pages pages) const {
+  std::optional<Pages> first;
+  for (const Run& run : runs_) {
+    const Pages common = run.now.within(pages);
+    if (!run.shelter && !common.empty() && (!first || common.start < first->start)) first = common;
+  }
+  return first;
+}
+
+void PinnedPages::follow(Pages from, std::uint64_t to, const Shelter& shelter) {
+  if (!first_among(from)) return;
+  for (const Run& run : std::exchange(runs_, {})) {
+    const Pages moved = run.now.within(from);
+    if (run.shelter || moved.empty()) {
+      runs_.push_back(run);
+      continue;
+    }
+    const auto add = [&](Pages part, std::uint64_t at, const Shelter& held) {
+      if (!part.empty())
+        runs_.push_back({run.registered + (part.start - run.now.start), {at, at + part.size()}, held});
+    };
+    add({run.now.start, moved.start}, run.now.start, nullptr);
+    add(moved, to + (moved.start - from.start), shelter);
+    add({moved.end, run.now.end}, moved.end, nullptr);
+  }
+}
+
+std::vector<PinnedPages::Run>::const_iterator PinnedPages::run_at(std::uint64_t address) const {
+  return std::ranges::upper_bound(runs_, address, {}, &Run::end);
+}
+
+bool PinnedPages::has_moved(std::uint64_t address) const {
+  const auto run = run_at(address);
+  return run != runs_.end() && run->now.start != run->registered;
+}
+
+template <typename Span, typename Copy>
+bool PinnedPages::copy(std::uint64_t address, Span bytes, Copy copy_part) const {
+  for (auto run = run_at(address); !bytes.empty() && run != runs_.end(); ++run) {
+    const std::size_t size = std::min<std::uint64_t>(bytes.size(), run->end() - address);
+    if (!copy_part(run->now.start + (address - run->registered), bytes.first(size))) return false;
     address += size;
     bytes = bytes.subspan(size);
   }
-  return true;
-}
-
-}  // namespace
-
-void PinnedPages::detach(const ProgramMemory& memory, std::uint64_t start, std::uint64_t end,
-                         std::uint64_t source) {
-  for (std::uint64_t address = start - start % page_bytes; address < end; address += page_bytes) {
-    const auto [entry, is_new] = pages_.try_emplace(address);
-    Page page{};
-    if (is_new && memory.read(source + (address - start), page) && page != Page{})
-      entry->second = std::make_unique<Page>(page);
-  }
+  return bytes.empty();
 }
 
 bool PinnedPages::read(const ProgramMemory& memory, std::uint64_t address, ByteSpan into) const {
-  if (!any()) return memory.read(address, into);
-  return for_each_page(address, into, [&](std::uint64_t page, std::uint64_t offset, ByteSpan part) {
-    const auto found = pages_.find(page);
-    if (found == pages_.end()) return memory.read(page + offset, part);
-    found->second ? std::copy_n(found->second->data() + offset, part.size(), part.data())
-                  : std::fill_n(part.data(), part.size(), 0);
-    return true;
-  });
+  return copy(address, into, [&memory](std::uint64_t at, ByteSpan part) { return memory.read(at, part); });
 }
 
-bool PinnedPages::write(const ProgramMemory& memory, std::uint64_t address, ByteView from) {
-  if (!any()) return memory.write(address, from);
-  return for_each_page(address, from, [&](std::uint64_t page, std::uint64_t offset, ByteView part) {
-    const auto found = pages_.find(page);
-    if (found == pages_.end()) return memory.write(page + offset, part);
-    if (!found->second) found->second = std::make_unique<Page>();
-    std::ranges::copy(part, found->second->data() + offset);
-    return true;
-  });
+bool PinnedPages::write(const ProgramMemory& memory, std::uint64_t address, ByteView from) const {
+  return copy(address, from, [&memory](std::uint64_t at, ByteView part) { return memory.write(at, part); });
 }
 
 }  // namespace weft

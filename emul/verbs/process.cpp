@@ -110,6 +110,20 @@ std::vector<const Context*> Process::contexts() const {
   return found;
 }
 
+void Process::note_registered(channel::Pages pages) const {
+  channel::Page& page = link_.page();
+  page.registered_start =
+      page.registered_end == 0 ? pages.start : std::min<std::uint64_t>(page.registered_start, pages.start);
+  page.registered_end = std::max<std::uint64_t>(page.registered_end, pages.end);
+}
+
+void Process::follow(const channel::Move& move) {
+  using enum channel::Move::Kind;
+  if (move.kind == to_be_copied) memory_.copy_to_zeros(move.from.start, move.from.end, move.to);
+  if (move.kind == by_program) note_registered({move.to, move.to + move.from.size()});
+  keys.follow(move.from, move.to, move.kind != by_program);
+}
+
 void Process::ring(std::uint32_t queue_pair, std::uint32_t posted) {
   ProgramQp* qp = queue_pairs.find(queue_pair);
   if (qp == nullptr || !qp->ring(posted)) return;

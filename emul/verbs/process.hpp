@@ -43,9 +43,9 @@ class Process : Pinned {
 
   std::vector<const Context*> contexts() const;
 
-  void unmap(const channel::Unmapping& pages) {
-    keys.keep_pages(memory_, pages.start, pages.end, pages.contents);
-  }
+  /// From now on its library asks before it unmaps any of these.
+  void note_registered(channel::Pages pages) const;
+  void follow(const channel::Move& move);
   void ring(std::uint32_t queue_pair, std::uint32_t posted);
   /// Its sends are no longer held.
   void resume_sends();

@@ -2,9 +2,11 @@
 
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <string>
+#include <vector>
 
 namespace weft {
 
@@ -21,6 +23,15 @@ std::optional<bool> ProgramMemory::is_mapped(std::uint64_t start, std::uint64_t 
     start = to;
   }
   return start >= end;
+}
+
+void ProgramMemory::copy_to_zeros(std::uint64_t start, std::uint64_t end, std::uint64_t to) const {
+  std::vector<std::uint8_t> batch(64 << 10);
+  for (std::uint64_t at = start; at < end; at += batch.size()) {
+    batch.resize(std::min<std::uint64_t>(batch.size(), end - at));
+    if (!read(at, batch)) return;
+    if (std::ranges::any_of(batch, std::identity())) write(to + (at - start), batch);
+  }
 }
 
 bool ProgramMemory::copy(bool writing, std::uint64_t address, ByteView bytes) const {

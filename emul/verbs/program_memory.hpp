@@ -23,6 +23,8 @@ class ProgramMemory {
   std::optional<bool> is_mapped(std::uint64_t start, std::uint64_t end, bool writable) const;
   bool read(std::uint64_t address, ByteSpan into) const { return copy(false, address, into); }
   bool write(std::uint64_t address, ByteView from) const { return copy(true, address, from); }
+  /// Within the process, into memory that it has yet to touch. It stops at what cannot be read.
+  void copy_to_zeros(std::uint64_t start, std::uint64_t end, std::uint64_t to) const;
 
  private:
   bool copy(bool writing, std::uint64_t address, ByteView bytes) const;

@@ -198,7 +198,7 @@ std::string ProgramQp::fault_in(const Segment& segment, Access access) {
 
 std::optional<MemoryKeys::Place> ProgramQp::reach(const Segment& segment, Access access) {
   const std::optional<MemoryKeys::Place> place = process_.keys.translate(key_user(), segment, access);
-  if (place && place->pages->any() && place->pages->holds(place->address))
+  if (place && place->pages->has_moved(place->address))
     qp_.diagnose(
         fmt::format("{} unmapped memory of region {:#x} without deregistering it, so RDMA uses pages that "
                     "the program no longer sees",

@@ -1,10 +1,15 @@
-"""Compares the payload that ib_write_bw moves per real second with the limit set by copying between processes."""
+"""Compares the payload that ib_write_bw moves per real second with the limit set by copying between processes.
 
+Given another build, it runs that in turn too.
+"""
+
+import argparse
 import ctypes
 import os
 import signal
 import tempfile
 import time
+from functools import partial
 
 from timing import WEFT, Cost, in_turn, measure, write_lab
 
@@ -31,17 +36,28 @@ def copy_alone():
     return Cost(wall=elapsed, cpu=elapsed, mebibytes=0, output="")
 
 
-def run(messages):
+def run(weft, messages):
     command = f"ib_write_bw -s {BATCH} -n {messages}"
     with tempfile.TemporaryDirectory() as folder:
-        return measure(WEFT, "run", write_lab(folder, {
+        return measure(weft, "run", write_lab(folder, {
             "topology": {"leaf_spine": {"leaves": 2, "spines": 2, "hosts_per_leaf": 1}},
             "programs": [{"host": "h2", "run": command, "server": True}, {"host": "h1", "run": f"{command} h2"}]}))
 
 
-if __name__ == "__main__":
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--other", help="another weft")
+    other = parser.parse_args().other
+    builds = [WEFT, other] if other else [WEFT]
     # The short run is all starting and stopping.
-    copies, short, long = in_turn([copy_alone, lambda: run(1000), lambda: run(1000 + MESSAGES)], 5)
-    limit = MESSAGES * BATCH * 8 / copies.wall / 1e9
-    moved = MESSAGES * BATCH * 8 / (long.wall - short.wall) / 1e9
-    print(f"ib_write_bw across three switches: {moved:.1f} Gb/s; copy limit {limit:.1f} Gb/s; {moved / limit:.0%}")
+    runs = [partial(run, weft, messages) for weft in builds for messages in (1000, 1000 + MESSAGES)]
+    copies, *costs = in_turn([copy_alone, *runs], 5)
+    gigabits = MESSAGES * BATCH * 8 / 1e9
+    limit = gigabits / copies.wall
+    moved, *others = [gigabits / (long.wall - short.wall) for short, long in zip(costs[::2], costs[1::2])]
+    print(f"ib_write_bw across three switches: {moved:.1f} Gb/s; copy limit {limit:.1f} Gb/s; {moved / limit:.0%}"
+          + "".join(f"; other build {rate:.1f} Gb/s; {moved / rate:.0%}" for rate in others))
+
+
+if __name__ == "__main__":
+    main()

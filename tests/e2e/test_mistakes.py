@@ -28,6 +28,8 @@ KEPT = ("success\nsuccess\nregion 42 7, program 0", "h1 unmapped memory of regio
     ("remapped", *KEPT),
     ("unmapped", *KEPT),
     ("moved", *KEPT),
+    ("moved_and_unmapped", *KEPT),
+    ("split_and_unmapped", *KEPT),
     ("discarded", *KEPT),
     ("read_only", "EFAULT", "ibv_reg_mr failed with EFAULT: some of the 12288 bytes"),
     ("hole", "EFAULT", "are not mapped"),
@@ -36,6 +38,10 @@ def test_a_mistake_fails_as_on_an_adapter_and_is_named(weft, mistake, printed, c
     summary = weft("run", weft.write(ideal=False, programs=[{"host": "h1", "run": f"mistakes {mistake}"}])).out
     assert summary.split("\n", 1)[1].split("lab: 4 hosts")[0].strip() == printed
     assert re.search(cause, summary.split("What went wrong")[1])
+
+
+def test_unmapped_pages_are_freed_with_their_region(weft):
+    assert "\n0 MiB more\n" in weft("run", weft.write(programs=[{"host": "h1", "run": "mistakes unmapped_often"}])).out
 
 
 def diagnoses(results):

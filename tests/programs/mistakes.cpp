@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 
+#include <fstream>
 #include <functional>
 #include <map>
 
@@ -64,6 +65,27 @@ struct Pair {
   std::uint64_t address = reinterpret_cast<std::uintptr_t>(target);
   std::uint32_t key = region->rkey;
 };
+
+/// Pages that only a region keeps must go when it does.
+void unmap_often() {
+  constexpr std::size_t bytes = 1 << 20;
+  constexpr long rounds = 64;
+  const Pair pair;
+  const auto mapped_bytes = [] {
+    long pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    return pages * 4096;
+  };
+  const long before = mapped_bytes();
+  for (long round = 0; round < rounds; ++round) {
+    char* pages = map_pages(bytes);
+    ibv_mr* region = ibv_reg_mr(pair.adapter.domain, pages, bytes, all_access);
+    round % 2 == 0 ? munmap(pages, bytes) : madvise(pages, bytes, MADV_DONTNEED);
+    ibv_dereg_mr(region);
+    if (round % 2 != 0) munmap(pages, bytes);
+  }
+  std::printf("%ld MiB more\n", (mapped_bytes() - before) >> 20);
+}
 
 /// The region must keep both what it held and what is written to it, and the program must see neither.
 void lose_pages(const std::function<void(char*)>& lose) {
@@ -168,6 +190,22 @@ int main(int count, char** words) {
            map_pages(size, PROT_READ | PROT_WRITE, at);
          });
        }},
+      {"moved_and_unmapped",
+       [] {
+         lose_pages([](char* at) {
+           munmap(mremap(at, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, map_pages(size)), size);
+           map_pages(size, PROT_READ | PROT_WRITE, at);
+         });
+       }},
+      {"split_and_unmapped",
+       [] {
+         lose_pages([](char* at) {
+           madvise(at + 4096, 4096, MADV_DONTFORK);
+           munmap(at, size);
+           map_pages(size, PROT_READ | PROT_WRITE, at);
+         });
+       }},
+      {"unmapped_often", unmap_often},
       {"discarded", [] { lose_pages([](char* at) { madvise(at, size, MADV_DONTNEED); }); }},
       {"read_only", [] { register_badly(map_pages(size, PROT_READ)); }},
       {"hole", [] {
