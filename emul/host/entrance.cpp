@@ -16,6 +16,7 @@
 
 #include "dataplane/core/error.hpp"
 #include "dataplane/port/descriptor.hpp"
+#include "emul/host/mpi.hpp"
 
 namespace weft {
 namespace {
@@ -85,6 +86,7 @@ void take_on_identity(const Entrance& entrance) {
 }
 
 void set_environment(const Entrance& entrance) {
+  allow_remote_ranks();
   for (const auto& [name, value] : entrance.defaults) setenv(name.c_str(), value.c_str(), 0);
   for (const auto& [name, value] : entrance.environment) setenv(name.c_str(), value.c_str(), 1);
   if (entrance.preload.empty()) return;

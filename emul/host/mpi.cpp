@@ -1,5 +1,6 @@
 #include "emul/host/mpi.hpp"
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "emul/verbs/sysfs.hpp"
@@ -40,6 +41,11 @@ std::map<std::string, std::string> mpi_defaults(const std::string& folder, bool 
       {"OMPI_MCA_osc", "^pt2pt"},
       {"OMPI_MCA_pml_ucx_tls", "any"},
       {"OMPI_MCA_pml_ucx_devices", "any"}};
+}
+
+void allow_remote_ranks() {
+  const char* launcher = std::getenv("OMPI_MCA_plm");
+  if (launcher != nullptr && std::string_view(launcher) == "isolated") unsetenv("OMPI_MCA_plm");
 }
 
 }  // namespace weft

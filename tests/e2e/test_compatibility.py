@@ -44,6 +44,7 @@ def test_qperf_times_itself_in_fabric_time(weft):
 @pytest.mark.parametrize("forbidden", ["nothing", "namespaces"])
 def test_mpirun_places_ranks_on_hosts_and_reduces_over_rdma(weft, forbidden):
     weft.wrapper = ["forbid", forbidden]
+    weft.env["OMPI_MCA_plm"] = "isolated"  # as in many container images
     results = weft.run("--timeout", "120s", topology={"leaf_spine": {"leaves": 4, "spines": 2, "hosts_per_leaf": 2}},
                        programs=[{"host": "h1", "run": "mpirun -n 8 all_reduce"}])
     assert sorted(results["programs"][0]["stdout"].splitlines()) == [f"rank {n} on h{n + 1}: 0 wrong" for n in range(8)]

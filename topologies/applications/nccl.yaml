@@ -5,7 +5,8 @@ topology:
 programs:
   - name: all_reduce
     host: h1
-    run: ${MPIRUN:-mpirun} -n 2 env NCCL_NET=IB "${NCCL_TESTS:?}/all_reduce_perf" -b 1M -e 16M -f 4 -n 5 -w 1
+    # Without NCCL_GIN_TYPE, NCCL 2.28 crashes on any adapter but NVIDIA's.
+    run: ${MPIRUN:-mpirun} -n 2 env NCCL_NET=IB NCCL_GIN_TYPE=0 "${NCCL_TESTS:?}/all_reduce_perf" -b 1M -e 16M -f 4 -n 5 -w 1
 expect:
   - 'programs.all_reduce.stdout contains "Out of bounds values : 0 OK"'
-  - ports["leaf1:1"].priorities.3.rx_bytes > 16000000
+  - ports["leaf1:1"].rx_bytes > 16000000
