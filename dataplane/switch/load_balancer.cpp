@@ -1,5 +1,6 @@
 #include "dataplane/switch/load_balancer.hpp"
 
+#include <cmath>
 #include <limits>
 
 #include "dataplane/switch/switch.hpp"
@@ -35,16 +36,18 @@ std::size_t Candidates::draw(Random& random) const {
   return chosen;
 }
 
-std::size_t Candidates::quickest(Random& random) const {
+std::size_t Candidates::quickest(Random& random, Bytes band) const {
+  const auto width = static_cast<double>(switch_.port(hops_[0].port).time_on_wire(band).count());
   std::size_t best = 0;
-  double least = std::numeric_limits<double>::infinity();
-  for (std::size_t i = random.below(size()), left = size(); left > 0;
+  double bound = std::numeric_limits<double>::infinity();  // where the best one's band starts
+  for (std::size_t i = random.below(size()), left = size(); left > 0 && bound > 0;
        --left, i = i + 1 < size() ? i + 1 : 0) {
     if (weight(i) == 0) continue;
     auto cost = static_cast<double>(wait(i).count());
     if (weight(i) > 1) cost /= weight(i);
-    best = cost < least ? i : best;
-    least = std::min(least, cost);
+    if (cost >= bound) continue;
+    best = i;
+    bound = cost < width ? 0 : width > 0 ? std::trunc(cost / width) * width : cost;
   }
   return best;
 }

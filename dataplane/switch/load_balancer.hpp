@@ -25,8 +25,9 @@ class Candidates {
   bool are_equal() const;
   /// One at random, by weight.
   std::size_t draw(Random& random) const;
-  /// The one by which the frame would leave soonest, for its weight. Chance breaks ties.
-  std::size_t quickest(Random& random) const;
+  /// The one by which the frame would leave soonest, for its weight. Waits are told apart in bands, each the
+  /// time of so many bytes, or exactly for 0. Chance breaks ties.
+  std::size_t quickest(Random& random, Bytes band = 0) const;
 
  private:
   Time wait(std::size_t index) const;

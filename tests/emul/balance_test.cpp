@@ -68,6 +68,22 @@ TEST(Balance, AdaptiveRoutingAndSprayingFillAPermutationWhereEcmpDoesNot) {
   }
 }
 
+// Long flows at line rate show whether each keeps to one path. A fat tree does not block, and headers
+// leave 98.
+TEST(Balance, AdaptiveRoutingFillsThreeTiersBecauseItSortsQueuesIntoBands) {
+  constexpr const char* fat_tree = R"(
+topology: {fat_tree: {k: 6}}
+routing: {balance: adaptive}
+nic: {congestion_control: none}
+traffic: [{pattern: permutation, size: 20MB}]
+)";
+  const Json banded = run(fat_tree);
+  EXPECT_GT(mean_goodput(banded), 93);
+  EXPECT_EQ(banded["totals"]["retransmits"], 0);
+  EXPECT_EQ(banded["totals"]["pauses"], 0);
+  EXPECT_LT(mean_goodput(run(fat_tree, {"routing.adaptive_band=0"})), 90);
+}
+
 TEST(Balance, SprayingOntoGoBackNSuffers) {
   const Json results = run(permutation, {"routing.balance=random", "nic.recovery=go_back_n"});
   EXPECT_LT(mean_goodput(results), 50);
