@@ -61,12 +61,16 @@ IngressTiming Lab::ingress_at(PortId port) const {
   return topology.is_host(port.node) ? nic_config(port.node).ingress() : settings_at(port).ingress;
 }
 
-Time Lab::look_ahead() const {
-  Time least = std::chrono::seconds(1);
+LookAhead Lab::look_ahead() const {
+  const std::vector<std::uint8_t> sides = sides_of(topology);
+  LookAhead found;
   for (const LinkSpec& link : topology.links()) {
-    for (const PortId end : link.ends) least = std::min(least, link.config.delay + ingress_at(end).reaction);
+    for (const PortId end : link.ends) {
+      Time& least = found.toward[sides[end.node]];
+      least = std::min(least, link.config.delay + ingress_at(end).reaction);
+    }
   }
-  return least;
+  return found;
 }
 
 Distances Lab::distances() const {

@@ -15,6 +15,7 @@
 #include "control/routing/distances.hpp"
 #include "control/routing/subnet_routes.hpp"
 #include "control/shell/config_tree.hpp"
+#include "control/topology/partition.hpp"
 #include "dataplane/switch/config.hpp"
 #include "dataplane/switch/load_balancer.hpp"
 
@@ -174,8 +175,7 @@ struct Lab {
   SchedulingConfig scheduling_at(NodeId host) const;
   /// Why PFC does not protect the RDMA that a NIC sends with this DSCP, where its switch has PFC; or nothing.
   std::string qos_mismatch(NodeId host, std::uint8_t dscp) const;
-  /// The least time in which one node can affect another.
-  Time look_ahead() const;
+  LookAhead look_ahead() const;
   /// With the default switch and NIC throughout.
   Distances distances() const;
   /// With the link's own credit unit, or with this one.

@@ -12,4 +12,11 @@ std::vector<std::uint32_t> partition_nodes(const Topology& topology, std::uint32
 /// side 1. If that cannot be done, all are on side 0.
 std::vector<std::uint8_t> sides_of(const Topology& topology);
 
+/// The least time in which a node can affect another, by the side of that other.
+struct LookAhead {
+  std::array<Time, 2> toward{std::chrono::seconds(1), std::chrono::seconds(1)};
+
+  Time least() const { return std::min(toward[0], toward[1]); }
+};
+
 }  // namespace weft

@@ -81,10 +81,13 @@ void WindowScheduler::find_due(int side) {
     for (std::uint32_t node = group * group_size; node < last; ++node) {
       const Inbox& inbox = inboxes_[node];
       if (inbox.group_earliest != &earliest) continue;
-      if (!inbox.all().empty() || processes_[node].earliest_far <= end_) {
+      Time first = never;
+      for (const FrameEvent* event = inbox.events.get(); event != inbox.end && first > end_; ++event)
+        first = lesser(first, event->at);
+      if (first <= end_ || (first = lesser(first, processes_[node].earliest_far)) <= end_) {
         due_.push_back(node);
       } else {
-        earliest = std::min(earliest, processes_[node].earliest_far);
+        earliest = lesser(earliest, first);
       }
     }
   }

@@ -82,6 +82,8 @@ class WindowScheduler : Pinned {
   /// Runs a side's events from `start`, before which it has none, up to and including `end`.
   void run(int side, Time start, Time end);
 
+  /// What has been posted to the running node. Some of it may lie beyond the window.
+  std::span<const FrameEvent> posted() const { return inboxes_[running_].all(); }
   /// Hands the running node's events, in order, to `arrival(target, frame)` or `other(target)`. With each, so
   /// many of the next node's cache lines are fetched.
   template <int lines_per_event, typename Arrival, typename Other>

@@ -86,6 +86,7 @@ void CreditControl::repeat() {
 
 void CreditControl::list_hot_lines(PrioritySet lanes, CacheLines& lines) const {
   lines.add_range(this, &lanes_);
+  lines.add(model_);
   for_each_priority(without(lanes, only(management_lane)), [&](Priority lane) { lines.add(lanes_[lane]); });
 }
 

@@ -88,9 +88,9 @@ class alignas(64) CreditControl : Pinned {
   PrioritySet waiting_ = 0;
   PrioritySet asking_ = 0;
   PrioritySet unreported_ = 0;  // data has been sent since the last flow-control packet
-  MemberAlarm<CreditControl, &CreditControl::repeat> repeat_;
-  Frame model_;
   std::array<LaneState, priority_count> lanes_{};
+  Frame model_;
+  MemberAlarm<CreditControl, &CreditControl::repeat> repeat_;
   Time patience_{};
   std::array<Wait, priority_count> waits_{};
 };

@@ -53,7 +53,7 @@ bool needs_hosts(const Lab& lab) {
 }
 
 /// Windows as short as a very short link would hold one event each.
-bool has_short_link(const Lab& lab) { return lab.look_ahead() < 10ns; }
+bool has_short_link(const Lab& lab) { return lab.look_ahead().least() < 10ns; }
 
 double seconds(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;

@@ -45,7 +45,7 @@ void Fabric::make_nodes() {
   }
   for (const LinkSpec& link : graph.links()) Port::connect(port(link.ends[0]), port(link.ends[1]));
   time_.join(nodes_);
-  time_.set_shortest_delay(settings().look_ahead());
+  time_.set_look_ahead(settings().look_ahead());
   for (NodeId host = 0; host < graph.host_count(); ++host) configure_nic(host);
   const std::vector<int> tiers = tiers_of(graph);
   for (NodeId id = graph.host_count(); id < graph.node_count(); ++id) {
@@ -83,7 +83,7 @@ void Fabric::write_route(const StaticRoute& route) {
 }
 
 void Fabric::configure() {
-  time_.set_shortest_delay(settings().look_ahead());
+  time_.set_look_ahead(settings().look_ahead());
   for (NodeId host = 0; host < topology().host_count(); ++host) configure_nic(host);
   for (NodeId id = topology().host_count(); id < topology().node_count(); ++id) configure_switch(id);
   apply_shutdowns(settings().open_links());

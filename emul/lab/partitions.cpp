@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "control/topology/partition.hpp"
 #include "emul/lab/cores.hpp"
 
 namespace weft {
@@ -156,17 +155,18 @@ void Partitions::run_windows() {
   }
 }
 
-void Partitions::run_sides(Time limit, Time lag, Time shortest_delay) {
-  const Time reach = std::max(Time{}, shortest_delay - Time(1));
+void Partitions::run_sides(Time limit, Time lag, const LookAhead& look_ahead) {
+  const auto reach = [&] { return std::max(Time{}, look_ahead.toward[side_] - Time(1)); };
   // The side that starts may need a window more, so that is the one without the hosts.
   side_ = 0;
   for (std::array<Time, 2> next = next_times(); next[0] <= limit - lag || next[1] <= limit;
        next = next_times()) {
-    if (next[side_] > limit || next[side_] - reach > next[1 - side_]) side_ = 1 - side_;
+    if (next[side_] > limit || next[side_] - reach() > next[1 - side_]) side_ = 1 - side_;
     start_ = next[side_];
     // Whatever reaches this side was sent by the other, at its next event or in answer to this window.
-    const Time first_sent = two_sided_ ? std::min(next[1 - side_], start_ + shortest_delay) : start_;
-    end_ = std::min(limit, first_sent + reach);
+    const Time first_sent =
+        two_sided_ ? std::min(next[1 - side_], start_ + look_ahead.toward[1 - side_]) : start_;
+    end_ = std::min(limit, first_sent + reach());
     run_windows();
     if (two_sided_) side_ = 1 - side_;
     first_mail_ = {never, never};
@@ -177,8 +177,8 @@ void Partitions::run_sides(Time limit, Time lag, Time shortest_delay) {
   }
 }
 
-void Partitions::run_hosts(Time limit, Time shortest_delay) {
-  run_sides(limit, shortest_delay, shortest_delay);
+void Partitions::run_hosts(Time limit, const LookAhead& look_ahead) {
+  run_sides(limit, look_ahead.least(), look_ahead);
 }
 
 Time Partitions::first_valley() const {
@@ -189,8 +189,8 @@ Time Partitions::first_valley() const {
   return Time(first[0]);
 }
 
-Time Partitions::run(Time limit, Time shortest_delay) {
-  run_sides(std::min(limit, never - Time(1)), {}, shortest_delay);
+Time Partitions::run(Time limit, const LookAhead& look_ahead) {
+  run_sides(std::min(limit, never - Time(1)), {}, look_ahead);
   Time latest{};
   for (const Part& part : parts_) latest = std::max(latest, part.world.scheduler.windows().latest_run());
   return Time(ranks_->greatest(latest.count()));

@@ -4,6 +4,7 @@
 #include <deque>
 #include <thread>
 
+#include "control/topology/partition.hpp"
 #include "control/topology/topology.hpp"
 #include "dataplane/link/mailbox.hpp"
 #include "dataplane/link/node.hpp"
@@ -15,7 +16,8 @@ namespace weft {
 /// and then exchange the frames that crossed.
 ///
 /// A window is shorter than any link's delay. But where every link joins two sides, as in a Clos, those take
-/// turns, and each runs one delay ahead of the other. Its windows are then twice as long.
+/// turns, and each runs one delay ahead of the other. A window then lasts the shortest delay
+/// one way and the shortest back.
 ///
 /// Every rank builds every part. Once they are spread it runs only its own, and the others' go stale.
 class Partitions : Pinned {
@@ -35,10 +37,10 @@ class Partitions : Pinned {
   /// The time of the earliest event, or `never`.
   Time next_time() const;
   /// Runs events up to and including `limit`. Returns the time of the latest that has ever run.
-  Time run(Time limit, Time shortest_delay);
+  Time run(Time limit, const LookAhead& look_ahead);
   bool has_hosts_on_one_side() const { return hosts_on_one_side_; }
   /// Then the other side can stop up to a delay short of `limit`, and need not cut a window in two there.
-  void run_hosts(Time limit, Time shortest_delay);
+  void run_hosts(Time limit, const LookAhead& look_ahead);
   Time first_valley() const;
   /// Between runs, all nodes have one time.
   void set_time(Time now);
@@ -64,7 +66,7 @@ class Partitions : Pinned {
   /// The time of each side's earliest event.
   std::array<Time, 2> next_times() const;
   /// `lag` is how far short of `limit` the side without hosts may stop.
-  void run_sides(Time limit, Time lag, Time shortest_delay);
+  void run_sides(Time limit, Time lag, const LookAhead& look_ahead);
   /// Whether the last windows had hardly any events.
   bool is_lull();
   void run_windows();

@@ -25,7 +25,7 @@ bool Timekeeper::run_due(Time limit, std::uint64_t budget) {
   if (!partitions_) return own_.scheduler.run_due(limit, budget);
   for (;;) {
     const Time own_next = own_.scheduler.next_time();
-    set_time(std::max(now(), partitions_->run(std::min(limit, own_next), shortest_delay_)));
+    set_time(std::max(now(), partitions_->run(std::min(limit, own_next), look_ahead_)));
     if (own_next > limit || own_next == never) return true;
     set_time(own_next);
     own_.scheduler.run_due(own_next, 1);
@@ -35,8 +35,8 @@ bool Timekeeper::run_due(Time limit, std::uint64_t budget) {
 std::optional<Time> Timekeeper::run_hosts(Time limit) {
   if (!partitions_ || !partitions_->has_hosts_on_one_side() || own_.scheduler.next_time() <= limit)
     return std::nullopt;
-  partitions_->run_hosts(limit, shortest_delay_);
-  return limit - shortest_delay_;
+  partitions_->run_hosts(limit, look_ahead_);
+  return limit - look_ahead_.least();
 }
 
 void Timekeeper::run_until(Time limit) {

@@ -23,7 +23,7 @@ class Timekeeper : Pinned {
   World& own_world() { return own_; }
   World& world_of(NodeId node) { return partitions_ ? partitions_->world_of(node) : own_; }
   void join(const std::vector<std::unique_ptr<Node>>& nodes);
-  void set_shortest_delay(Time delay) { shortest_delay_ = delay; }
+  void set_look_ahead(const LookAhead& look_ahead) { look_ahead_ = look_ahead; }
 
   bool is_partitioned() const { return partitions_.has_value(); }
   std::size_t partition_count() const { return partitions_ ? partitions_->count() : 1; }
@@ -67,7 +67,7 @@ class Timekeeper : Pinned {
   Sharing sharing_;
   World own_;
   std::optional<Partitions> partitions_;
-  Time shortest_delay_{};
+  LookAhead look_ahead_;
 };
 
 }  // namespace weft

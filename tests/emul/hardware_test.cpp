@@ -98,7 +98,7 @@ TEST(Defaults, CablesGrowWithTheTierAndHardwareWithTheRate) {
             std::pair(5U, 3U));
   EXPECT_EQ(lab.settings_at(lab.topology.port({0, 0}).peer).ecn.min, 1'600'000);
   EXPECT_EQ(lab.settings_at(lab.topology.port({1, 0}).peer).ecn.min, 400'000);
-  EXPECT_EQ(lab.look_ahead(), 410ns);
+  EXPECT_EQ(lab.look_ahead().least(), 410ns);
 }
 
 TEST(Defaults, ALinkThatSlowsDownKeepsItsHardware) {
