@@ -1,13 +1,15 @@
 #pragma once
 
+#include <bit>
 #include <vector>
 
 #include "dataplane/switch/forwarder.hpp"
 
 namespace weft {
 
-/// Remembers a Forwarder's decisions, for frames that share their packet. Its key is exact: that packet, and
-/// those of the frame's own fields that a decision may depend on. A new generation of the switch voids all.
+/// Remembers a Forwarder's decisions, for frames with a shared packet's headers. Its key is exact: that
+/// packet, and those of the frame's own fields that a decision may depend on. A new generation of the switch
+/// voids all.
 class FlowCache {
  public:
   struct Key {
@@ -15,11 +17,13 @@ class FlowCache {
     std::uint16_t ingress = 0;
     std::uint8_t hops_left = 0;
     std::uint8_t service_and_priority = 0;
+    /// The ingress port again, as an event names it. With the packet, it picks the slot.
+    const EventTarget* port = nullptr;
 
-    static Key of(const Frame& frame) {
-      return {
-          frame.packet, frame.ingress, frame.hops_left,
-          static_cast<std::uint8_t>(static_cast<std::uint8_t>(service_of(frame.opcode)) | frame.priority)};
+    static Key of(const Port& ingress, const Frame& frame) {
+      return {frame.packet, frame.ingress, frame.hops_left,
+              static_cast<std::uint8_t>(static_cast<std::uint8_t>(service_of(frame.opcode)) | frame.priority),
+              &ingress};
     }
     std::uint32_t fields() const {
       return ingress | hops_left << 16 | std::uint32_t{service_and_priority} << 24;
@@ -44,6 +48,7 @@ class FlowCache {
 
   std::size_t count() const { return entries_.size() - 1; }
   void list_hot_lines(CacheLines& lines) const;
+  void fetch_for(std::span<const FrameEvent> events) const;
 
  private:
   struct alignas(32) Entry : Decision {
@@ -53,7 +58,9 @@ class FlowCache {
   static_assert(sizeof(Entry) == 32);
 
   static std::size_t slot_of(Key key) {
-    return (reinterpret_cast<std::uintptr_t>(key.packet) + key.ingress) * 0x9E3779B97F4A7C15ULL >> 48;
+    return (std::bit_cast<std::uintptr_t>(key.packet) + (std::bit_cast<std::uintptr_t>(key.port) >> 6)) *
+               0x9E3779B97F4A7C15ULL >>
+           48;
   }
   void clear(std::size_t slots);
 

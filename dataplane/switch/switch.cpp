@@ -8,7 +8,7 @@ void Switch::receive(Port& ingress, Frame& frame) {
   frame.ingress = ingress.index();
   frame.ingress_priority = frame.priority;
   const Decision* decision =
-      ingress.is_too_large(frame) ? nullptr : cache_.find(FlowCache::Key::of(frame), generation());
+      ingress.is_too_large(frame) ? nullptr : cache_.find(FlowCache::Key::of(ingress, frame), generation());
   if (decision == nullptr && (decision = decide(ingress, frame)) == nullptr) return;
   frame.priority = decision->priority;
   std::size_t choice = 0;

@@ -76,7 +76,7 @@ void Switch::set_balancing(const BalanceConfig& config) {
 }
 
 const Decision* Switch::decide(Port& ingress, Frame& frame) {
-  FlowCache::Key key = FlowCache::Key::of(frame);
+  FlowCache::Key key = FlowCache::Key::of(ingress, frame);
   key.packet = ingress.is_too_large(frame) ? nullptr : frame.model();
   if (key.packet != nullptr && frame.is(Frame::owns_packet)) {
     if (const Decision* known = cache_.find(key, generation())) return known;

@@ -7,16 +7,35 @@
 #include "dataplane/switch/switch.hpp"
 
 namespace weft {
+namespace {
 
-[[gnu::flatten]] void Switch::run_window(WindowScheduler& windows) { run_events_of<2>(*this, windows); }
+/// Of more than a few flows for each port, one window would have few.
+constexpr std::size_t most_flows_per_port = 24;
+
+}  // namespace
+
+[[gnu::flatten]] void Switch::run_window(WindowScheduler& windows) {
+  if (cache_.count() > most_flows_per_port * port_count()) cache_.fetch_for(windows.posted());
+  run_events_of<2>(*this, windows);
+}
+
+// Waiting for all of a window's entries at once takes little longer than waiting for one.
+void FlowCache::fetch_for(std::span<const FrameEvent> events) const {
+  const auto slot = [](const FrameEvent& event) {
+    return slot_of({.packet = event.frame.packet, .port = event.target});
+  };
+  for (const FrameEvent& event : events) __builtin_prefetch(&index_[slot(event) & mask_]);
+  for (const FrameEvent& event : events) {
+    __builtin_prefetch(&entries_[index_[slot(event) & mask_]]);
+    __builtin_prefetch(&entries_[index_[(slot(event) + 1) & mask_]]);
+  }
+}
 
 [[gnu::flatten]] void Switch::run_event(Port& port, Frame* arrived) { run_event_of(*this, port, arrived); }
 
 [[gnu::flatten]] void Switch::start_sending(Port& port) { port.start_sending(*this); }
 
 void Switch::list_hot_lines(CacheLines& lines) const {
-  // Of more than a few flows for each port, one window would have few.
-  constexpr std::size_t most_flows_per_port = 24;
   Node::list_hot_lines(lines);
   lines.add_range(&cache_, &traffic_);
   if (cache_.count() <= most_flows_per_port * port_count()) cache_.list_hot_lines(lines);

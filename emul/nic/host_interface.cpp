@@ -27,7 +27,7 @@ bool HostInterface::give_to_claimant(const Frame& frame) {
       frame.kind == PacketKind::ip ? claim_key(packet.ip.source, packet.source_port, packet.destination_port)
                                    : packet.transport.destination_qp);
   if (claim == claims_.end()) return false;
-  claim->second(frame);
+  claim->second.take(frame);
   nic_.consume(frame);
   return true;
 }

@@ -12,6 +12,8 @@ class HostInterface : Pinned {
  public:
   /// Returns false if the host cannot take the frame.
   using Stack = std::function<bool(Packet&)>;
+  using Take = std::function<void(const Frame&)>;
+  using Lister = std::function<void(CacheLines&)>;
 
   explicit HostInterface(Nic& nic) : nic_(nic) {}
 
@@ -24,7 +26,9 @@ class HostInterface : Pinned {
 
   /// Built-in traffic asks for its packets: TCP by claim_key(), a reduction by its tree, and SRD by its
   /// queue pair.
-  void claim(std::uint64_t key, std::function<void(const Frame&)> take) { claims_[key] = std::move(take); }
+  void claim(std::uint64_t key, Take take, Lister list_hot_lines = {}) {
+    claims_[key] = {std::move(take), std::move(list_hot_lines)};
+  }
   static std::uint64_t claim_key(Ipv4 source, std::uint16_t source_port, std::uint16_t destination_port) {
     return std::uint64_t{number(source)} << 32 | std::uint64_t{source_port} << 16 | destination_port;
   }
@@ -37,11 +41,17 @@ class HostInterface : Pinned {
   void give_to_kernel_rdma(Frame& frame);
 
   Count frames_held() const { return kernel_flows_ ? kernel_flows_->packets_held() : 0; }
+  void list_hot_lines(CacheLines& lines) const;
 
  private:
+  struct Claim {
+    Take take;
+    Lister list_hot_lines;
+  };
+
   Nic& nic_;
   std::unique_ptr<KernelFlows> kernel_flows_;
-  std::unordered_map<std::uint64_t, std::function<void(const Frame&)>> claims_;
+  std::unordered_map<std::uint64_t, Claim> claims_;
   Stack stack_;
 };
 

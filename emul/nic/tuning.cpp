@@ -5,7 +5,11 @@
 
 namespace weft {
 
-[[gnu::flatten]] void Nic::run_window(WindowScheduler& windows) { run_events_of<4>(*this, windows); }
+[[gnu::flatten]] void Nic::run_window(WindowScheduler& windows) {
+  // Their headers are at hand only if they are of a few flows.
+  for (const FrameEvent& event : windows.posted()) __builtin_prefetch(event.frame.packet);
+  run_events_of<4>(*this, windows);
+}
 
 [[gnu::flatten]] void Nic::run_event(Port& port, Frame* arrived) { run_event_of(*this, port, arrived); }
 
@@ -19,6 +23,17 @@ void Nic::list_hot_lines(CacheLines& lines) const {
   port(0).list_hot_lines(lines);
   tx_.list_hot_lines(port(0).statistics().used(), lines);
   queue_pairs_.list_hot_lines(lines);
+  host_.list_hot_lines(lines);
+}
+
+void HostInterface::list_hot_lines(CacheLines& lines) const {
+  constexpr std::size_t most_claims = 4;
+  if (claims_.empty() || claims_.size() > most_claims) return;
+  lines.add(claims_);
+  for (const auto& entry : claims_) {
+    lines.add(entry);
+    if (entry.second.list_hot_lines) entry.second.list_hot_lines(lines);
+  }
 }
 
 void TxScheduler::list_hot_lines(PrioritySet priorities, CacheLines& lines) const {

@@ -31,18 +31,15 @@ void TxScheduler::offer(Priority priority) {
   priority != loopback ? nic_.port(0).offer_soon(nic_, priority) : nic_.offer_to_loopback();
 }
 
-void TxScheduler::send(const Frame& frame) {
-  const bool stays = links_.empty() || queue_for(frame) == loopback;
-  (stays
-       ? *this
-       : links_[mix(number(frame.packet->ip.destination) ^ frame.packet->source_port) % links_.size()]->tx())
-      .send_here(frame);
+void TxScheduler::send(const Frame& frame, Priority queue) {
+  if (links_.empty() || queue == loopback) return send_here(frame, queue);
+  const std::uint64_t hash = mix(number(frame.packet->ip.destination) ^ frame.packet->source_port);
+  links_[hash % links_.size()]->tx().send_here(frame, queue);
 }
 
-void TxScheduler::send_here(const Frame& frame) {
-  const Priority priority = queue_for(frame);
-  queues_[priority].frames.push(frame);
-  offer(priority);
+void TxScheduler::send_here(const Frame& frame, Priority queue) {
+  queues_[queue].frames.push(frame);
+  offer(queue);
 }
 
 void TxScheduler::send_if_room(const Frame& frame) {

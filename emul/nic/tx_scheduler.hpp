@@ -16,11 +16,15 @@ class TxScheduler : Pinned {
 
   explicit TxScheduler(Nic& nic);
 
-  void send(const Frame& frame);
+  /// On either fabric, a frame for the NIC itself has the NIC's own MAC address as its destination.
+  Priority queue_for(const Frame& frame) const;
+  void send(const Frame& frame) { send(frame, queue_for(frame)); }
+  /// For one who knows its queue.
+  void send(const Frame& frame, Priority queue);
   /// The same, but it drops what a host piles up in front of a slow link, as a kernel's transmit queue does.
   void send_if_room(const Frame& frame);
   /// The same as send(), but on this NIC's own link even in a bond.
-  void send_here(const Frame& frame);
+  void send_here(const Frame& frame) { send_here(frame, queue_for(frame)); }
   void add(Sender& sender, Priority priority);
   /// Of a bond's first NIC: its senders and frames now leave by these links, each sender by one.
   void spread_over(const std::vector<Nic*>& links);
@@ -43,8 +47,7 @@ class TxScheduler : Pinned {
     Sender& pop() { return *std::exchange(first, first->next_ready_); }
   };
 
-  /// On either fabric, a frame for the NIC itself has the NIC's own MAC address as its destination.
-  Priority queue_for(const Frame& frame) const;
+  void send_here(const Frame& frame, Priority queue);
   void offer(Priority priority);
   void wait_for_bus();
   /// Returns whether the datagram leaves now.

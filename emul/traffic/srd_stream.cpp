@@ -31,22 +31,42 @@ class SrdEnd {
   FlowKey key() const { return {nic_.address(), path_.address, source_port(0)}; }
 
   Frame make(std::uint8_t code, Bytes size, std::uint64_t sequence, std::uint8_t path) {
-    if (std::exchange(generation_, nic_.generation()) != generation_) headers_.clear();
-    if (headers_.size() <= path) headers_.resize(path + 1);
-    if (headers_[path] == nullptr) {
-      Packet packet{.kind = PacketKind::rdma};
-      nic_.encapsulation().write_headers(packet, path_);
-      packet.ip.tos &= ~3;
-      packet.source_port = source_port(path);
-      packet.transport.destination_qp = packet.transport.source_qp = number_;
-      headers_[path] = &nic_.keep(packet);
+    if (std::exchange(generation_, nic_.generation()) != generation_) {
+      headers_.clear();
+      model_ = {};
     }
-    Frame frame = nic_.packets().make_like(Frame::sharing(*headers_[path], code, size));
+    if (headers_.size() <= path) headers_.resize(path + 1);
+    if (headers_[path] == nullptr) headers_[path] = &nic_.keep(headers_for(path));
+    if (!model_ || model_.opcode != code || model_.body_bytes != size) {
+      model_ = Frame::sharing(*headers_[path], code, size);
+      queue_ = nic_.tx().queue_for(model_);
+    }
+    Frame frame = nic_.packets().make_like(model_);
+    frame.packet = headers_[path];
     frame.numbers = {.psn = Psn(sequence).value(), .syndrome = path};
     return frame;
   }
 
+  void answer(const Frame& data) {
+    const Frame frame = make(srd_answer_opcode, 0, data.psn().value(), data.numbers.syndrome);
+    nic_.tx().send(frame, queue_);
+  }
+
+  void list_hot_lines(CacheLines& lines) const {
+    lines.add(*this);
+    lines.add(headers_.data(), headers_.size() * sizeof(void*));
+  }
+
  private:
+  Packet headers_for(std::size_t path) const {
+    Packet packet{.kind = PacketKind::rdma};
+    nic_.encapsulation().write_headers(packet, path_);
+    packet.ip.tos &= ~3;
+    packet.source_port = source_port(path);
+    packet.transport.destination_qp = packet.transport.source_qp = number_;
+    return packet;
+  }
+
   std::uint16_t source_port(std::size_t path) const {
     return static_cast<std::uint16_t>(0xC000 | ((mix(nic_.world().seed ^ mix(number_)) + path) & 0x3FFF));
   }
@@ -56,6 +76,8 @@ class SrdEnd {
   std::uint32_t number_;
   std::uint64_t generation_ = 0;
   std::vector<const Packet*> headers_;  // by path
+  Frame model_;                         // the last, whose path only its packet and numbers show
+  Priority queue_ = 0;
 };
 
 /// A path that has just proved quick is used next. One that was slow gives way to the next in turn, and one
@@ -106,8 +128,18 @@ class SrdStream final : public Stream, Sender {
     if (spec.rate) limit_ = Rate{spec.rate->bits_per_second / spec.qps};
     set_label(spec.name);
     set_rate_limit(limit_);
-    source.host().claim(near_.number(), [this](const Frame& frame) { on_answer(frame); });
-    destination.host().claim(far_.number(), [this](const Frame& frame) { on_data(frame); });
+    source.host().claim(
+        near_.number(), [this](const Frame& frame) { on_answer(frame); },
+        [this](CacheLines& lines) {
+          near_.list_hot_lines(lines);
+          lines.add_range(&unsent_, &expected_);
+        });
+    destination.host().claim(
+        far_.number(), [this](const Frame& frame) { on_data(frame); },
+        [this](CacheLines& lines) {
+          far_.list_hot_lines(lines);
+          lines.add_range(&expected_, &arrived_ + 1);
+        });
   }
 
   std::pair<FlowKey, FlowKey> keys() const override { return {near_.key(), far_.key()}; }
@@ -232,7 +264,7 @@ class SrdStream final : public Stream, Sender {
 
   // Packets are placed as they come. A message is whole once all before its end have.
   void on_data(const Frame& frame) {
-    destination_.tx().send(far_.make(srd_answer_opcode, 0, frame.psn().value(), frame.numbers.syndrome));
+    far_.answer(frame);
     const std::int32_t ahead = frame.psn() - expected_;
     if (ahead < 0) return void(++destination_.counters().duplicate_request);
     if (ahead > 0) ++destination_.counters().rx_out_of_order;
