@@ -63,8 +63,7 @@ double seconds(const timeval& time) {
 
 std::string why_unshareable(const Lab& lab, const EngineOptions& options) {
   if (needs_hosts(lab)) return "only built-in traffic can be shared out";
-  if (lab.addressed) return "a lab with its own addresses runs on one thread";
-  if (!lab.jobs.empty()) return "a lab with jobs runs on one thread";
+  if (std::string cause = why_in_strict_order(lab); !cause.empty()) return cause;
   if (has_short_link(lab)) return "a link's delay is under 10 ns, which leaves no room to work ahead";
   return options.captures.empty() ? "" : "captures are written by one thread";
 }

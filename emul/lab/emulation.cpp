@@ -17,9 +17,14 @@ const char* to_string(Ending ending) {
   return names.at(static_cast<std::size_t>(ending));
 }
 
+std::string why_in_strict_order(const Lab& lab) {
+  if (lab.addressed) return "a lab with its own addresses runs on one thread";
+  return lab.jobs.empty() ? "" : "a lab with jobs runs on one thread";
+}
+
 Emulation::Emulation(const Lab& lab, BufferSource& buffers, Sharing sharing)
     : lab_(lab),
-      time_(lab.topology, lab.seed, buffers, lab.addressed || !lab.jobs.empty() ? Sharing{} : sharing),
+      time_(lab.topology, lab.seed, buffers, why_in_strict_order(lab).empty() ? sharing : Sharing{}),
       fabric_(lab, time_),
       clock_(world().scheduler, lab.topology.node_count()),
       job_world_{fabric_, clock_, streams_},

@@ -24,6 +24,9 @@ enum class Ending : std::uint8_t {
 
 const char* to_string(Ending ending);
 
+/// Why its nodes cannot be put into partitions, or nothing.
+std::string why_in_strict_order(const Lab& lab);
+
 /// A lab in fabric time: its fabric, built-in traffic and timed events. It knows nothing of
 /// processes or the wall clock; whoever owns it decides how fast it goes.
 class Emulation : Pinned {
