@@ -1,5 +1,6 @@
 """Runs one permutation of 128 hosts under each kind of fabric, and prints data packet-hops per CPU second.
 
+It also prints the frames that cross a link in that second, with acknowledgements and flow control.
 Given another build, it runs that in turn too. With --ideal, it runs the same labs on ideal hardware in turn.
 """
 
@@ -29,6 +30,10 @@ FABRICS = {
 }
 
 
+def hops_and_frames(results):
+    return results["totals"]["data_packet_hops"], sum(port["tx_packets"] for port in results["ports"])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--other", type=Path, help="another weft")
@@ -46,16 +51,17 @@ def main():
             (folder := Path(name) / str(number)).mkdir()
             labs.append(write_lab(folder, {**PERMUTATION, **changes}))
         commands = [(*words, lab) for lab in labs for words in sides.values()]
-        hops = [json.loads(measure(*words, "--json").output)["totals"]["data_packet_hops"] for words in commands]
-        runs = zip(hops, in_turn([lambda words=words: measure(*words) for words in commands], options.rounds))
-    rates = [[count / run.cpu / 1e6 for count, run in islice(runs, len(sides))] for _ in FABRICS]
-    quickest = max(own for own, *_ in rates)
-    print("| Fabric | Packet-hops a second | Of the quickest |" + "".join(f" {side} | Ratio |" for side in sides
-                                                                          if side))
-    print("| --- " * (1 + 2 * len(sides)) + "|")
-    for fabric, (own, *others) in zip(FABRICS, rates):
-        print(f"| {fabric} | {own:.1f} M | {own / quickest:.0%} |"
-              + "".join(f" {other:.1f} M | {own / other:.2f} |" for other in others))
+        counts = [hops_and_frames(json.loads(measure(*words, "--json").output)) for words in commands]
+        runs = zip(counts, in_turn([lambda words=words: measure(*words) for words in commands], options.rounds))
+    rates = [[(hops / run.cpu / 1e6, frames / run.cpu / 1e6) for (hops, frames), run in islice(runs, len(sides))]
+             for _ in FABRICS]
+    quickest = max(hops for (hops, _), *_ in rates)
+    print("| Fabric | Packet-hops a second | Of the quickest | Frames a second |"
+          + "".join(f" {side} | Ratio |" for side in sides if side))
+    print("| --- " * (2 + 2 * len(sides)) + "|")
+    for fabric, ((hops, frames), *others) in zip(FABRICS, rates):
+        print(f"| {fabric} | {hops:.1f} M | {hops / quickest:.0%} | {frames:.1f} M |"
+              + "".join(f" {other:.1f} M | {hops / other:.2f} |" for other, _ in others))
 
 
 if __name__ == "__main__":
