@@ -112,7 +112,7 @@ channel::StateWord Thread::set_state(State next) {
 // Sleeping and being woken costs as much as a message's work in the engine, so short waits are spent awake.
 bool Thread::state_changes_soon(channel::StateWord word) {
   constexpr std::uint64_t awake_us = 100;
-  constexpr int looks_between_yields = 100;
+  constexpr std::uint64_t spinning_us = 3;
   constexpr unsigned waits_before_retrying = 8;
   if (waits_to_sleep > 0) {
     --waits_to_sleep;
@@ -122,8 +122,11 @@ bool Thread::state_changes_soon(channel::StateWord word) {
   while (shared->state == word && __builtin_ia32_rdtsc() < limit) {
     // Its occasional call to the kernel then seldom falls in a turn, for which the fabric waits.
     stopwatch.start();
-    for (int look = 0; look < looks_between_yields && shared->state == word; ++look) __builtin_ia32_pause();
-    if (shared->state == word) kernel(SYS_sched_yield);
+    const std::uint64_t before = __builtin_ia32_rdtsc();
+    kernel(SYS_sched_yield);
+    // If another thread has had the processor meanwhile, this time is over.
+    const std::uint64_t until = before + spinning_us * facts().tsc_khz / 1000;
+    while (shared->state == word && __builtin_ia32_rdtsc() < until) __builtin_ia32_pause();
   }
   if (__builtin_ia32_rdtsc() >= limit) waits_to_sleep = waits_before_retrying;
   return shared->state != word;
