@@ -1,6 +1,7 @@
 #include "emul/engine/elastic_pace.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace weft {
 namespace {
@@ -18,7 +19,8 @@ constexpr Time longest_chase = 10ms;
 /// Asking the kernels whether time may jump takes a good part of this.
 constexpr Time shortest_jump = 10ms;
 
-/// A thread on another core usually answers within this. After it, the engine gives up its own.
+/// A thread on another core usually answers within this. One that does not may be waiting for the engine's.
+constexpr auto usual_turn = 4us;
 constexpr auto longest_spin = 20us;
 
 /// For this long after the fabric lost a packet, a lull is a wait for a timeout, and is skipped.
@@ -30,7 +32,8 @@ WallClock::duration to_wall(Time time) { return std::chrono::ceil<WallClock::dur
 
 void ElasticPace::wait_for_threads(WallClock::time_point now, WallClock::duration longest_sleep) {
   if (!held_since_) held_since_ = now;
-  if (now - *held_since_ > longest_spin) sleep(longest_sleep);
+  if (now - *held_since_ > longest_spin) return sleep(longest_sleep);
+  if (now - *held_since_ > usual_turn) std::this_thread::yield();
 }
 
 Time ElasticPace::allowed_by_wall(WallClock::time_point now) {
