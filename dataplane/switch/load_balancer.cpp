@@ -1,5 +1,6 @@
 #include "dataplane/switch/load_balancer.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -37,11 +38,13 @@ std::size_t Candidates::draw(Random& random) const {
 }
 
 std::size_t Candidates::quickest(Random& random, Bytes band) const {
-  const auto width = static_cast<double>(switch_.port(hops_[0].port).time_on_wire(band).count());
+  const std::uint16_t heaviest = std::ranges::max(hops_, {}, &NextHop::weight).weight;
+  const double width = static_cast<double>(switch_.port(hops_[0].port).time_on_wire(band).count()) / heaviest;
+  // Within a band, only this draw can heed the weights.
+  const std::size_t start = band > 0 && heaviest > 1 ? draw(random) : random.below(size());
   std::size_t best = 0;
   double bound = std::numeric_limits<double>::infinity();  // where the best one's band starts
-  for (std::size_t i = random.below(size()), left = size(); left > 0 && bound > 0;
-       --left, i = i + 1 < size() ? i + 1 : 0) {
+  for (std::size_t i = start, left = size(); left > 0 && bound > 0; --left, i = i + 1 < size() ? i + 1 : 0) {
     if (weight(i) == 0) continue;
     auto cost = static_cast<double>(wait(i).count());
     if (weight(i) > 1) cost /= weight(i);

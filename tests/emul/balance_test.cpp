@@ -84,6 +84,15 @@ traffic: [{pattern: permutation, size: 20MB}]
   EXPECT_LT(mean_goodput(run(fat_tree, {"routing.adaptive_band=0"})), 90);
 }
 
+// The uplinks can carry all that is offered, so their queues stay in the lowest bands.
+TEST(Balance, WeightsDoNotWidenAdaptiveRoutingsBands) {
+  const Json results =
+      run(permutation, {"routing={weighted: on, balance: adaptive}", "nic.congestion_control=none"});
+  for (int port = 9; port <= 16; ++port)
+    EXPECT_LT(port_of(results, fmt::format("leaf1:{}", port))["priorities"]["3"]["peak_queue_bytes"],
+              3 * 16'000);
+}
+
 TEST(Balance, SprayingOntoGoBackNSuffers) {
   const Json results = run(permutation, {"routing.balance=random", "nic.recovery=go_back_n"});
   EXPECT_LT(mean_goodput(results), 50);
@@ -116,6 +125,7 @@ traffic: [{from: h1, to: h2, size: 4MB, qps: 2000, start: 2ms}]
   };
   EXPECT_NEAR(share("routing.weighted=off"), 1.0 / 2, 0.035);
   EXPECT_NEAR(share("routing.weighted=on"), 1.0 / 3, 0.035);
+  EXPECT_NEAR(share("routing={weighted: on, balance: adaptive}"), 1.0 / 3, 0.035);
 }
 
 TEST(Trace, NamesThePathThatTheFlowTakesAndLeavesNoMark) {
