@@ -50,7 +50,7 @@ Emulation::Emulation(const Lab& lab, BufferSource& buffers, Sharing sharing)
 
 // Programs can send at any time.
 bool Emulation::carries_only_jobs() {
-  const auto is_busy = [this](const Flow& flow) { return flow.started_at() && !flow.completed_at(); };
+  const auto is_busy = [](const Flow& flow) { return flow.started_at() && !flow.completed_at(); };
   const auto is_running = [this](const Collective& each) {
     return each.started_at() <= now() && !has_finished(each);
   };

@@ -110,13 +110,19 @@ OTHERS = """\
 
 Debian has none of these, so the tests do not run them. Their labs are in `topologies/applications`.
 
-| Program | Result |
-| --- | --- |
-| Valkey at 55bbbe09a, with RDMA | Its lab passes |
-| SPDK 24.01 | Reads of 4 KiB, one at a time, take 7.85 µs on RoCE and 7.03 µs on InfiniBand |
-| NCCL 2.21.5's InfiniBand transport, on host memory | 1 GiB, verified, at 98.0 Gb/s on RoCE and 99.2 on InfiniBand |
-| nccl-tests, which need a GPU | Untried |
+| Program | Result | Wall time |
+| --- | --- | --- |
+| Valkey at 55bbbe09a, with RDMA | Its lab passes | 7 to 14 s, by the number of keys that its test draws |
+| SPDK 24.01 | Reads of 4 KiB, one at a time, take 6.4 µs on RoCE and 6.2 on InfiniBand | 26 s for a second of reads |
+| NCCL 2.21.5's InfiniBand transport, on host memory | 1 GiB, verified: 98.0 Gb/s on RoCE, 99.2 on InfiniBand | 1.8 s |
+| nccl-tests 2.19.6, NCCL 2.28.9 | `all_reduce_perf` finds no wrong value, on either fabric | 4 s on 2 hosts, 8 s on 4 |
 
+nccl-tests ran on 16 cores and one H100, which the hosts shared. At 256 MiB its bus bandwidth is 10.2 to 10.5 GB/s on
+100G links, and 2.7 to 2.8 on 25G. A GPU keeps real time, and ranks take turns on it, so below 16 MiB the figures show
+those turns and not the fabric. For times, use [modelled GPUs](training.md). The device has no GPUDirect, so NCCL goes
+through host memory. NCCL 2.28 needs `NCCL_GIN_TYPE=0`, as on any adapter but NVIDIA's.
+
+The trade press has NVMe over Fabrics add 10 to 20 µs on RoCE, and 5 to 10 on InfiniBand.
 SPDK wants huge pages. Without them, its environment layer had to be changed to register memory under `--no-huge`.
 """
 
