@@ -37,6 +37,19 @@ def test_a_nic_follows_its_switch_only_by_dcbx(weft):
     assert "h1's dscp_map puts RDMA" in weft("check", "lab.yaml", code=1).out
 
 
+def test_what_is_written_to_the_driver_in_parts_arrives_whole(weft):
+    (weft.folder / "parts.py").write_text("""
+import os, socket, struct
+line = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 20)  # NETLINK_RDMA
+dump = struct.pack("IHHII", 16, 5 << 10 | 1, 0x301, 1, 0)  # of RDMA_NLDEV_CMD_GET
+print(line.sendmsg([dump[:8], dump[8:]]), b"rxe0" in line.recv(8192))
+setting = "/sys/class/infiniband/rxe0/tc/1/traffic_class"
+print(os.writev(os.open(setting, os.O_WRONLY), [b"1", b"06"]), "106" in open(setting).read())
+""")
+    results = weft.run(programs=[{"host": "h1", "run": "/usr/bin/python3 parts.py"}])
+    assert results["programs"][0]["stdout"] == "16 True\n3 True\n"
+
+
 def test_the_tools_counters_equal_the_results(weft):
     weft("up", weft.write(traffic=INCAST, switch={"pfc": {"xoff": "30kB"}, "ecn": {"min": "20kB", "max": "100kB"}}))
     wait_for(lambda: all(flow["completed"] for flow in weft.show("flows")), "the incast")
