@@ -83,11 +83,11 @@ def hpcc_rates(weft):
 def test_each_rank_of_hpc_challenge_is_as_fast_as_one_alone(weft):
     weft.env["OPENBLAS_NUM_THREADS"] = "1"
     timer = compiled(weft, "preload/processor_wtime.cpp", "processor_wtime.so", "-shared", "-fPIC")
-    hpcc_input(weft, 1000, 1)
+    hpcc_input(weft, 3000, 1)  # 72 MB, or STREAM would measure a cache, which the ranks share
     outside = weft.shell(f"LD_PRELOAD={timer} hpcc")
     assert outside.returncode == 0, outside.stderr
     expected = hpcc_rates(weft)
-    hpcc_input(weft, 2000, 2)  # four times the memory, so the same for each rank
+    hpcc_input(weft, 6000, 2)  # four times the memory, so the same for each rank
     lab = weft.write(programs=[{"host": "h1", "run": "mpirun -n 4 hpcc"}])
     weft("run", lab, "--timeout", "1500s", seconds=1600)
     assert hpcc_rates(weft) == pytest.approx(expected, rel=0.25)
