@@ -79,6 +79,14 @@ def hpcc_rates(weft):
     return {name: float(summary[name]) for name in ("StarDGEMM_Gflops", "StarSTREAM_Triad")}
 
 
+def test_hpc_challenge_passes_its_own_checks_over_the_fabric(weft):
+    weft.env["OPENBLAS_NUM_THREADS"] = "1"
+    hpcc_input(weft, 480, 2)
+    results = run(weft, {"host": "h1", "run": "mpirun -n 4 hpcc"})
+    assert hpcc_rates(weft)["StarDGEMM_Gflops"] > 0
+    assert_crossed_by_rdma(results, ["h1", "h2", "h3", "h4"], 2 ** 20)
+
+
 @pytest.mark.slow
 def test_each_rank_of_hpc_challenge_is_as_fast_as_one_alone(weft):
     weft.env["OPENBLAS_NUM_THREADS"] = "1"
