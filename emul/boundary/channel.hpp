@@ -89,6 +89,8 @@ struct Pages {
   bool empty() const { return start >= end; }
   std::uint64_t size() const { return end - start; }
   Pages within(Pages other) const { return {std::max(start, other.start), std::min(end, other.end)}; }
+  /// It is empty only if both are.
+  friend Pages lower_of(Pages a, Pages b) { return b.empty() || (!a.empty() && a.start <= b.start) ? a : b; }
 };
 
 /// Registered pages have a new address: by the program's wish, or in a shelter because it would lose them.

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "emul/boundary/channel.hpp"
+
 // The library stands below libc, so it makes its own system calls. They fail with a negative errno value.
 
 namespace weft::preload {
@@ -59,6 +61,6 @@ long kernel(long number, Values... values) {
 
 constexpr bool failed(long result) { return result < 0 && result > -4096; }
 
-inline constexpr long page_bytes = 4096;
+inline constexpr long page_bytes = channel::Pages::each;
 
 }  // namespace weft::preload

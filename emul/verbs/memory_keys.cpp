@@ -73,10 +73,7 @@ std::string MemoryKeys::fault_in(KeyUser user, const Segment& segment, Access ac
 
 channel::Pages MemoryKeys::first_pinned(channel::Pages among) const {
   channel::Pages first;
-  entries_.for_each([&](const Entry& entry) {
-    const std::optional<channel::Pages> own = entry.pages.first_among(among);
-    if (own && (first.empty() || own->start < first.start)) first = *own;
-  });
+  entries_.for_each([&](const Entry& entry) { first = lower_of(first, entry.pages.first_among(among)); });
   return first;
 }
 

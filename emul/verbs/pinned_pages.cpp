@@ -11,17 +11,16 @@ PinnedPages::PinnedPages(std::uint64_t address, std::uint64_t size) {
   if (size > 0) runs_.push_back({pages.start, pages, nullptr});
 }
 
-std::optional<Pages> PinnedPages::first_among(Pages pages) const {
-  std::optional<Pages> first;
+Pages PinnedPages::first_among(Pages pages) const {
+  Pages first;
   for (const Run& run : runs_) {
-    const Pages common = run.now.within(pages);
-    if (!run.shelter && !common.empty() && (!first || common.start < first->start)) first = common;
+    if (!run.shelter) first = lower_of(first, run.now.within(pages));
   }
   return first;
 }
 
 void PinnedPages::follow(Pages from, std::uint64_t to, const Shelter& shelter) {
-  if (!first_among(from)) return;
+  if (first_among(from).empty()) return;
   for (const Run& run : std::exchange(runs_, {})) {
     const Pages moved = run.now.within(from);
     if (run.shelter || moved.empty()) {

@@ -20,7 +20,7 @@ class PinnedPages {
   PinnedPages(std::uint64_t address, std::uint64_t size);
 
   /// The lowest stretch of these that is the region's, outside any shelter.
-  std::optional<channel::Pages> first_among(channel::Pages pages) const;
+  channel::Pages first_among(channel::Pages pages) const;
   /// `shelter` is null if the program has moved them itself.
   void follow(channel::Pages from, std::uint64_t to, const Shelter& shelter);
 
