@@ -130,6 +130,7 @@ struct Lab {
   std::vector<JobSpec> jobs;
   bool fast_forward = false;
   bool start_together = false;
+  bool compute_together = false;
   std::vector<ProgramSpec> programs;
   std::vector<EventSpec> events;  // in order of time
   /// The topology, settings and static routes after all of them, if they change any.

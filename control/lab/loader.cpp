@@ -391,11 +391,11 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
   root.as_map();
   for (const std::string& assignment : overrides) apply_override(root, assignment);
   if (root.find("draw") != nullptr) draw_changes(root, seed_of(root));
-  root.allow_keys({"name",   "fabric",      "seed",           "duration",  "slowdown", "topology",
-                   "link",   "links",       "switch",         "nic",       "nodes",    "routing",
-                   "subnet", "traffic",     "start_together", "programs",  "events",   "allow",
-                   "expect", "variants",    "acceptance",     "unsettled", "cpu",      "tenants",
-                   "gpus",   "fast_forward"});
+  root.allow_keys(
+      {"name",           "fabric",   "seed",    "duration", "slowdown",     "topology",        "link",
+       "links",          "switch",   "nic",     "nodes",    "routing",      "subnet",          "traffic",
+       "start_together", "programs", "events",  "allow",    "expect",       "variants",        "acceptance",
+       "unsettled",      "cpu",      "tenants", "gpus",     "fast_forward", "compute_together"});
 
   const Value* name = root.find("name");
   lab.name = name != nullptr ? name->as_text() : std::filesystem::path(source).stem().string();
@@ -405,7 +405,7 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
   if (const Value* slowdown = root.find("slowdown")) lab.slowdown = slowdown->as_fraction(1, 1e6);
   if (const Value* cpu = root.find("cpu")) lab.cpu_speed = read_cpu_speed(*cpu);
   if (const Value* together = root.find("start_together")) lab.start_together = together->as_flag();
-
+  if (const Value* together = root.find("compute_together")) lab.compute_together = together->as_flag();
   if (const Value* skips = root.find("fast_forward")) lab.fast_forward = skips->as_flag();
 
   if (const Value* unsettled = root.find("unsettled")) {

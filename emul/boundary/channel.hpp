@@ -184,6 +184,7 @@ struct alignas(64) Thread {
   std::atomic<std::uint32_t> doorbells_rung;
   std::atomic<std::uint32_t> doorbells_taken;
   std::atomic<bool> spins;  // at the last poke
+  std::atomic<bool> computes;
   /// It has done something that a resting thread of its process could notice.
   std::atomic<bool> progressed;
   /// It has made a system call that may have woken another thread, or sent a frame.

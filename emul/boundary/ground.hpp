@@ -12,6 +12,9 @@ namespace weft {
 
 /// A host, as its processes know it.
 struct TaskHost {
+  /// From 1.
+  std::uint32_t number() const { return facts.identity.host; }
+
   channel::Facts facts{};
   /// Null if the device is the kernel's. Processes there keep real time.
   VerbsHost* verbs = nullptr;

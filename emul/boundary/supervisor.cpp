@@ -45,7 +45,7 @@ Supervisor::Supervisor(Scheduler& scheduler, Reactor& reactor, const std::string
 Supervisor::~Supervisor() = default;
 
 TaskHost& Supervisor::add_host(TaskHost host) {
-  const std::uint32_t number = host.facts.identity.host;
+  const std::uint32_t number = host.number();
   return hosts_[number] = std::move(host);
 }
 
@@ -82,7 +82,7 @@ void Supervisor::hear_hello(std::list<Caller>::iterator caller) {
     return;
   auto identity = received->body_as<channel::Hello>();
   if (const Task* known = find(peer.pid); known != nullptr && identity.host == 0)
-    identity = {known->host().facts.identity.host, known->slot()};
+    identity = {known->host().number(), known->slot()};
   const std::uint64_t network = network_namespace_of(peer.pid);
   for (const auto& [number, host] : hosts_) {
     if (network != 0 && host.network_namespace == network) identity.host = number;
@@ -165,8 +165,9 @@ bool Supervisor::give_turns() {
   const Time now = ground_.scheduler.now();
   bool given = false;
   while (standing_.due <= now && standing_.has_seat(rules_) && ground_.scheduler.next_time() > now) {
-    const auto first =
-        std::ranges::find_if(tasks_, [now](const auto& task) { return task->next_turn().due <= now; });
+    const auto first = std::ranges::find_if(tasks_, [this, now](const auto& task) {
+      return task->next_turn().due <= now && standing_.has_seat(rules_, task->host().number());
+    });
     if (first == tasks_.end()) break;
     (*first)->give_turn(WallClock::now());
     add_up();

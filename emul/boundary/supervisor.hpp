@@ -15,7 +15,6 @@ class Supervisor : Pinned {
   Supervisor(Scheduler& scheduler, Reactor& reactor, const std::string& lab_folder, Standing::Rules rules);
   ~Supervisor();
 
-  /// `facts.identity.host` is its number.
   TaskHost& add_host(TaskHost host);
   const std::map<std::uint32_t, TaskHost>& hosts() const { return hosts_; }
   /// A process has just been started. Time waits for it.

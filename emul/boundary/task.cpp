@@ -190,8 +190,10 @@ void Task::update_standing() {
       active_ = true;
       debugged_ = debugged_ || thread->is_debugged();
       next_look_ = std::min(next_look_, thread->next_look());
-      if (thread->holds_time())
+      if (thread->holds_time()) {
         standing_.add_running(frozen_at_ ? ground_.scheduler.now() : in_lab_time(time));
+        if (record.computes) standing_.computing_host = host_->number();
+      }
       continue;
     }
     const bool has_news = thread->state() == State::resting && record.news_seen != news_;

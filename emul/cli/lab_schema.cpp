@@ -51,7 +51,8 @@ std::string lab_schema() {
   const Json link = with_settings(keyed("endpoints"), link_schema());
   const std::string phase = "collective algorithm size compute hot_experts hot_share microbatches stage_time";
   Json lab = keyed(
-      "name seed duration slowdown cpu start_together allow expect variants unsettled draw fast_forward",
+      "name seed duration slowdown cpu compute_together start_together allow expect variants unsettled draw "
+      "fast_forward",
       {{"fabric", {{"enum", {"roce", "infiniband", "ultra-ethernet"}}}},
        {"topology", topology_schema(link)},
        {"links", list_of(link)},

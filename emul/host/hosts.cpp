@@ -68,8 +68,9 @@ channel::Facts facts_of(const Lab& lab) {
 
 /// At real pace the fabric waits for nobody, so nor need threads wait for each other.
 Standing::Rules rules_for(const Lab& lab, bool real_pace) {
-  if (real_pace) return {.seats = UINT_MAX, .lockstep = false};
-  return lab.cpu_speed ? Standing::Rules{.seats = count_cores(), .lockstep = false} : Standing::Rules{};
+  if (real_pace) return {.seats = UINT_MAX, .lockstep = false, .compute_together = true};
+  if (!lab.cpu_speed) return {};
+  return {.seats = count_cores(), .lockstep = false, .compute_together = lab.compute_together};
 }
 
 }  // namespace

@@ -65,7 +65,9 @@ void answer_poke(Thread& thread, greg_t* registers) {
   thread.shared->pokes_answered.store(thread.shared->pokes_answered + 1, std::memory_order_release);
   if (!spins) {
     if (!thread.meter.work(used)) give_notice(channel::Notice::unmetered_wait);
-    thread.catch_up_beyond(thread.meter.now() >= page->next_timer ? 0 : longest_computing_turn);
+    // One that begins to compute gives up its seat, since other hosts may have begun beside it.
+    const bool yields = thread.meter.begins_to_compute(used) || thread.meter.now() >= page->next_timer;
+    thread.catch_up_beyond(yields ? 0 : longest_computing_turn);
   } else if (has_been_round(thread, registers)) {
     // When it began to spin is unknown, so the time since the last poke is not charged.
     thread.rest();

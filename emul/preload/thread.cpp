@@ -37,6 +37,7 @@ Thread* prepare(std::uint32_t index) {
   auto* made = new (threads[index]) Thread;
   made->spare_stack = made;
   made->shared = &page->threads[index];
+  made->shared->computes = false;
   made->role = Thread::Role::on_clock;
   made->inside = true;
   made->meter = Meter(facts().work_scale, page->now);
@@ -92,9 +93,14 @@ void Thread::enter() {
   meter.reach(page->now.load(std::memory_order_relaxed));
 }
 
+void Thread::show_computing() {
+  if (shown_computing != meter.computes()) shared->computes = shown_computing = meter.computes();
+}
+
 void Thread::leave() {
   if (meter.now() - shared->time.load(std::memory_order_relaxed) >= least_shown)
     shared->time.store(meter.now(), std::memory_order_release);
+  show_computing();
   stopwatch.start();
   std::atomic_signal_fence(std::memory_order_seq_cst);
   inside = false;
@@ -103,6 +109,7 @@ void Thread::leave() {
 channel::StateWord Thread::set_state(State next) {
   if (!on_clock()) return 0;
   shared->time.store(meter.now(), std::memory_order_relaxed);
+  show_computing();
   if (meter.take_progress()) shared->progressed.store(true, std::memory_order_relaxed);
   const channel::StateWord word = followed_by(shared->state, next);
   shared->state = word;

@@ -75,6 +75,7 @@ struct Thread {
   /// The program believes so.
   bool blocks_poke_signal = false;
   bool was_blocked = false;  // in its last system call
+  bool shown_computing = false;
   Meter meter;
   Stopwatch stopwatch;
   Picoseconds deadline = no_deadline;  // of the system call that it is in
@@ -105,6 +106,7 @@ struct Thread {
   /// Returns the time at which the engine let it go on.
   Picoseconds wait(channel::State state, Picoseconds until);
   bool state_changes_soon(channel::StateWord word);
+  void show_computing();
 };
 
 /// The time that a thread spends in the library is not the program's.

@@ -22,9 +22,13 @@ class Meter {
 
   /// A shorter stretch cannot be told from the cost of being woken with cold caches.
   static constexpr Picoseconds noise_floor = 10 * one_us;
-  /// An interrupt or a page fault can make any stretch this long, so a shorter one counts only where it
-  /// recurs.
-  static constexpr Picoseconds sporadic_floor = 100 * one_us;
+  /// An interrupt or a page fault can make any stretch this long, so each place has an allowance for them.
+  static constexpr Picoseconds most_allowance = 100 * one_us;
+  /// Stretches below the floor earn it back, by this share. Interrupts come to an eighth of them on a busy
+  /// machine.
+  static constexpr std::int64_t allowance_share = 4;
+  /// A thread computes once it is found to have worked for this long without a call.
+  static constexpr Picoseconds shortest_computation = 50 * one_us;
   /// The most that a thread's first use of the device is forgiven.
   static constexpr Picoseconds cold_start = 250 * one_us;
   /// Free work that lasts longer without a call may be waiting for the fabric in a way that Weft cannot see.
@@ -64,18 +68,27 @@ class Meter {
     if (used >= floor_) note_progress();
     return scale_ != 0;
   }
+  /// That piece of work goes on. Returns whether the thread is only now found to compute.
+  bool begins_to_compute(Picoseconds used) {
+    if (computes_) return false;
+    return computes_ = scale_ != 0 && billed_ > 0 && used >= shortest_computation;
+  }
+  bool computes() const { return computes_; }
   void read_clock() {
     pay(clock_read);
     before_work_ = now_;
     watchful_ = true;
   }
-  void call_kernel() { pay(system_call); }
+  void call_kernel() {
+    pay(system_call);
+    computes_ = false;
+  }
   /// It has posted work or found a completion. `place` stands for where in the program it has.
   void use_device(std::uintptr_t place) {
     // The first time there, the provider's code and rings are faulted in, which an adapter's would not be.
-    const bool is_first = (places_seen_ >> place % histories_.size() & 1) == 0;
+    const bool is_first = (places_seen_ >> place % spent_.size() & 1) == 0;
     if (is_first && scale_ != 0 && stretch_ < cold_start) now_ = before_work_;
-    places_seen_ |= std::uint64_t{1} << place % histories_.size();
+    places_seen_ |= std::uint64_t{1} << place % spent_.size();
     now_ += device_call;
     before_work_ = now_;
     calls_ = 0;
@@ -141,12 +154,16 @@ class Meter {
   Picoseconds scaled(Picoseconds used) const {
     return used / as_measured * scale_ + used % as_measured * scale_ / as_measured;
   }
-  /// A long stretch recurs where two of the last four from the same place have been long.
+  /// Work that recurs uses up its place's allowance, and is then charged.
   void begin_stretch(std::uintptr_t place) {
-    histories_[place_] = (histories_[place_] << 1 | (stretch_ >= noise_floor ? 1 : 0)) & 0xF;
-    place_ = place % histories_.size();
-    floor_ = (histories_[place_] & (histories_[place_] - 1)) != 0 ? noise_floor : sporadic_floor;
+    if (stretch_ < most_allowance) {
+      const Picoseconds change = stretch_ < noise_floor ? -stretch_ / allowance_share : stretch_;
+      spent_[place_] = std::clamp<Picoseconds>(spent_[place_] + change, 0, most_allowance);
+    }
+    place_ = place % spent_.size();
+    floor_ = std::max(most_allowance - spent_[place_], noise_floor);
     stretch_ = billed_ = 0;
+    computes_ = false;
   }
   void pay(Picoseconds price) {
     now_ += calls_ < calls_beside_device ? device_call : price;
@@ -159,8 +176,9 @@ class Meter {
   Picoseconds before_work_ = 0;  // the latest piece of it
   Picoseconds stretch_ = 0;      // processor time since it last waited or turned to the device
   Picoseconds billed_ = 0;       // of that
-  Picoseconds floor_ = sporadic_floor;
-  std::array<std::uint8_t, 61> histories_{};
+  Picoseconds floor_ = most_allowance;
+  bool computes_ = false;
+  std::array<Picoseconds, 61> spent_{};  // of each place's allowance
   std::uint64_t places_seen_ = 0;
   std::size_t place_ = after_waiting;
   unsigned calls_ = calls_beside_device;

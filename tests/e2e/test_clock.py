@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from conftest import pair
@@ -41,6 +42,22 @@ def test_six_hosts_compute_at_once_however_few_the_cores(weft):
     for program in programs:
         work = said(results, program["name"])
         assert work["taken"] == pytest.approx(work["cpu"], rel=0.05)
+
+
+def count_cores():
+    """Hyperthreads are not counted."""
+    return len({Path(f"/sys/devices/system/cpu/cpu{number}/topology/thread_siblings_list").read_text()
+                for number in os.sched_getaffinity(0)})
+
+
+@pytest.mark.parametrize("hosts, lab, together", [(["h1", "h2"], {}, False), (["h1", "h1"], {}, True),
+                                                  (["h1", "h2"], {"compute_together": True}, True)],
+                         ids=["two hosts", "one host", "compute_together"])
+def test_a_host_that_computes_has_the_machine_to_itself(weft, hosts, lab, together):
+    together = together and count_cores() > 1
+    command = f"side_by_side steps {60 if together else 1}"  # on a busy machine, they may take long to meet
+    programs = [{"name": f"p{n}", "host": host, "run": f"{command} {n}"} for n, host in enumerate(hosts)]
+    assert said(run(weft, *programs, **lab), "p0") == {"together": together}
 
 
 @pytest.mark.parametrize("cpu", [0, -1, "fast"])
@@ -105,6 +122,10 @@ def test_computing_between_barriers_takes_what_it_takes_alone(weft, work_us):
     ranks = between_barriers(weft, f"work {work_us}")
     assert ranks["cpu"] > work_us * US / 4
     assert ranks["round"] == pytest.approx(ranks["cpu"], rel=0.25)
+
+
+def test_short_work_among_many_messages_shows_on_every_rank(weft):
+    assert between_barriers(weft, "work 50 8")["shown"] == pytest.approx(1, abs=0.25)
 
 
 def test_a_sleep_between_barriers_takes_what_was_asked(weft):

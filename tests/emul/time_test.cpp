@@ -38,12 +38,46 @@ TEST(Meter, ChargesWorkAtTheHostsSpeed) {
 
 TEST(Meter, ChargesShortWorkOnlyWhereItRecurs) {
   Meter meter(Meter::as_measured, 0);
-  for (const Picoseconds charged : {0L, 0L, 30 * one_us, 30 * one_us}) {
+  for (const Picoseconds charged : {0L, 0L, 0L, 30 * one_us, 30 * one_us}) {
     EXPECT_EQ(cost_of(meter, 30 * one_us), charged);
     EXPECT_EQ(cost_of(meter, 9 * one_us, there), 0);
   }
   EXPECT_EQ(cost_of(meter, 9 * one_us), 0);
   EXPECT_EQ(cost_of(meter, 99 * one_us, there), 0);
+}
+
+// As in MPI, where every completion is found by one call in a library.
+TEST(Meter, ChargesWorkThatFollowsOneCompletionInAHundred) {
+  Meter meter(Meter::as_measured, 0);
+  Picoseconds charged = 0;
+  for (int step = 0; step < 50; ++step) {
+    for (int completion = 1; completion < 100; ++completion) charged += cost_of(meter, 200 * one_ns);
+    charged += cost_of(meter, 60 * one_us);
+  }
+  EXPECT_EQ(charged, 49 * 60 * one_us);
+}
+
+TEST(Meter, ForgivesInterruptsThatAreASmallShareOfShortStretches) {
+  Meter meter(Meter::as_measured, 0);
+  cost_of(meter, one_ms);
+  for (int interrupt = 0; interrupt < 50; ++interrupt) {
+    EXPECT_EQ(cost_of(meter, 60 * one_us), 0);
+    for (int completion = 0; completion < 240; ++completion) cost_of(meter, one_us);
+  }
+}
+
+TEST(Meter, ComputesFromALongPieceOfWorkUntilTheNextCall) {
+  Meter meter(Meter::as_measured, 0);
+  meter.work(one_ms);
+  EXPECT_FALSE(meter.begins_to_compute(5 * one_us));
+  EXPECT_TRUE(meter.begins_to_compute(one_ms));
+  meter.read_clock();
+  EXPECT_FALSE(meter.begins_to_compute(one_ms));
+  EXPECT_TRUE(meter.computes());
+  meter.call_kernel();
+  EXPECT_TRUE(meter.begins_to_compute(one_ms));
+  meter.use_device(here);
+  EXPECT_FALSE(meter.computes());
 }
 
 TEST(Meter, AddsUpWorkBetweenReadsOfTheClock) {
@@ -138,6 +172,17 @@ TEST(Standing, TheFabricPassesNoRunningThreadAndNoDeadline) {
   EXPECT_EQ(standing.reach(two_cores, microseconds(1)), microseconds(3));
   EXPECT_EQ(standing.front, microseconds(7));
   EXPECT_FALSE(standing.has_seat(two_cores));
+}
+
+TEST(Standing, AHostThatComputesKeepsOthersWaiting) {
+  const Standing::Rules apart{.seats = 8, .lockstep = false};
+  const Standing::Rules together{.seats = 8, .lockstep = false, .compute_together = true};
+  Standing standing;
+  standing.add({.running = 1, .computing_host = 2});
+  standing.add_running({});
+  EXPECT_TRUE(standing.has_seat(apart, 2));
+  EXPECT_FALSE(standing.has_seat(apart, 1));
+  EXPECT_TRUE(standing.has_seat(together, 1));
 }
 
 }  // namespace

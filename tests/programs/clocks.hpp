@@ -27,20 +27,25 @@ inline void sleep_for(std::int64_t time) {
 class Work {
  public:
   /// Computes for about `time`, and returns what that took on the thread's processor clock.
-  std::int64_t compute(std::int64_t time) const { return run(time * trial_steps / trial_time_); }
+  std::int64_t compute(std::int64_t time) const { return timed(steps_for(time)); }
+  void compute_untimed(std::int64_t time) const { run(steps_for(time)); }
 
  private:
   static constexpr std::int64_t trial_steps = 2'000'000;
 
-  static std::int64_t run(std::int64_t steps) {
-    const std::int64_t start = now(CLOCK_THREAD_CPUTIME_ID);
+  static void run(std::int64_t steps) {
     std::uint64_t value = 1;
     for (std::int64_t step = 0; step < steps; ++step) {
       value = value * value + 3;
       asm volatile("" : "+r"(value));
     }
+  }
+  static std::int64_t timed(std::int64_t steps) {
+    const std::int64_t start = now(CLOCK_THREAD_CPUTIME_ID);
+    run(steps);
     return now(CLOCK_THREAD_CPUTIME_ID) - start;
   }
+  std::int64_t steps_for(std::int64_t time) const { return time * trial_steps / trial_time_; }
 
-  std::int64_t trial_time_ = run(trial_steps);
+  std::int64_t trial_time_ = timed(trial_steps);
 };
