@@ -229,6 +229,7 @@ struct Page {
   /// The lab's time, when the engine last had to do with this process.
   alignas(64) std::atomic<Picoseconds> now;
   std::atomic<Picoseconds> next_timer;
+  std::atomic<Picoseconds> next_deadline;  // of a timer or a waiting thread
   /// Raised whenever a poll might find something new.
   std::atomic<std::uint32_t> news;
   /// Set while the engine sleeps, and so needs a nudge.

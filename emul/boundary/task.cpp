@@ -79,6 +79,7 @@ pid_t Task::thread_number(pid_t own_number) const { return find_thread(id_, own_
 void Task::publish_time() const {
   if (!image_) return;
   page().now.store(now().count(), std::memory_order_relaxed);
+  page().next_deadline.store(next_deadline_.count(), std::memory_order_relaxed);
   page().next_timer.store(timers_.next_due().count(), std::memory_order_relaxed);
 }
 

@@ -22,9 +22,6 @@ constexpr unsigned long has_restorer = 0x04000000;
 /// call. One that is in the library's must get EINTR instead.
 constexpr int cancel_signal = 32;
 
-/// A thread that computes gives up its seat when it is this far ahead.
-constexpr Picoseconds longest_computing_turn = 4 * one_ms;
-
 SignalAction programs_action;
 
 /// Twice an address, and 1 if it is in a spin.
@@ -66,8 +63,7 @@ void answer_poke(Thread& thread, greg_t* registers) {
   if (!spins) {
     if (!thread.meter.work(used)) give_notice(channel::Notice::unmetered_wait);
     // One that begins to compute gives up its seat, since other hosts may have begun beside it.
-    const bool yields = thread.meter.begins_to_compute(used) || thread.meter.now() >= page->next_timer;
-    thread.catch_up_beyond(yields ? 0 : longest_computing_turn);
+    thread.meter.begins_to_compute(used) ? thread.catch_up() : thread.keep_computing();
   } else if (has_been_round(thread, registers)) {
     // When it began to spin is unknown, so the time since the last poke is not charged.
     thread.rest();

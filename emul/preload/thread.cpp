@@ -164,7 +164,12 @@ void Thread::catch_up_beyond(Picoseconds lead) {
   if (on_clock() && meter.now() - page->now > lead) meter.caught_up(wait(State::catching_up, meter.now()));
 }
 
+void Thread::keep_computing() {
+  catch_up_beyond(meter.now() >= page->next_timer ? 0 : meter.computing_turn(page->next_deadline));
+}
+
 void Thread::keep_in_step() {
+  if (meter.computes()) return keep_computing();
   catch_up_beyond(meter.now() >= page->next_timer ? 0
                   : facts().work_scale == 0       ? longest_turn_alone
                                                   : longest_turn);

@@ -52,6 +52,8 @@ struct Thread {
   void catch_up_beyond(Picoseconds lead);
   /// Makes sure that it has not passed a timer, or kept the others waiting for long.
   void keep_in_step();
+  /// The same for a thread that computes, whose turns are longer.
+  void keep_computing();
   /// After a poll that found nothing. It rests, if that was the last of enough.
   void note_nothing(bool enough);
   /// Waits for news, or for a while.

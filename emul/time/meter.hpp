@@ -46,6 +46,11 @@ class Meter {
   static constexpr Picoseconds shortest_rest = 20 * one_us;
   static constexpr Picoseconds longest_rest = 4 * one_ms;
 
+  /// One that computes may get the same share of that ahead of the fabric. Long turns keep its data in the
+  /// cache, and short ones let it see what others do.
+  static constexpr Picoseconds shortest_computing_turn = 4 * one_ms;
+  static constexpr Picoseconds longest_computing_turn = 64 * one_ms;
+
   constexpr Meter() = default;
   constexpr Meter(std::int64_t scale, Picoseconds now) : scale_(scale), now_(now), before_work_(now) {}
 
@@ -74,6 +79,11 @@ class Meter {
     return computes_ = scale_ != 0 && billed_ > 0 && used >= shortest_computation;
   }
   bool computes() const { return computes_; }
+  /// At `deadline`, another thread of its process wakes, and may tell it to stop.
+  Picoseconds computing_turn(Picoseconds deadline) const {
+    if (now_ >= deadline) return shortest_computing_turn;
+    return std::clamp(scaled(billed_) / rest_share, shortest_computing_turn, longest_computing_turn);
+  }
   void read_clock() {
     pay(clock_read);
     before_work_ = now_;

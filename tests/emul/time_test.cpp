@@ -80,6 +80,17 @@ TEST(Meter, ComputesFromALongPieceOfWorkUntilTheNextCall) {
   EXPECT_FALSE(meter.computes());
 }
 
+TEST(Meter, TurnsGrowWithAComputationUntilAnotherThreadIsDue) {
+  Meter meter(Meter::as_measured, 0);
+  meter.work(8 * one_ms);
+  EXPECT_EQ(meter.computing_turn(no_deadline), 4 * one_ms);
+  meter.work(72 * one_ms);
+  EXPECT_EQ(meter.computing_turn(no_deadline), 10 * one_ms);
+  EXPECT_EQ(meter.computing_turn(80 * one_ms), 4 * one_ms);
+  meter.work(1000 * one_ms);
+  EXPECT_EQ(meter.computing_turn(no_deadline), 64 * one_ms);
+}
+
 TEST(Meter, AddsUpWorkBetweenReadsOfTheClock) {
   Meter meter(Meter::as_measured, 0);
   for (int read = 1; read <= 20'000; ++read) {
