@@ -183,10 +183,20 @@ struct alignas(64) Thread {
   std::atomic<std::uint32_t> news_seen;
   std::atomic<std::uint32_t> doorbells_rung;
   std::atomic<std::uint32_t> doorbells_taken;
+  /// When it wants its next poke, while it is watched.
+  std::atomic<std::uint32_t> watched_turn_us;
+  /// It has polled in vain or spun since the engine last found it blocked.
+  std::atomic<bool> polls;
+  /// The engine sets this if such a thread can see its memory.
+  std::atomic<bool> watched;
+  /// And this if another that can has run beside it, since it last rested.
+  std::atomic<bool> crowded;
   std::atomic<bool> spins;  // at the last poke
   std::atomic<bool> computes;
-  /// It has done something that a resting thread of its process could notice.
+  /// It has done something that a resting thread of its company could notice.
   std::atomic<bool> progressed;
+  /// It waits because a poke has stopped it, and not in a call.
+  std::atomic<bool> at_work;
   /// It has made a system call that may have woken another thread, or sent a frame.
   std::atomic<bool> stirred;
   std::array<Doorbell, 128> doorbells;
@@ -229,7 +239,6 @@ struct Page {
   /// The lab's time, when the engine last had to do with this process.
   alignas(64) std::atomic<Picoseconds> now;
   std::atomic<Picoseconds> next_timer;
-  std::atomic<Picoseconds> next_deadline;  // of a timer or a waiting thread
   /// Raised whenever a poll might find something new.
   std::atomic<std::uint32_t> news;
   /// Set while the engine sleeps, and so needs a nudge.
@@ -240,10 +249,13 @@ struct Page {
   /// All memory that it has registered lies between these.
   std::atomic<std::uint64_t> registered_start;
   std::atomic<std::uint64_t> registered_end;
+  /// Of a timer or a waiting thread. It is written while threads run, so it lies apart.
+  alignas(64) std::atomic<Picoseconds> next_deadline;
 
   // The process writes these.
 
   alignas(64) std::atomic<bool> changed;  // a thread's state has
+  std::atomic<bool> shares_memory;        // with other processes, other than the engine
   std::atomic<std::uint32_t> thread_extent;
   std::atomic<std::uint32_t> listens;  // on TCP ports
   std::atomic<std::uint64_t> tcp_bytes;

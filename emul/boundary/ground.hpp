@@ -5,6 +5,7 @@
 #include "control/api/reactor.hpp"
 #include "emul/boundary/plans.hpp"
 #include "emul/boundary/timers.hpp"
+#include "emul/time/company.hpp"
 #include "emul/time/standing.hpp"
 #include "emul/verbs/verbs_host.hpp"
 
@@ -21,6 +22,8 @@ struct TaskHost {
   /// 0 if it has none.
   std::uint64_t network_namespace = 0;
 
+  /// The threads of those processes that share memory with any other.
+  Company company;
   /// Something has happened that may have woken its threads in the kernel.
   bool stirred = false;
   bool has_new_frame = false;
@@ -31,6 +34,17 @@ struct TaskHost {
   std::map<std::string, std::uint64_t> tcp_bytes_beside_verbs;
   /// Ways in which its programs have left the rule for time.
   std::set<std::string> notices;
+};
+
+class Task;
+class WatchedThread;
+
+/// A thread has done something that its company could notice.
+struct ThreadProgress {
+  const Task* task;
+  const WatchedThread* thread;
+  Time at;
+  bool ended;
 };
 
 /// What a lab's processes have in common.
@@ -44,6 +58,7 @@ struct Ground {
   Plans plans;
   TimerFiles timer_files;
   std::vector<TaskHost*> stirred_hosts;
+  std::vector<ThreadProgress> progress;
 };
 
 }  // namespace weft

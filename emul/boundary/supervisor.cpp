@@ -112,6 +112,10 @@ void Supervisor::add_up() {
 
 void Supervisor::observe(WallClock::time_point wall) {
   for (const std::unique_ptr<Task>& task : tasks_) task->observe(wall);
+  for (const ThreadProgress& progress : ground_.progress) {
+    for (const std::unique_ptr<Task>& task : tasks_) task->note_progress(progress);
+  }
+  ground_.progress.clear();
   std::erase_if(tasks_, [](const std::unique_ptr<Task>& task) { return task->has_ended(); });
   add_up();
 }
@@ -165,11 +169,15 @@ bool Supervisor::give_turns() {
   const Time now = ground_.scheduler.now();
   bool given = false;
   while (standing_.due <= now && standing_.has_seat(rules_) && ground_.scheduler.next_time() > now) {
-    const auto first = std::ranges::find_if(tasks_, [this, now](const auto& task) {
-      return task->next_turn().due <= now && standing_.has_seat(rules_, task->host().number());
-    });
-    if (first == tasks_.end()) break;
-    (*first)->give_turn(WallClock::now());
+    Task* first = nullptr;
+    for (const std::unique_ptr<Task>& task : tasks_) {
+      if (task->next_turn().due > now || !standing_.has_seat(rules_, task->host().number()) ||
+          task->waits_for_company())
+        continue;
+      if (first == nullptr || task->next_turn() < first->next_turn()) first = task.get();
+    }
+    if (first == nullptr) break;
+    first->give_turn(WallClock::now());
     add_up();
     next_sweep_ = std::min(next_sweep_, sweep_after(now));
     given = true;

@@ -7,8 +7,6 @@
 
 namespace weft {
 
-class Task;
-
 /// All the processes on a lab's hosts. It gives their threads turns, and says how far the fabric may go.
 class Supervisor : Pinned {
  public:

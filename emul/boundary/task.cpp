@@ -29,7 +29,7 @@ Task::Task(Ground& ground, pid_t id, TaskHost& host, std::uint32_t slot)
   end_image();
 }
 
-Task::~Task() = default;
+Task::~Task() { set_company({}); }
 
 channel::Page& Task::page() const { return image_->page(); }
 
@@ -79,7 +79,6 @@ pid_t Task::thread_number(pid_t own_number) const { return find_thread(id_, own_
 void Task::publish_time() const {
   if (!image_) return;
   page().now.store(now().count(), std::memory_order_relaxed);
-  page().next_deadline.store(next_deadline_.count(), std::memory_order_relaxed);
   page().next_timer.store(timers_.next_due().count(), std::memory_order_relaxed);
 }
 
@@ -118,12 +117,8 @@ void Task::note_thread(std::optional<WatchedThread>& thread, WallClock::time_poi
   const bool blocked = thread->observe(wall);
   // What it did is taken after its time, so that the fabric cannot pass any of it.
   take_doorbells(record);
-  if (record.progressed && record.progressed.exchange(false)) {
-    for (const std::optional<WatchedThread>& other : threads_) {
-      if (other && &other != &thread && other->state() == State::resting)
-        other->record().news_seen = news_ - 1;
-    }
-  }
+  if (record.progressed && record.progressed.exchange(false))
+    ground_.progress.push_back({this, &*thread, in_lab_time(believable(record.time)), !record.at_work});
   // A call that blocks may first have sent something.
   if ((record.stirred && record.stirred.exchange(false)) || blocked) ground_.stir(*host_);
   if (thread->is_overdue())
@@ -156,6 +151,26 @@ void Task::observe(WallClock::time_point wall) {
     if (thread) note_thread(thread, wall);
   }
   update_standing();
+  if (!active_) return;
+  for (std::optional<WatchedThread>& thread : threads_) {
+    if (thread && thread->is_active()) thread->show(company());
+  }
+}
+
+void Task::set_company(const Company& own) {
+  if (joined_ != nullptr) joined_->replace(own_company_, {});
+  own_company_ = own;
+  joined_ = image_ && page().shares_memory ? &host_->company : nullptr;
+  if (joined_ != nullptr) joined_->replace({}, own_company_);
+}
+
+void Task::note_progress(const ThreadProgress& progress) {
+  if (!resting_ || &company() != &progress.task->company() || progress.at == never) return;
+  for (std::optional<WatchedThread>& thread : threads_) {
+    if (thread && &*thread != progress.thread && thread->state() == State::resting)
+      thread->rest().note_progress(now() + (progress.at - ground_.scheduler.now()), progress.ended);
+  }
+  update_standing();
 }
 
 void Task::settle(WallClock::time_point wall, bool surely) {
@@ -179,6 +194,7 @@ void Task::update_standing() {
   standing_ = {};
   next_turn_ = {};
   changed_ = active_ = debugged_ = resting_ = false;
+  Company company;
   next_look_ = WallClock::time_point::max();
   next_deadline_ = timers_.next_due();
   next_wish_ = doorbells_.empty() ? never : believable(doorbells_.front().time);
@@ -187,25 +203,32 @@ void Task::update_standing() {
     if (!thread) continue;
     const channel::Thread& record = thread->record();
     const Time time = std::max(now(), believable(thread->time()));
+    if (thread->polls()) ++company.polling;
     if (thread->is_active()) {
       active_ = true;
       debugged_ = debugged_ || thread->is_debugged();
       next_look_ = std::min(next_look_, thread->next_look());
       if (thread->holds_time()) {
         standing_.add_running(frozen_at_ ? ground_.scheduler.now() : in_lab_time(time));
+        if (!thread->is_debugged()) ++company.running;
         if (record.computes) standing_.computing_host = host_->number();
       }
       continue;
     }
-    const bool has_news = thread->state() == State::resting && record.news_seen != news_;
-    const bool ready = thread->state() == State::catching_up || has_news;
-    const Time due = ready ? time : std::max(time, believable(record.until));
+    const bool rests = thread->state() == State::resting;
+    const bool ready = thread->state() == State::catching_up || (rests && record.news_seen != news_);
+    const Time due = ready ? time : std::max(time, thread->rest().due(believable(record.until)));
     (ready ? next_wish_ : next_deadline_) = std::min(ready ? next_wish_ : next_deadline_, due);
     if (ready) standing_.add_ahead(in_lab_time(due));
-    resting_ = resting_ || thread->state() == State::resting;
-    if (thread->state() != State::blocked && in_lab_time(due) < next_turn_.due)
-      next_turn_ = {in_lab_time(due), &*thread};
+    resting_ = resting_ || rests;
+    const Turn turn{in_lab_time(due), &*thread,
+                    !ready           ? Turn::Kind::look
+                    : record.at_work ? Turn::Kind::work
+                                     : Turn::Kind::call};
+    if (thread->state() != State::blocked && turn.due != never && turn < next_turn_) next_turn_ = turn;
   }
+  set_company(company);
+  if (image_ && active_) page().next_deadline.store(next_deadline_.count(), std::memory_order_relaxed);
   standing_.add_waiting(in_lab_time(next_deadline_));
   if (frozen_at_ && next_wish_ != never && next_wish_ > *frozen_at_) move_on_to(next_wish_);
 }
@@ -237,6 +260,7 @@ bool Task::do_what_is_due(WallClock::time_point wall) {
 void Task::give_turn(WallClock::time_point wall) {
   publish_time();
   last_turn_ = wall;
+  next_turn_.thread->show(company());
   next_turn_.thread->release(wall);
   update_standing();
 }

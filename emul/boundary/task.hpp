@@ -18,8 +18,16 @@ class Task final : public ProcessLink, Pinned {
  public:
   /// A waiting thread, and the time from which it may run.
   struct Turn {
+    /// The order at one instant. A thread in a call may be about to rest, and one at work to write.
+    enum class Kind : std::uint8_t { call, look, work };
+
     Time due = never;
     WatchedThread* thread = nullptr;
+    Kind kind = Kind::call;
+
+    bool operator<(const Turn& other) const {
+      return std::pair(due, kind) < std::pair(other.due, other.kind);
+    }
   };
 
   Task(Ground& ground, pid_t id, TaskHost& host, std::uint32_t slot);
@@ -53,6 +61,10 @@ class Task final : public ProcessLink, Pinned {
   void give_turn(WallClock::time_point wall);
   bool is_debugged() const { return debugged_; }
   bool is_resting() const { return resting_; }
+  /// A look must wait until the thread's company has stopped.
+  bool waits_for_company() const { return next_turn_.kind == Turn::Kind::look && company().running > 0; }
+  /// Of a thread in any process.
+  void note_progress(const ThreadProgress& progress);
   WallClock::time_point next_look() const { return next_look_; }
   /// The lab's time has stood still since `since`. Lets the process's own clock go on to what it waits for.
   void go_on_alone(WallClock::time_point since, WallClock::time_point wall);
@@ -69,6 +81,8 @@ class Task final : public ProcessLink, Pinned {
   void note_thread(std::optional<WatchedThread>& thread, WallClock::time_point wall);
   void take_doorbells(channel::Thread& record);
   void update_standing();
+  const Company& company() const { return joined_ != nullptr ? *joined_ : own_company_; }
+  void set_company(const Company& own);
   Time in_lab_time(Time own) const;
   void move_on_to(Time own);
 
@@ -99,6 +113,8 @@ class Task final : public ProcessLink, Pinned {
   bool active_ = false;
   bool debugged_ = false;
   bool resting_ = false;
+  Company own_company_;
+  Company* joined_ = nullptr;  // its host's, if it shares memory
   WallClock::time_point next_look_ = WallClock::time_point::max();
 };
 

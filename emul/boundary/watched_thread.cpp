@@ -19,6 +19,11 @@ constexpr WallClock::duration longest_between_looks = 2ms;
 /// Whatever a program does, with the shared page too, it cannot stop the lab.
 constexpr auto longest_silence = 5s;
 
+WallClock::duration watched_turn(const channel::Thread& record) {
+  return std::clamp<WallClock::duration>(std::chrono::microseconds(record.watched_turn_us),
+                                         first_poke_after_spin, longest_between_looks);
+}
+
 }  // namespace
 
 void queue_signal(pid_t process, pid_t thread, siginfo_t info) {
@@ -28,6 +33,12 @@ void queue_signal(pid_t process, pid_t thread, siginfo_t info) {
 
 bool WatchedThread::is_active() const {
   return state() == State::blocked ? roused_ : state() != State::catching_up && state() != State::resting;
+}
+
+void WatchedThread::show(const Company& company) {
+  const bool watched = company.polling > (polls_ ? 1 : 0);
+  if (record_.watched != watched) record_.watched = watched;
+  if (company.running > (holds_time() ? 1 : 0) && !record_.crowded) record_.crowded = true;
 }
 
 void WatchedThread::poke() const {
@@ -48,16 +59,21 @@ void WatchedThread::restart_looks(WallClock::time_point now, WallClock::duration
 bool WatchedThread::observe(WallClock::time_point now) {
   const channel::StateWord word = record_.state;
   time_ = record_.time;
+  polls_ = record_.polls;
   const bool answered = std::exchange(pokes_answered_, record_.pokes_answered.load()) != pokes_answered_;
   const bool moved = std::exchange(word_, word) != word;
-  if (moved) roused_ = false;
+  if (moved) {
+    roused_ = false;
+    rest_ = {};
+  }
   if (!is_active()) return false;
   const bool called = (now >= next_look_ || record_.spins) &&
                       std::exchange(calls_, record_.calls.load(std::memory_order_relaxed)) != calls_;
   if (moved || called || (answered && record_.spins)) {
-    restart_looks(now, state() == State::in_kernel || state() == State::ending ? first_look_in_kernel
-                       : record_.spins && (called || answered)                 ? first_poke_after_spin
-                                                                               : first_poke);
+    restart_looks(now, state() == State::in_kernel || state() == State::ending    ? first_look_in_kernel
+                       : record_.spins && (called || answered || record_.watched) ? first_poke_after_spin
+                       : record_.watched                                          ? watched_turn(record_)
+                                                                                  : first_poke);
   } else if (answered) {
     last_sign_ = now;
     overdue_ = false;
@@ -77,6 +93,7 @@ bool WatchedThread::look(WallClock::time_point now) {
   channel::StateWord expected = word_;
   if (!record_.state.compare_exchange_strong(expected, followed_by(word_, State::blocked))) return false;
   word_ = followed_by(word_, State::blocked);
+  record_.polls = polls_ = false;
   return true;
 }
 

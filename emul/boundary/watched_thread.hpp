@@ -2,6 +2,7 @@
 
 #include "emul/boundary/channel.hpp"
 #include "emul/boundary/probe.hpp"
+#include "emul/time/company.hpp"
 #include "emul/time/wall_clock.hpp"
 
 namespace weft {
@@ -32,6 +33,12 @@ class WatchedThread {
   bool is_overdue() const { return is_active() && overdue_; }
   WallClock::time_point next_look() const { return next_look_; }
 
+  bool polls() const { return polls_; }
+  /// Tells it whether any other of the company polls, or runs.
+  void show(const Company& company);
+  /// Of its present rest.
+  NextLook& rest() { return rest_; }
+
   /// Returns whether it has just been found blocked.
   bool observe(WallClock::time_point now);
   /// Something has happened that may have woken it in the kernel. Returns whether it has. Unless it looks
@@ -53,6 +60,8 @@ class WatchedThread {
 
   channel::StateWord word_ = 0;
   Picoseconds time_ = 0;
+  NextLook rest_;
+  bool polls_ = false;
   std::uint32_t calls_ = 0;
   std::uint32_t pokes_answered_ = 0;
   bool roused_ = false;  // from being blocked, and it has yet to say so

@@ -1,5 +1,5 @@
-// Rewrites code as it is mapped, by the engine's plans, so that its system calls and its reads of the cycle
-// counter come to the library.
+// Rewrites code as it is mapped, by the engine's plans, so that its system calls, its reads of the cycle
+// counter and its pauses come to the library.
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -47,6 +47,7 @@ bool follow_plan(int file, const Code& code) {
   auto& header = *as_pointer<plan::Header>(stubs);
   header.system_call = as_word(header.small_stacks != 0 ? weft_switch_system_call : weft_enter_system_call);
   header.counter = as_word(header.small_stacks != 0 ? weft_switch_counter : weft_enter_counter);
+  header.pause = as_word(header.small_stacks != 0 ? weft_switch_pause : weft_enter_pause);
   header.after_clone = as_word(weft_enter_after_clone);
 
   const long origin = code.start - static_cast<long>(code.mapping.offset);

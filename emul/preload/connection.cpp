@@ -72,11 +72,13 @@ bool attach(channel::Hello identity) {
                  .lent = static_cast<int>(kernel(SYS_open, "/proc/self/mem", O_RDWR | O_CLOEXEC))};
   connection = greet(Request::Kind::hello, hello);
   kernel(SYS_close, hello.lent);
+  const bool shares_memory = page != nullptr && page->shares_memory;
   const long mapped = kernel(SYS_mmap, page, sizeof *page, PROT_READ | PROT_WRITE,
                              MAP_SHARED | (page != nullptr ? MAP_FIXED : 0), hello.descriptor, 0);
   kernel(SYS_close, hello.descriptor);
   if (failed(mapped)) return false;
   page = as_pointer<channel::Page>(mapped);
+  page->shares_memory = shares_memory;
   move_connection();
   return true;
 }

@@ -100,6 +100,9 @@ Answer answer_on_clock(Thread& thread, const Call& call) {
       return set_signal_stack(call);
     case SYS_mmap:
       return map_memory(thread, call);
+    case SYS_shmat:
+      page->shares_memory = true;
+      return std::nullopt;
     case SYS_exit:
     case SYS_exit_group:
       return end_thread(thread, call);
@@ -169,6 +172,7 @@ void weft_on_system_call(Registers& registers) {
     const Visit visit(thread);
     Answer result = read_clock(thread, call);
     if (!result && thread.on_clock()) {
+      thread.note_caller(registers);
       thread.meter.call_kernel();
       thread.keep_in_step();
     }

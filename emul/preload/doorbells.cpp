@@ -11,6 +11,9 @@ namespace {
 /// Every post comes by the same call in the provider.
 constexpr std::uintptr_t after_posting = 2;
 
+/// Of one ring. A lab has many hosts' rings in one machine, and few programs go round a larger one.
+constexpr long most_populated = 1 << 20;
+
 /// Where the provider has mapped a ring. Reading it there saves a system call, for which the fabric would
 /// wait.
 struct MappedRing {
@@ -37,10 +40,15 @@ bool read_ring(int descriptor, int file, std::uint64_t offset, std::uint32_t& va
 }  // namespace
 
 void note_mapping(const Call& call, long address) {
+  if ((call.words[3] & MAP_TYPE) == MAP_PRIVATE) return;
   struct stat status {};
-  if (page->file_extent == 0 || (call.words[3] & (MAP_TYPE | MAP_ANONYMOUS)) != MAP_SHARED ||
-      kernel(SYS_fstat, call.descriptor(4), &status) != 0 || device_file(status) < 0)
+  if (page->file_extent == 0 || (call.words[3] & MAP_ANONYMOUS) != 0 ||
+      kernel(SYS_fstat, call.descriptor(4), &status) != 0 || device_file(status) < 0) {
+    if ((call.words[2] & PROT_WRITE) != 0) page->shares_memory = true;
     return;
+  }
+  // An adapter's rings are in memory from the start, so a post never waits for a page.
+  kernel(SYS_madvise, address, std::min(call.words[1], most_populated), MADV_POPULATE_WRITE);
   const std::uint64_t key = key_of(device_file(status), call.words[5]);
   MappedRing& ring = mapped_rings[key % mapped_rings.size()];
   if (ring.key.exchange(changing) == changing) return;

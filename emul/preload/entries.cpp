@@ -34,14 +34,14 @@ BEGIN \name
   mov %rsp, %rbp
   .cfi_def_cfa %rbp, 160
   .cfi_offset %rbp, -160
-  .irp register, r11, r9, r8, r10, rdx, rsi, rdi, rax, rbx
+  .irp register, r11, r9, r8, r10, rdx, rsi, rdi, rax, rbx, r12, r13, r14, r15
     push %\register
   .endr
   .cfi_offset %rbx, -232
   .if \unwinds
     .cfi_offset %rip, -152
   .endif
-  lea 8(%rsp), %rdi
+  mov %rsp, %rdi
   .if \switches
     mov %gs:8, %rbx
     movq $0, %gs:8
@@ -79,6 +79,8 @@ ENTRY weft_enter_system_call, weft_on_system_call, 1, 0
 ENTRY weft_switch_system_call, weft_on_system_call, 1, 1
 ENTRY weft_enter_counter, weft_on_counter, 0, 0
 ENTRY weft_switch_counter, weft_on_counter, 0, 1
+ENTRY weft_enter_pause, weft_on_pause, 0, 0
+ENTRY weft_switch_pause, weft_on_pause, 0, 1
 ENTRY weft_enter_after_clone, weft_on_after_clone, 0, 0
 
 BEGIN weft_call

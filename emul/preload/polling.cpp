@@ -22,8 +22,9 @@ std::atomic<unsigned> queues_made;
 std::atomic<unsigned> queues_waiting;
 
 /// Returns false if the engine has gone.
-bool note_poll(Thread& thread, bool found, const void* caller) {
+bool note_poll(Thread& thread, bool found, const void* caller, const void* frame) {
   if (!thread.on_clock()) return found;
+  thread.note_caller(as_word(frame) + 2 * sizeof frame);
   found ? thread.meter.use_device(as_word(caller))
         : thread.note_nothing(thread.meter.poll_in_vain(page->completion_queues));
   return true;
@@ -33,14 +34,16 @@ int poll_queue(ibv_cq* queue, int room, ibv_wc* completions) {
   Thread& thread = Thread::own();
   const Visit visit(thread);
   const int found = provider.poll_cq(queue, room, completions);
-  return note_poll(thread, found != 0, __builtin_return_address(0)) ? found : -EIO;
+  return note_poll(thread, found != 0, __builtin_return_address(0), __builtin_frame_address(0)) ? found
+                                                                                                : -EIO;
 }
 
 int start_poll(ibv_cq_ex* queue, ibv_poll_cq_attr* attributes) {
   Thread& thread = Thread::own();
   const Visit visit(thread);
   const int result = provider_start_poll(queue, attributes);
-  return note_poll(thread, result != ENOENT, __builtin_return_address(0)) ? result : EIO;
+  return note_poll(thread, result != ENOENT, __builtin_return_address(0), __builtin_frame_address(0)) ? result
+                                                                                                      : EIO;
 }
 
 template <auto function, typename Queue>

@@ -56,17 +56,19 @@ bool has_been_round(Thread& thread, greg_t* registers) {
 
 void answer_poke(Thread& thread, greg_t* registers) {
   thread.inside = true;
-  const Picoseconds used = thread.stopwatch.read();
+  const Picoseconds used = std::max<Picoseconds>(thread.stopwatch.read() - Meter::poke_cost, 0);
   const bool spins = is_in_spin(registers[REG_RIP]);
-  thread.shared->spins.store(spins, std::memory_order_relaxed);
+  const bool spun = thread.shared->spins.exchange(spins, std::memory_order_relaxed);
   thread.shared->pokes_answered.store(thread.shared->pokes_answered + 1, std::memory_order_release);
   if (!spins) {
+    // The signal's frame has left its traces, in what may be a loop of polls that was only held up.
+    if (used < Meter::noise_floor) thread.loop_watch.disregard_below(registers[REG_RSP]);
     if (!thread.meter.work(used)) give_notice(channel::Notice::unmetered_wait);
-    // One that begins to compute gives up its seat, since other hosts may have begun beside it.
-    thread.meter.begins_to_compute(used) ? thread.catch_up() : thread.keep_computing();
-  } else if (has_been_round(thread, registers)) {
-    // When it began to spin is unknown, so the time since the last poke is not charged.
-    thread.rest();
+    thread.keep_working(used);
+  } else {
+    if (!spun) thread.meter.work_then_spin(used);
+    thread.note_caller(registers[REG_RSP] - red_zone, {reinterpret_cast<const long*>(registers), REG_RSP});
+    thread.note_spin(has_been_round(thread, registers));
   }
   thread.leave();
 }

@@ -37,7 +37,7 @@ Thread* prepare(std::uint32_t index) {
   auto* made = new (threads[index]) Thread;
   made->spare_stack = made;
   made->shared = &page->threads[index];
-  made->shared->computes = false;
+  made->shared->computes = made->shared->polls = made->shared->watched = made->shared->at_work = false;
   made->role = Thread::Role::on_clock;
   made->inside = true;
   made->meter = Meter(facts().work_scale, page->now);
@@ -110,6 +110,7 @@ channel::StateWord Thread::set_state(State next) {
   if (!on_clock()) return 0;
   shared->time.store(meter.now(), std::memory_order_relaxed);
   show_computing();
+  shared->watched_turn_us.store(meter.watched_turn() / one_us, std::memory_order_relaxed);
   if (meter.take_progress()) shared->progressed.store(true, std::memory_order_relaxed);
   const channel::StateWord word = followed_by(shared->state, next);
   shared->state = word;
@@ -164,25 +165,24 @@ void Thread::catch_up_beyond(Picoseconds lead) {
   if (on_clock() && meter.now() - page->now > lead) meter.caught_up(wait(State::catching_up, meter.now()));
 }
 
-void Thread::keep_computing() {
-  catch_up_beyond(meter.now() >= page->next_timer ? 0 : meter.computing_turn(page->next_deadline));
+void Thread::keep_working(Picoseconds used) {
+  // One that begins to compute gives up its seat, since other hosts may have begun beside it.
+  const bool begins = meter.begins_to_compute(used);
+  const Picoseconds due = meter.is_charged() ? page->next_deadline : page->next_timer;
+  // The poke comes after about a whole turn.
+  const Picoseconds turn =
+      meter.is_charged() && shared->watched ? meter.watched_turn() / 2 : meter.computing_turn();
+  shared->at_work = true;
+  catch_up_beyond(begins || meter.now() >= due ? 0 : turn);
+  shared->at_work = false;
 }
 
 void Thread::keep_in_step() {
-  if (meter.computes()) return keep_computing();
-  catch_up_beyond(meter.now() >= page->next_timer ? 0
-                  : facts().work_scale == 0       ? longest_turn_alone
-                                                  : longest_turn);
-}
-
-void Thread::note_nothing(bool enough) {
-  if (enough) return rest();
-  catch_up_beyond(oldest_answer);
-}
-
-void Thread::rest() {
-  shared->news_seen.store(news_seen, std::memory_order_relaxed);
-  meter.rested(wait(State::resting, meter.rest_until()));
+  catch_up_beyond(meter.now() >= page->next_timer                         ? 0
+                  : facts().work_scale == 0                               ? longest_turn_alone
+                  : shared->watched                                       ? meter.watched_turn()
+                  : meter.computes() && meter.now() < page->next_deadline ? meter.computing_turn()
+                                                                          : longest_turn);
 }
 
 long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {

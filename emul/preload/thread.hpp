@@ -1,8 +1,11 @@
 #pragma once
 
+#include <span>
+
 #include "emul/boundary/channel.hpp"
-#include "emul/preload/kernel.hpp"
+#include "emul/preload/entries.hpp"
 #include "emul/preload/stopwatch.hpp"
+#include "emul/time/loop_watch.hpp"
 
 namespace weft::preload {
 
@@ -52,12 +55,15 @@ struct Thread {
   void catch_up_beyond(Picoseconds lead);
   /// Makes sure that it has not passed a timer, or kept the others waiting for long.
   void keep_in_step();
-  /// The same for a thread that computes, whose turns are longer.
-  void keep_computing();
+  /// The same, for a thread that a poke has found at work.
+  void keep_working(Picoseconds used);
+  /// Where the program's stack begins, and what its registers hold, for the next two.
+  void note_caller(std::uintptr_t stack_pointer, std::span<const long> registers = {});
+  void note_caller(const Registers& registers);
   /// After a poll that found nothing. It rests, if that was the last of enough.
   void note_nothing(bool enough);
-  /// Waits for news, or for a while.
-  void rest();
+  /// After a poke has found it watching memory.
+  void note_spin(bool has_been_round);
   /// Makes a system call that may block, and gives -EINTR at `limit`. If that has come, the call must not
   /// block.
   long wait_in_kernel(const Call& call, Picoseconds limit);
@@ -104,11 +110,23 @@ struct Thread {
     std::size_t size;
   } scratch{};
 
+  unsigned rounds_seen = 0;  // of a spin, in this turn
+  bool seen_midway = false;
+  LoopWatch::View view{};
+  LoopWatch loop_watch;
+
  private:
   /// Returns the time at which the engine let it go on.
   Picoseconds wait(channel::State state, Picoseconds until);
   bool state_changes_soon(channel::StateWord word);
+  void note_polling();
+  /// It has been waiting for part of its turn. Returns whether this is the first that it is seen in it.
+  bool watch_loop();
+  /// Waits for news, or for a while.
+  void rest();
+  Picoseconds rest_until(Picoseconds time);
   void show_computing();
+  const LoopWatch::View& read_stack();
 };
 
 /// The time that a thread spends in the library is not the program's.

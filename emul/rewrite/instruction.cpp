@@ -28,6 +28,8 @@ Instruction::Kind kind_of(const ZydisDecodedInstruction& decoded) {
       return counter;
     case ZYDIS_MNEMONIC_RDTSCP:
       return counter_and_processor;
+    case ZYDIS_MNEMONIC_PAUSE:
+      return pause;
     case ZYDIS_MNEMONIC_JMP:
       return relative ? jump : end;
     case ZYDIS_MNEMONIC_RET:

@@ -14,7 +14,8 @@ struct Instruction {
     system_call,
     counter,                // rdtsc
     counter_and_processor,  // rdtscp
-    branch,                 // conditional
+    pause,
+    branch,  // conditional
     jump,
     end,      // a return, an indirect jump or a trap
     padding,  // a nop or an int3
@@ -31,9 +32,12 @@ struct Instruction {
   bool unlikely = false;
   /// It is of the kinds that set up a system call, or that use the counter.
   bool moves_data = false;
+  /// A branch that is diverted in place of the pause that it leads to.
+  bool stands_for_pause = false;
 
   std::size_t end() const { return place + length; }
-  bool is_diverted() const {
+  /// A pause is diverted too, where it can be. Left alone, its loop is found later, by a poke.
+  bool must_be_diverted() const {
     return kind == Kind::system_call || kind == Kind::counter || kind == Kind::counter_and_processor;
   }
   bool falls_through() const { return kind != Kind::jump && kind != Kind::end; }

@@ -15,6 +15,7 @@ struct Header {
   std::uint64_t system_call;
   std::uint64_t after_clone;
   std::uint64_t counter;
+  std::uint64_t pause;
 
   /// The code runs on stacks too small for the library, as Go's does.
   std::uint32_t small_stacks;

@@ -22,7 +22,7 @@ constexpr std::size_t most_neighbours = 4;
 /// The places of the bytes that a diverted instruction has. Most are inside other instructions.
 std::vector<std::size_t> candidates_in(ByteView file, Range section) {
   std::vector<std::size_t> places;
-  for (const std::string_view bytes : {"\x0F\x05", "\x0F\x31", "\x0F\x01\xF9"}) {
+  for (const std::string_view bytes : {"\x0F\x05", "\x0F\x31", "\x0F\x01\xF9", "\xF3\x90"}) {
     for (std::size_t from = section.start; from < section.end; ++from) {
       const void* found = memmem(&file[from], section.end - from, bytes.data(), bytes.size());
       if (found == nullptr) break;
@@ -41,6 +41,9 @@ bool returns_from_signal(ByteView file, std::size_t place) {
   return before.ends_with("\x48\xC7\xC0\x0F\0\0\0"sv) || before.ends_with("\xB8\x0F\0\0\0"sv);
 }
 
+/// Whether a pause's site might take the neighbours that the next one needs.
+bool crowds(std::size_t pause, std::size_t next) { return next - pause < 4 * longest_instruction; }
+
 class Finder {
  public:
   Finder(ByteView file, const CodeMap& map, Range section, Sites& sites)
@@ -58,8 +61,14 @@ class Finder {
     if (diverted_.empty()) return;
     note_long_jumps();
     for (std::size_t i = 0; i < diverted_.size(); ++i) {
-      if (diverted_[i] >= taken_until_ && !take_site(surroundings[i], diverted_[i]))
-        sites_.missed.push_back(diverted_[i]);
+      const Listing& near = surroundings[i];
+      const auto own = at(near, diverted_[i]);
+      if (own->place < taken_until_) continue;
+      if (own->must_be_diverted()) {
+        if (!take_site(near, own->place)) sites_.missed.push_back(own->place);
+      } else if (i + 1 == diverted_.size() || !crowds(own->place, diverted_[i + 1])) {
+        take_site_for_pause(near, own->place);
+      }
     }
   }
 
@@ -105,7 +114,8 @@ class Finder {
       Listing listing = list(described && near_boundary ? before.start : start, place + run_up / 2);
       if (listing.empty() || listing.back().end() <= place) continue;
       const auto diverted = at(listing, place);
-      if (diverted == listing.end() || !diverted->is_diverted()) return {};
+      if (diverted == listing.end()) return {};
+      if (!diverted->must_be_diverted() && (diverted->kind != Kind::pause || !described)) return {};
       if (!described && !looks_like_code(listing, diverted)) continue;
       for (const Instruction& each : listing) {
         if (each.target) targets_.insert(*each.target);
@@ -157,6 +167,17 @@ class Finder {
       }
     }
     return false;
+  }
+
+  /// Compilers often enter a loop just after its pause, which leaves no room there.
+  void take_site_for_pause(Listing near, std::size_t place) {
+    if (take_site(near, place)) return;
+    const auto back = std::ranges::find_if(near, [place](const Instruction& each) {
+      return each.kind == Kind::branch && each.target == place && each.place > place;
+    });
+    if (back == near.end()) return;
+    back->stands_for_pause = true;
+    take_site(near, back->place);
   }
 
   ByteView file_;

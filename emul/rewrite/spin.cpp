@@ -31,7 +31,7 @@ class LoopSearch {
     if (!path_.empty() && place == static_cast<std::int64_t>(start_)) return comes_to_nothing(path_);
     if (path_.size() == longest_loop || place < 0 || ++steps_ > 1000) return false;
     const std::optional<Instruction> next = decode(code_, place);
-    if (!next || next->is_diverted() || next->kind == Instruction::Kind::fixed) return false;
+    if (!next || next->must_be_diverted() || next->kind == Instruction::Kind::fixed) return false;
     const Effects effects = effects_of(code_, *next);
     if (effects.stores) return false;
     path_.push_back(effects);

@@ -49,9 +49,17 @@ void Stubs::put_system_call(std::size_t return_place) {
 void Stubs::put_moved(ByteView file, const Instruction& instruction) {
   using enum Instruction::Kind;
   if (instruction.kind == system_call) return put_system_call(instruction.end());
-  if (instruction.is_diverted()) {
+  if (instruction.kind == pause) return put_call(offsetof(plan::Header, pause));
+  if (instruction.must_be_diverted()) {
     put_call(offsetof(plan::Header, counter));
     if (instruction.kind == counter_and_processor) put({0xB9, 0, 0, 0, 0});  // mov $0, %ecx
+  } else if (instruction.stands_for_pause) {
+    put({static_cast<std::uint8_t>(0x70 | (instruction.condition ^ 1)), 0});  // the opposite branch
+    const std::size_t skipped = code_.size();
+    put_call(offsetof(plan::Header, pause));
+    put({0xE9});  // jmp
+    put_distance_to(*instruction.target);
+    code_[skipped - 1] = static_cast<std::uint8_t>(code_.size() - skipped);
   } else if (instruction.target) {
     instruction.kind == jump ? put({0xE9})
                              : put({0x0F, static_cast<std::uint8_t>(0x80 | instruction.condition)});

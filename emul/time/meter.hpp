@@ -29,6 +29,8 @@ class Meter {
   static constexpr std::int64_t allowance_share = 4;
   /// A thread computes once it is found to have worked for this long without a call.
   static constexpr Picoseconds shortest_computation = 50 * one_us;
+  /// The kernel's part in interrupting a thread and delivering a signal, which is not the program's work.
+  static constexpr Picoseconds poke_cost = 2 * one_us;
   /// The most that a thread's first use of the device is forgiven.
   static constexpr Picoseconds cold_start = 250 * one_us;
   /// Free work that lasts longer without a call may be waiting for the fabric in a way that Weft cannot see.
@@ -39,6 +41,8 @@ class Meter {
   static constexpr Picoseconds device_call = one_ns;
   static constexpr Picoseconds clock_read = 50 * one_ns;
   static constexpr Picoseconds system_call = 250 * one_ns;
+  /// Of a cache line, from one core to another.
+  static constexpr Picoseconds hand_over = 100 * one_ns;
 
   /// A thread that finds nothing to do rests for this share of what it has waited, within the bounds below.
   static constexpr std::int64_t rest_share = 8;
@@ -50,6 +54,13 @@ class Meter {
   /// cache, and short ones let it see what others do.
   static constexpr Picoseconds shortest_computing_turn = 4 * one_ms;
   static constexpr Picoseconds longest_computing_turn = 64 * one_ms;
+
+  /// Beside a thread that may be waiting for what it writes, its turns are a share of its work so far.
+  static constexpr std::int64_t watched_turn_share = 4;
+  static constexpr Picoseconds shortest_watched_turn = 15 * one_us;
+  /// Pokes so close together would be taken for work, in a thread that has done none for a while.
+  static constexpr Picoseconds idle_watched_turn = 100 * one_us;
+  static constexpr unsigned rests_until_idle = 64;
 
   constexpr Meter() = default;
   constexpr Meter(std::int64_t scale, Picoseconds now) : scale_(scale), now_(now), before_work_(now) {}
@@ -65,6 +76,8 @@ class Meter {
   bool work(Picoseconds used) {
     before_work_ = now_;
     stretch_ += used;
+    unbroken_ += used;
+    if (unbroken_ >= 3 * shortest_watched_turn) rests_since_work_ = 0;
     poll_work_ += used;
     const Picoseconds due = scale_ == 0 ? stretch_ - longest_free_work : stretch_ < floor_ ? 0 : stretch_;
     if (due <= billed_) return true;
@@ -73,16 +86,26 @@ class Meter {
     if (used >= floor_) note_progress();
     return scale_ != 0;
   }
+  /// Whether its present stretch of work has been measured and costs time.
+  bool is_charged() const { return scale_ != 0 && billed_ > 0; }
   /// That piece of work goes on. Returns whether the thread is only now found to compute.
   bool begins_to_compute(Picoseconds used) {
     if (computes_) return false;
-    return computes_ = scale_ != 0 && billed_ > 0 && used >= shortest_computation;
+    return computes_ = is_charged() && used >= shortest_computation;
   }
   bool computes() const { return computes_; }
-  /// At `deadline`, another thread of its process wakes, and may tell it to stop.
-  Picoseconds computing_turn(Picoseconds deadline) const {
-    if (now_ >= deadline) return shortest_computing_turn;
+  Picoseconds computing_turn() const {
     return std::clamp(scaled(billed_) / rest_share, shortest_computing_turn, longest_computing_turn);
+  }
+  Picoseconds watched_turn() const {
+    const Picoseconds least =
+        rests_since_work_ < rests_until_idle ? shortest_watched_turn : idle_watched_turn;
+    return std::clamp(unbroken_ / watched_turn_share, least, longest_computing_turn);
+  }
+  /// It was working at the last poke, and has been found spinning after this much more processor time. When
+  /// it began is unknown, so half is charged, of no more than a poke is usually apart.
+  void work_then_spin(Picoseconds used) {
+    if (is_charged()) work(std::min(used, unbroken_ / 2) / 2);
   }
   void read_clock() {
     pay(clock_read);
@@ -91,6 +114,7 @@ class Meter {
   }
   void call_kernel() {
     pay(system_call);
+    unbroken_ = 0;
     computes_ = false;
   }
   /// It has posted work or found a completion. `place` stands for where in the program it has.
@@ -108,8 +132,15 @@ class Meter {
   /// It has done something that another thread could notice.
   void note_progress() {
     empty_polls_ = 0;
-    waited_ = poll_work_ = 0;
+    poll_work_ = 0;
     watchful_ = false;
+    waited_ = 0;
+    progressed_ = true;
+  }
+  /// The same, as found only after it has gone back to polling.
+  void note_hand_over() {
+    now_ += hand_over;
+    waited_ = 0;
     progressed_ = true;
   }
   bool take_progress() {
@@ -119,16 +150,26 @@ class Meter {
   }
 
   /// A poll found nothing. Returns whether the thread has been round all `queues` often enough to rest.
-  bool poll_in_vain(unsigned queues) {
+  bool poll_in_vain(unsigned queues, unsigned weight = 1) {
+    const bool has_worked = now_ - stretch_start_ >= noise_floor;
+    progressed_ = progressed_ || has_worked;
+    if (has_worked || empty_polls_ == 0) polling_since_ = now_;
     begin_stretch(after_empty_poll);
-    return ++empty_polls_ >= (rests_pay_ ? 2 : 32) + 2 * queues;
+    polls_to_rest_ = (rests_pay_ ? 2 : 32) + 2 * queues;
+    empty_polls_ += weight;
+    return empty_polls_ >= polls_to_rest_;
   }
-  /// The same for a system call, whose answer could change without the fabric's doing.
+  /// Whether it has done nothing but poll for so long that it is not merely checking between pieces of work.
+  bool only_polls() const { return now_ - polling_since_ >= shortest_watchful_rest; }
+  bool is_midway_to_rest() const { return 2 * empty_polls_ >= polls_to_rest_; }
+  /// It has run a pause instruction. Returns whether that counts as a poll in vain. Few do, so that a
+  /// loop that pauses for a moment is not taken for a wait.
+  bool pause() { return ++pauses_ % pauses_per_poll == 0; }
+  /// The same as a poll, for a system call, whose answer could change without the fabric's doing.
   bool ask_in_vain() {
     watchful_ = true;
     rests_pay_ = false;
-    empty_polls_ += 3;
-    return poll_in_vain(0);
+    return poll_in_vain(0, 4);
   }
   /// When a thread that has found nothing is to look again, if nothing happens before.
   Picoseconds rest_until() const {
@@ -141,6 +182,7 @@ class Meter {
   void rested(Picoseconds time) {
     rests_pay_ = !watchful_ && time < rest_until();
     waited_ += std::max<Picoseconds>(time - now_, 0);
+    rests_since_work_ = std::min(rests_since_work_ + 1, rests_until_idle);
     empty_polls_ = 0;
     poll_work_ = 0;
     watchful_ = false;
@@ -153,11 +195,14 @@ class Meter {
   }
   /// It has only let the fabric catch up, so work that is being charged goes on.
   void caught_up(Picoseconds time) {
+    const Picoseconds waited = std::max<Picoseconds>(time - now_, 0);
+    stretch_start_ += waited;
     reach(time);
     if (stretch_ < noise_floor && scale_ != 0) stretch_ = 0;
   }
 
  private:
+  static constexpr unsigned pauses_per_poll = 8;
   static constexpr std::uintptr_t after_empty_poll = 0;
   static constexpr std::uintptr_t after_waiting = 1;
 
@@ -172,7 +217,9 @@ class Meter {
     }
     place_ = place % spent_.size();
     floor_ = std::max(most_allowance - spent_[place_], noise_floor);
+    stretch_start_ = now_;
     stretch_ = billed_ = 0;
+    unbroken_ = 0;
     computes_ = false;
   }
   void pay(Picoseconds price) {
@@ -184,8 +231,10 @@ class Meter {
   std::int64_t scale_ = 0;
   Picoseconds now_ = 0;
   Picoseconds before_work_ = 0;  // the latest piece of it
-  Picoseconds stretch_ = 0;      // processor time since it last waited or turned to the device
-  Picoseconds billed_ = 0;       // of that
+  Picoseconds stretch_start_ = 0;
+  Picoseconds stretch_ = 0;   // processor time since it last waited or turned to the device
+  Picoseconds unbroken_ = 0;  // of that, since its last system call
+  Picoseconds billed_ = 0;    // of the stretch
   Picoseconds floor_ = most_allowance;
   bool computes_ = false;
   std::array<Picoseconds, 61> spent_{};  // of each place's allowance
@@ -194,6 +243,10 @@ class Meter {
   unsigned calls_ = calls_beside_device;
 
   unsigned empty_polls_ = 0;
+  unsigned polls_to_rest_ = 0;
+  unsigned pauses_ = 0;
+  unsigned rests_since_work_ = rests_until_idle;
+  Picoseconds polling_since_ = 0;
   Picoseconds poll_work_ = 0;  // between those
   Picoseconds waited_ = 0;     // in rests, since it last made progress
   bool watchful_ = false;      // it has looked at a clock or asked the kernel between polls

@@ -119,13 +119,20 @@ def between_barriers(weft, what):
 
 @pytest.mark.parametrize("work_us", [300, 7000])
 def test_computing_between_barriers_takes_what_it_takes_alone(weft, work_us):
-    ranks = between_barriers(weft, f"work {work_us}")
-    assert ranks["cpu"] > work_us * US / 4
-    assert ranks["round"] == pytest.approx(ranks["cpu"], rel=0.25)
+    assert between_barriers(weft, f"work {work_us}")["round"] == pytest.approx(work_us * US, rel=0.25)
 
 
 def test_short_work_among_many_messages_shows_on_every_rank(weft):
-    assert between_barriers(weft, "work 50 8")["shown"] == pytest.approx(1, abs=0.25)
+    assert between_barriers(weft, "work 50 8")["own"] == pytest.approx(50 * US, rel=0.25)
+
+
+@pytest.mark.parametrize("cpu", ["measured", "free"])
+def test_ranks_on_one_host_meet_in_microseconds(weft, cpu):
+    assert alone(weft, "mpirun -n 2 --host h1:2 barriers work 0 50", cpu=cpu)["round"] / 50 < 20 * US
+
+
+def test_threads_that_wait_on_memory_do_not_work_at_once(weft):
+    assert alone(weft, "take_turns 500")["turn"] == pytest.approx(500 * US, rel=0.25)
 
 
 def test_a_sleep_between_barriers_takes_what_was_asked(weft):
@@ -160,6 +167,11 @@ def test_with_free_work_an_incast_repeats_exactly(weft, two_busy_loops):
 def test_with_free_work_every_thread_takes_as_long_to_begin(weft, two_busy_loops):
     delays = run(weft, {"host": "h1", "run": "start_threads"}, cpu="free")["programs"][0]["stdout"].split()
     assert len(delays) == 1 and int(delays[0]) < 10 * US
+
+
+def test_with_free_work_threads_hand_over_alike_in_every_run(weft, two_busy_loops):
+    turns = {alone(weft, "take_turns 0", cpu="free")["turn"] for _ in range(REPEATS)}
+    assert len(turns) == 1 and 0 < turns.pop() < US
 
 
 def test_with_free_work_a_deadlock_repeats_to_the_picosecond(weft, two_busy_loops):

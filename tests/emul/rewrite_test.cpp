@@ -47,6 +47,16 @@ TEST(Sites, AreNotFoundInOperandsOrTablesOrTheReturnFromASignal) {
   EXPECT_EQ(sites_in("b8 27 00 00 00  0f 05  c3", false), "0-7 ");
 }
 
+TEST(Sites, IncludePausesWhereNothingIsLostByThem) {
+  EXPECT_EQ(sites_in("f3 90  ff c0  39 37  75 f8  c3"),
+            "0-6 ");  // pause; inc %eax; cmp %esi, (%rdi); jne; ret
+  EXPECT_EQ(sites_in("89 c1  f3 90  ff c0  39 37  75 f8  c3", false), "");
+  EXPECT_EQ(sites_in("f3 90  ff c0  75 fc  c3"), "");  // the jump is to the inc
+  // jmp to the mov; pause; mov (%rdi), %eax; cmp %esi, %eax; jne; ret
+  EXPECT_EQ(sites_in("eb 02  f3 90  8b 07  39 f0  75 f8  c3"), "4-10 ");
+  EXPECT_EQ(sites_in("f3 90  89 c1  ff c0  0f 31  c3"), "2-8 ");  // rdtsc needs those neighbours
+}
+
 TEST(Spins, AreLoopsThatOnlyWatchMemory) {
   const auto spins = [](const std::string& hex, std::size_t place) {
     return spins_at(machine_code(hex), place);

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "emul/time/company.hpp"
+#include "emul/time/loop_watch.hpp"
 #include "emul/time/meter.hpp"
 #include "emul/time/standing.hpp"
 
@@ -80,15 +82,32 @@ TEST(Meter, ComputesFromALongPieceOfWorkUntilTheNextCall) {
   EXPECT_FALSE(meter.computes());
 }
 
-TEST(Meter, TurnsGrowWithAComputationUntilAnotherThreadIsDue) {
+TEST(Meter, TurnsGrowWithAComputation) {
   Meter meter(Meter::as_measured, 0);
+  EXPECT_EQ(meter.watched_turn(), 100 * one_us);
+  cost_of(meter, 50 * one_us);
+  EXPECT_EQ(meter.watched_turn(), 15 * one_us);
+  meter.use_device(here);
   meter.work(8 * one_ms);
-  EXPECT_EQ(meter.computing_turn(no_deadline), 4 * one_ms);
+  EXPECT_EQ(meter.computing_turn(), 4 * one_ms);
+  EXPECT_EQ(meter.watched_turn(), 2 * one_ms);
   meter.work(72 * one_ms);
-  EXPECT_EQ(meter.computing_turn(no_deadline), 10 * one_ms);
-  EXPECT_EQ(meter.computing_turn(80 * one_ms), 4 * one_ms);
+  EXPECT_EQ(meter.computing_turn(), 10 * one_ms);
   meter.work(1000 * one_ms);
-  EXPECT_EQ(meter.computing_turn(no_deadline), 64 * one_ms);
+  EXPECT_EQ(meter.computing_turn(), 64 * one_ms);
+}
+
+TEST(Meter, ChargesHalfOfThePieceInWhichWorkTurnedToSpinning) {
+  const auto charged = [](Picoseconds work, Picoseconds last) {
+    Meter meter(Meter::as_measured, 0);
+    meter.work(work);
+    const Picoseconds start = meter.now();
+    meter.work_then_spin(last);
+    return meter.now() - start;
+  };
+  EXPECT_EQ(charged(one_ms, 300 * one_us), 150 * one_us);
+  EXPECT_EQ(charged(one_ms, 100 * one_ms), 250 * one_us);  // the poke came late
+  EXPECT_EQ(charged(0, 300 * one_us), 0);
 }
 
 TEST(Meter, AddsUpWorkBetweenReadsOfTheClock) {
@@ -194,6 +213,68 @@ TEST(Standing, AHostThatComputesKeepsOthersWaiting) {
   EXPECT_TRUE(standing.has_seat(apart, 2));
   EXPECT_FALSE(standing.has_seat(apart, 1));
   EXPECT_TRUE(standing.has_seat(together, 1));
+}
+
+TEST(NextLook, ComesWithTheFirstHandOverHoweverLongTheRest) {
+  using std::chrono::microseconds;
+  NextLook look;
+  EXPECT_EQ(look.due(microseconds(20)), microseconds(20));
+  look.note_progress(microseconds(15), false);
+  EXPECT_EQ(look.due(microseconds(20)), microseconds(15));
+  EXPECT_EQ(look.due(microseconds(1)), microseconds(1));
+  look.note_progress(microseconds(18), true);
+  look.note_progress(microseconds(50), true);
+  EXPECT_EQ(look.due(microseconds(20)), microseconds(18));
+  EXPECT_EQ(look.due(microseconds(1)), microseconds(18));
+}
+
+/// A thread in a loop of polls.
+struct LoopWatchTest : testing::Test {
+  /// Its first poll may lead to `act`, and each half of its turn counts in a word of the stack.
+  template <typename Act>
+  bool moves_on(Act act) {
+    act();
+    ++view.stack[3];
+    watch.see_midway(view);
+    ++view.stack[3];
+    return watch.see_end(view);
+  }
+  void SetUp() override {
+    moves_on([] {});
+  }
+
+  LoopWatch watch;
+  LoopWatch::View view{.stack_pointer = 0x7FF00, .stack_count = LoopWatch::stack_words};
+};
+
+TEST_F(LoopWatchTest, TellsAnOuterLoopsCountFromTheWaitsOwn) {
+  EXPECT_FALSE(moves_on([] {}));
+  EXPECT_TRUE(moves_on([&] { ++view.stack.back(); }));
+  EXPECT_FALSE(moves_on([] {}));
+  EXPECT_TRUE(moves_on([&] { ++view.registers[2]; }));
+}
+
+TEST_F(LoopWatchTest, RemembersACountThatChangesInFewTurns) {
+  watch.see_midway(view);
+  ++view.stack[9];
+  EXPECT_FALSE(watch.see_end(view));
+  for (int turn = 0; turn < 5; ++turn) moves_on([] {});
+  EXPECT_FALSE(moves_on([&] { ++view.stack[9]; }));
+}
+
+TEST_F(LoopWatchTest, TakesNoCountForRestlessWhileAnotherThreadRuns) {
+  watch.see_midway(view);
+  ++view.stack[9];
+  EXPECT_TRUE(watch.see_end(view, false));
+  EXPECT_TRUE(moves_on([&] { ++view.stack[9]; }));
+}
+
+TEST_F(LoopWatchTest, DisregardsWhatTheLoopHasLeftBelowItself) {
+  EXPECT_FALSE(moves_on([&] {
+    ++view.stack[9];
+    watch.disregard_below(view.stack_pointer + 10 * LoopWatch::word_bytes);
+  }));
+  EXPECT_TRUE(moves_on([&] { ++view.stack[9]; }));
 }
 
 }  // namespace

@@ -1,12 +1,10 @@
 // barriers work|sleep MICROSECONDS [BARRIERS]: every rank computes or sleeps between so many MPI barriers.
-// Rank 0 prints, in nanoseconds, a round by MPI_Wtime, and the processor time of a round's slowest rank.
-// "shown" is the least share of any rank's processor time that MPI_Wtime showed it.
+// Rank 0 prints, in nanoseconds by MPI_Wtime, a round, and the shortest that any rank's own part took on
+// average.
 
 #include <mpi.h>
 
-#include <array>
 #include <cstdio>
-#include <numeric>
 #include <string>
 
 #include "clocks.hpp"
@@ -22,28 +20,20 @@ int main(int count, char** words) {
   // The first barriers make the connections.
   for (int round = 0; round < 10; ++round) MPI_Barrier(MPI_COMM_WORLD);
 
-  std::array<std::int64_t, rounds> used{};
-  double working = 0;
+  double own = 0;
   const double start = MPI_Wtime();
-  for (std::int64_t& each : used) {
-    if (sleeps) {
-      sleep_for(time);
-    } else {
-      working -= MPI_Wtime();
-      each = work.compute(time);
-      working += MPI_Wtime();
-    }
+  for (int round = 0; round < rounds; ++round) {
+    own -= MPI_Wtime();
+    sleeps ? sleep_for(time) : work.compute_untimed(time);
+    own += MPI_Wtime();
     for (int barrier = 0; barrier < barriers; ++barrier) MPI_Barrier(MPI_COMM_WORLD);
   }
   const double taken = MPI_Wtime() - start;
 
-  double shown = sleeps ? 0 : working * second / static_cast<double>(std::reduce(used.begin(), used.end()));
-  MPI_Allreduce(MPI_IN_PLACE, &shown, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
-  MPI_Allreduce(MPI_IN_PLACE, used.data(), rounds, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == 0)
-    std::printf("{\"round\": %.0f, \"cpu\": %ld, \"shown\": %f}\n", taken * second / rounds,
-                std::reduce(used.begin(), used.end()) / rounds, shown);
+    std::printf("{\"round\": %.0f, \"own\": %.0f}\n", taken * second / rounds, own * second / rounds);
   MPI_Finalize();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <ctime>
 
@@ -47,5 +48,5 @@ class Work {
   }
   std::int64_t steps_for(std::int64_t time) const { return time * trial_steps / trial_time_; }
 
-  std::int64_t trial_time_ = timed(trial_steps);
+  std::int64_t trial_time_ = std::min({timed(trial_steps), timed(trial_steps), timed(trial_steps)});
 };

@@ -1,0 +1,90 @@
+// A thread that polls in vain: when it rests, and whether it has passed others a message through memory
+// first.
+
+#include <sys/uio.h>
+
+#include <bit>
+#include <utility>
+
+#include "emul/preload/connection.hpp"
+#include "emul/preload/thread.hpp"
+
+namespace weft::preload {
+
+// The kernel reads it, because a stack may end anywhere.
+const LoopWatch::View& Thread::read_stack() {
+  const long start = static_cast<long>(view.stack_pointer);
+  const std::size_t to_page_end = page_bytes - start % page_bytes;
+  static_assert(sizeof view.stack == page_bytes);
+  const iovec own{view.stack.data(), sizeof view.stack};
+  const std::array<iovec, 2> pages{{{as_pointer<void>(start), to_page_end},
+                                    {as_pointer<char>(start) + to_page_end, page_bytes - to_page_end}}};
+  const long size = kernel(SYS_process_vm_readv, shared->id.load(), &own, 1, pages.data(), pages.size(), 0);
+  view.stack_count = failed(size) ? 0 : size / LoopWatch::word_bytes;
+  return view;
+}
+
+void Thread::note_polling() {
+  loop_watch.disregard_below(view.stack_pointer);
+  if (!shared->polls.load(std::memory_order_relaxed)) shared->polls = true;
+}
+
+void Thread::note_caller(std::uintptr_t stack_pointer, std::span<const long> registers) {
+  view.stack_pointer = stack_pointer;
+  view.registers = {};
+  std::ranges::copy(registers, view.registers.begin());
+}
+
+void Thread::note_caller(const Registers& registers) {
+  const auto& kept = registers.kept;
+  note_caller(registers.stack_pointer(),
+              std::array{kept[0], kept[1], kept[2], kept[3], kept[4], registers.rbp});
+}
+
+bool Thread::watch_loop() {
+  if (!shared->watched || std::exchange(seen_midway, true)) return false;
+  loop_watch.see_midway(read_stack());
+  return true;
+}
+
+Picoseconds Thread::rest_until(Picoseconds time) {
+  shared->news_seen.store(news_seen, std::memory_order_relaxed);
+  return wait(channel::State::resting, time);
+}
+
+void Thread::note_nothing(bool enough) {
+  note_polling();
+  if (meter.is_midway_to_rest()) watch_loop();
+  if (enough) return rest();
+  if (!meter.only_polls()) return catch_up_beyond(oldest_answer);
+  // To its company, it is already waiting.
+  if (on_clock() && meter.now() - page->now > oldest_answer) meter.caught_up(rest_until(meter.now()));
+}
+
+void Thread::note_spin(bool has_been_round) {
+  note_polling();
+  // A watched thread is poked as it wakes, and so may seem to have been round after one instruction.
+  if (has_been_round && (!shared->watched || ++rounds_seen > 1) && !watch_loop()) rest();
+}
+
+void Thread::rest() {
+  const bool alone = !shared->crowded || !shared->crowded.exchange(false);
+  rounds_seen = 0;
+  if (std::exchange(seen_midway, false) && loop_watch.see_end(read_stack(), alone)) meter.note_hand_over();
+  meter.rested(rest_until(meter.rest_until()));
+}
+
+void weft_on_pause(Registers& registers) {
+  __builtin_ia32_pause();
+  Thread& thread = Thread::own();
+  // The provider's locks spin within the library's own calls.
+  if (thread.inside || !thread.on_clock()) return;
+  const Visit visit(thread);
+  if (!thread.meter.pause()) return;
+  // No call has come between, so a count may be in any register.
+  thread.note_caller(registers.stack_pointer(),
+                     std::bit_cast<std::array<long, sizeof registers / sizeof(long)>>(registers));
+  thread.note_nothing(thread.meter.poll_in_vain(0));
+}
+
+}  // namespace weft::preload
