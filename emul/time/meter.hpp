@@ -119,7 +119,7 @@ class Meter {
   }
   /// It has posted work or found a completion. `place` stands for where in the program it has.
   void use_device(std::uintptr_t place) {
-    // The first time there, the provider's code and rings are faulted in, which an adapter's would not be.
+    // The first time there, the provider's code and this library's are faulted in.
     const bool is_first = (places_seen_ >> place % spent_.size() & 1) == 0;
     if (is_first && scale_ != 0 && stretch_ < cold_start) now_ = before_work_;
     places_seen_ |= std::uint64_t{1} << place % spent_.size();
@@ -132,9 +132,8 @@ class Meter {
   /// It has done something that another thread could notice.
   void note_progress() {
     empty_polls_ = 0;
-    poll_work_ = 0;
+    waited_ = poll_work_ = 0;
     watchful_ = false;
-    waited_ = 0;
     progressed_ = true;
   }
   /// The same, as found only after it has gone back to polling.
@@ -195,8 +194,7 @@ class Meter {
   }
   /// It has only let the fabric catch up, so work that is being charged goes on.
   void caught_up(Picoseconds time) {
-    const Picoseconds waited = std::max<Picoseconds>(time - now_, 0);
-    stretch_start_ += waited;
+    stretch_start_ += std::max<Picoseconds>(time - now_, 0);
     reach(time);
     if (stretch_ < noise_floor && scale_ != 0) stretch_ = 0;
   }
