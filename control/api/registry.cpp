@@ -61,6 +61,8 @@ class FolderLock : Pinned {
   bool refused_;
 };
 
+bool is_running(const RunningLab& lab) { return FolderLock(lab.folder, LOCK_SH | LOCK_NB).refused(); }
+
 /// Also removes the folders of engines that were killed. The root must be locked.
 std::vector<RunningLab> survey(const std::string& root) {
   std::vector<RunningLab> labs;
@@ -70,7 +72,7 @@ std::vector<RunningLab> survey(const std::string& root) {
         folder_for(root, lab.name) != lab.folder)
       continue;
     std::error_code ignored;
-    if (FolderLock(lab.folder, LOCK_SH | LOCK_NB).refused()) {
+    if (is_running(lab)) {
       labs.push_back(std::move(lab));
     } else {
       fs::remove_all(lab.folder, ignored);
@@ -121,13 +123,15 @@ std::vector<RunningLab> running_labs() {
 RunningLab find_running_lab(const std::string& name) {
   const char* inherited = std::getenv("WEFT_LAB");
   const std::string wanted = name.empty() && inherited != nullptr ? inherited : name;
+  // A survey makes calls for every other lab too, and so would cost a program in this one some time.
+  RunningLab named{.name = sanitised_name(wanted)};
+  named.folder = folder_for(runtime_root(), named.name);
+  if (!wanted.empty() && is_running(named)) return named;
   const std::vector<RunningLab> labs = running_labs();
   if (labs.empty()) throw InputError("no lab is running; start one with 'weft up LAB'");
-  std::vector<std::string> names;
-  for (const RunningLab& lab : labs) {
-    if (wanted.empty() ? labs.size() == 1 : lab.name == sanitised_name(wanted)) return lab;
-    names.push_back(lab.name);
-  }
+  if (wanted.empty() && labs.size() == 1) return labs.front();
+  std::vector<std::string> names(labs.size());
+  std::ranges::transform(labs, names.begin(), &RunningLab::name);
   throw InputError(wanted.empty()
                        ? "several labs are running, so name one: " + listing(names)
                        : fmt::format("no lab named '{}' is running; these are: {}", wanted, listing(names)));

@@ -99,6 +99,8 @@ struct Lab {
   /// How many times faster than this machine's the hosts' processors are. Without it, their work takes no
   /// time.
   std::optional<double> cpu_speed = 1;
+  /// What the hosts' calendar shows when the lab starts. Without it, that is the machine's date.
+  std::optional<std::chrono::sys_seconds> date;
   Topology topology;
 
   SwitchConfig switch_defaults;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ctime>
 #include <filesystem>
 
 #include "control/congestion/congestion_control.hpp"
@@ -385,6 +386,17 @@ static std::optional<double> read_cpu_speed(const Value& cpu) {
   }
 }
 
+static std::optional<std::chrono::sys_seconds> read_date(const Value& date) {
+  using namespace std::chrono;
+  if (date.is("now")) return std::nullopt;
+  std::tm parts{};
+  const char* end = strptime(date.as_text().c_str(), "%F", &parts);
+  const year_month_day given = year(1900 + parts.tm_year) / (parts.tm_mon + 1) / parts.tm_mday;
+  if (end == nullptr || *end != '\0' || !given.ok() || given.year() < 1971y || given.year() > 2099y)
+    date.fail("expected now, or a day from 1971 to 2099, like 2030-01-31");
+  return sys_days(given);
+}
+
 Lab parse_lab(const std::string& text, const std::string& source, const std::vector<std::string>& overrides) {
   Lab lab;
   Value& root = lab.document = parse_document(text, source);
@@ -392,10 +404,10 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
   for (const std::string& assignment : overrides) apply_override(root, assignment);
   if (root.find("draw") != nullptr) draw_changes(root, seed_of(root));
   root.allow_keys(
-      {"name",           "fabric",   "seed",    "duration", "slowdown",     "topology",        "link",
-       "links",          "switch",   "nic",     "nodes",    "routing",      "subnet",          "traffic",
-       "start_together", "programs", "events",  "allow",    "expect",       "variants",        "acceptance",
-       "unsettled",      "cpu",      "tenants", "gpus",     "fast_forward", "compute_together"});
+      {"name",           "fabric",   "seed",    "duration", "slowdown",     "topology",         "link",
+       "links",          "switch",   "nic",     "nodes",    "routing",      "subnet",           "traffic",
+       "start_together", "programs", "events",  "allow",    "expect",       "variants",         "acceptance",
+       "unsettled",      "cpu",      "tenants", "gpus",     "fast_forward", "compute_together", "date"});
 
   const Value* name = root.find("name");
   lab.name = name != nullptr ? name->as_text() : std::filesystem::path(source).stem().string();
@@ -404,6 +416,8 @@ Lab parse_lab(const std::string& text, const std::string& source, const std::vec
   if (const Value* duration = root.find("duration")) lab.duration = duration->as_time(Time{1});
   if (const Value* slowdown = root.find("slowdown")) lab.slowdown = slowdown->as_fraction(1, 1e6);
   if (const Value* cpu = root.find("cpu")) lab.cpu_speed = read_cpu_speed(*cpu);
+  if (!lab.cpu_speed) lab.date = std::chrono::sys_days(std::chrono::year(2026) / 1 / 1);
+  if (const Value* date = root.find("date")) lab.date = read_date(*date);
   if (const Value* together = root.find("start_together")) lab.start_together = together->as_flag();
   if (const Value* together = root.find("compute_together")) lab.compute_together = together->as_flag();
   if (const Value* skips = root.find("fast_forward")) lab.fast_forward = skips->as_flag();

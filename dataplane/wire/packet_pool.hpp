@@ -60,6 +60,12 @@ class PacketPool : Pinned {
     --pool.recycled_;
   }
   PacketPtr take_over(const void* bytes, const std::uint8_t* body);
+  /// For one that will not enter the fabric after all.
+  void withdraw(PacketPtr packet) {
+    packet.reset();
+    --made_;
+    --recycled_;
+  }
 
   /// How many packets ever entered the fabric.
   Count made() const { return made_; }

@@ -51,7 +51,7 @@ struct Request {
     hello,     // A Hello follows. It carries /proc/self/mem, and its reply the shared page.
     exec,      // The same, from a child of vfork that is about to run a program.
     rewrite,   // A Mapping follows, with its file; without one, it is the vDSO. The reply may carry a plan.
-    spin,      // An address follows. The reply is EAGAIN if a thread there is watching memory.
+    spin,      // An address follows. The reply has the plan::Spin there.
     open,      // number: a minor. The reply carries a device context's rings, or else what the program reads.
     command,   // number: an index in `files`. What the program wrote to it follows.
     close,     // number: an index in `files`
@@ -199,9 +199,16 @@ struct alignas(64) Thread {
   std::atomic<bool> at_work;
   /// It has made a system call that may have woken another thread, or sent a frame.
   std::atomic<bool> stirred;
+  /// In a run that must repeat: that call wrote to a terminal, and it is in a poll or a select.
+  std::atomic<bool> wrote_to_terminal;
+  std::atomic<bool> polls_files;
   std::array<Doorbell, 128> doorbells;
   /// Apart from what the engine watches all the time, since a line that both use slows the thread.
   alignas(64) std::atomic<std::uint32_t> calls;
+  /// A signal makes some system calls stop short, so the engine sends no poke of its own accord during one.
+  std::atomic<bool> in_call;
+  /// The engine raises this before it looks at that, and again when any poke is sent.
+  std::atomic<std::uint32_t> poking;
 };
 
 /// A file of the device that the process has open, as fstat() knows it.
@@ -217,6 +224,8 @@ struct Facts {
   /// Otherwise the device is the kernel's, and only the view of /sys is Weft's.
   bool built_in;
   std::int64_t work_scale;
+  /// The lab is to give the same results in every run.
+  bool repeats;
   std::uint64_t tsc_khz;
   std::int64_t ps_per_1024_cycles;
   /// By clock, the second that it showed when the lab started.

@@ -27,6 +27,7 @@ struct TaskHost {
   /// Something has happened that may have woken its threads in the kernel.
   bool stirred = false;
   bool has_new_frame = false;
+  bool has_terminal_text = false;
   bool used = false;
   std::uint64_t listens = 0;
   std::uint64_t tcp_bytes = 0;
@@ -55,6 +56,8 @@ struct Ground {
 
   Scheduler& scheduler;
   Reactor& reactor;
+  /// Runs must repeat, so nothing that a thread is shown may change within its turn.
+  bool lockstep;
   Plans plans;
   TimerFiles timer_files;
   std::vector<TaskHost*> stirred_hosts;

@@ -98,7 +98,7 @@ void Image::handle(Received& received) {
     case Kind::rewrite:
       return send_plan(received);
     case Kind::spin:
-      return reply(is_in_spin(received.body_as<std::uint64_t>()) ? EAGAIN : 0);
+      return reply_with(find_spin(received.body_as<std::uint64_t>()));
     case Kind::timer:
       return set_timer(received);
     case Kind::open:
@@ -154,13 +154,13 @@ void Image::send_plan(const Received& received) {
   reply(0, {}, plan.file.get());
 }
 
-bool Image::is_in_spin(std::uint64_t address) const {
+plan::Spin Image::find_spin(std::uint64_t address) const {
   constexpr std::uint64_t reach = 128;
   std::array<std::uint8_t, 2 * reach> code{};
   // Zeros are instructions that write to memory, so what cannot be read is in no spin.
   memory_.read(address - reach, ByteSpan(code).first(reach));
   memory_.read(address, ByteSpan(code).last(reach));
-  return spins_at(code, reach);
+  return spin_at(code, reach);
 }
 
 void Image::set_timer(Received& received) {

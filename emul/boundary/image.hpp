@@ -4,6 +4,7 @@
 
 #include "emul/boundary/ground.hpp"
 #include "emul/driver/netlink.hpp"
+#include "emul/rewrite/plan.hpp"
 #include "emul/verbs/process.hpp"
 
 namespace weft {
@@ -56,7 +57,7 @@ class Image : Pinned {
  private:
   void handle(Received& received);
   void send_plan(const Received& received);
-  bool is_in_spin(std::uint64_t address) const;
+  plan::Spin find_spin(std::uint64_t address) const;
   void set_timer(Received& received);
   void review_files();
   VerbsHost& verbs() const;

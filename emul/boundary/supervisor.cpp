@@ -37,7 +37,7 @@ Descriptor listen_at(const std::string& path) {
 
 Supervisor::Supervisor(Scheduler& scheduler, Reactor& reactor, const std::string& lab_folder,
                        Standing::Rules rules)
-    : ground_{scheduler, reactor},
+    : ground_{scheduler, reactor, rules.lockstep},
       rules_(rules),
       listener_(listen_at(lab_folder + channel::socket_name)),
       listening_(reactor.watch(listener_.get(), [this] { accept_caller(); })) {}
@@ -132,7 +132,7 @@ void Supervisor::settle(WallClock::time_point wall) {
   const bool everywhere = next_full_settling_ <= now;
   if (everywhere) next_full_settling_ = never;
   for (const std::unique_ptr<Task>& task : tasks_) task->settle(wall, everywhere);
-  for (TaskHost* host : ground_.stirred_hosts) host->stirred = host->has_new_frame = false;
+  for (TaskHost* host : ground_.stirred_hosts) host->stirred = host->has_new_frame = host->has_terminal_text = false;
   ground_.stirred_hosts.clear();
   stirred ? observe(wall) : add_up();
 }
@@ -181,6 +181,8 @@ bool Supervisor::give_turns() {
     add_up();
     next_sweep_ = std::min(next_sweep_, sweep_after(now));
     given = true;
+    // The turn may be over already, and what it did decides whose is next.
+    if (rules_.lockstep) break;
   }
   if (!tasks_.empty() && may_act())
     next_sweep_ = std::min(next_sweep_, sweep_after(ground_.scheduler.next_time()));

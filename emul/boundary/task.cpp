@@ -117,10 +117,12 @@ void Task::note_thread(std::optional<WatchedThread>& thread, WallClock::time_poi
   const bool blocked = thread->observe(wall);
   // What it did is taken after its time, so that the fabric cannot pass any of it.
   take_doorbells(record);
-  if (record.progressed && record.progressed.exchange(false))
+  const bool has_stopped = !thread->is_active() || thread->state() == State::ending;
+  if (has_stopped && record.progressed && record.progressed.exchange(false))
     ground_.progress.push_back({this, &*thread, in_lab_time(believable(record.time)), !record.at_work});
   // A call that blocks may first have sent something.
   if ((record.stirred && record.stirred.exchange(false)) || blocked) ground_.stir(*host_);
+  if (record.wrote_to_terminal && record.wrote_to_terminal.exchange(false)) host_->has_terminal_text = true;
   if (thread->is_overdue())
     give_notice("held the lab for 5 s without a call that Weft could see, so time went on without it");
 
@@ -151,7 +153,7 @@ void Task::observe(WallClock::time_point wall) {
     if (thread) note_thread(thread, wall);
   }
   update_standing();
-  if (!active_) return;
+  if (!active_ || ground_.lockstep) return;
   for (std::optional<WatchedThread>& thread : threads_) {
     if (thread && thread->is_active()) thread->show(company());
   }
@@ -178,7 +180,10 @@ void Task::settle(WallClock::time_point wall, bool surely) {
   surely = std::exchange(stirred_, false) || surely;
   if (!host_->stirred && !surely) return;
   for (std::optional<WatchedThread>& thread : threads_) {
-    if (thread && thread->check_for_waking(wall, surely || !image_)) changed_ = true;
+    if (!thread) continue;
+    if (thread->check_for_waking(wall, surely || !image_)) changed_ = true;
+    // A terminal passes text on a little later, unless it is polled.
+    if (host_->has_terminal_text && thread->repeat_poll(wall)) changed_ = true;
   }
   if (changed_) update_standing();
   if (!image_ && !active_ && !ended_)

@@ -41,12 +41,20 @@ void WatchedThread::show(const Company& company) {
   if (company.running > (holds_time() ? 1 : 0) && !record_.crowded) record_.crowded = true;
 }
 
-void WatchedThread::poke() const {
+void WatchedThread::poke(bool even_in_call) const {
   siginfo_t info{};
   info.si_signo = channel::poke_signal;
   info.si_code = SI_QUEUE;
   info.si_value.sival_int = channel::poke_value;
-  queue_signal(process_, number_, info);
+  ++record_.poking;
+  if (even_in_call || !record_.in_call) queue_signal(process_, number_, info);
+  ++record_.poking;
+}
+
+void WatchedThread::rouse(WallClock::time_point now) {
+  poke(true);
+  roused_ = true;
+  restart_looks(now, first_poke);
 }
 
 void WatchedThread::restart_looks(WallClock::time_point now, WallClock::duration first) {
@@ -86,7 +94,7 @@ bool WatchedThread::look(WallClock::time_point now) {
   finding_ = probe_.look();
   if (finding_ == Finding::debugged) last_sign_ = now;
   overdue_ = now - last_sign_ > longest_silence;
-  if (finding_ == Finding::awake && state() == State::running) poke();
+  if (finding_ == Finding::awake && state() == State::running) poke(false);
   if (finding_ != Finding::asleep || state() == State::calling || state() == State::ending) return false;
   // The thread knows its deadline by this word, so one that goes back to sleep keeps it.
   if (std::exchange(roused_, false)) return true;
@@ -106,12 +114,16 @@ bool WatchedThread::check_for_waking(WallClock::time_point now, bool surely) {
   return roused_ = true;
 }
 
+bool WatchedThread::repeat_poll(WallClock::time_point now) {
+  if (state() != State::blocked || roused_ || !record_.polls_files) return false;
+  rouse(now);
+  return true;
+}
+
 void WatchedThread::release(WallClock::time_point now) {
   if (state() == State::blocked) {
     record_.until = no_deadline;
-    poke();
-    roused_ = true;
-    return restart_looks(now, first_poke);
+    return rouse(now);
   }
   if (channel::StateWord expected = word_;
       record_.state.compare_exchange_strong(expected, followed_by(word_, State::running)) &&

@@ -44,13 +44,17 @@ class WatchedThread {
   /// Something has happened that may have woken it in the kernel. Returns whether it has. Unless it looks
   /// `surely`, it misses one that has been woken and at once held up in the kernel.
   bool check_for_waking(WallClock::time_point now, bool surely);
+  /// Has it begin again, if it is blocked in a poll or a select. Returns whether it is.
+  bool repeat_poll(WallClock::time_point now);
   /// Ends a wait: by letting the thread run, or by poking it out of the kernel.
   void release(WallClock::time_point now);
 
  private:
   void restart_looks(WallClock::time_point now, WallClock::duration first);
   bool look(WallClock::time_point now);
-  void poke() const;
+  void poke(bool even_in_call) const;
+  /// Out of the kernel.
+  void rouse(WallClock::time_point now);
 
   channel::Thread& record_;
   pid_t process_;

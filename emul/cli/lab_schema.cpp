@@ -52,7 +52,7 @@ std::string lab_schema() {
   const std::string phase = "collective algorithm size compute hot_experts hot_share microbatches stage_time";
   Json lab = keyed(
       "name seed duration slowdown cpu compute_together start_together allow expect variants unsettled draw "
-      "fast_forward",
+      "fast_forward date",
       {{"fabric", {{"enum", {"roce", "infiniband", "ultra-ethernet"}}}},
        {"topology", topology_schema(link)},
        {"links", list_of(link)},

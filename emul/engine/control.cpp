@@ -17,8 +17,8 @@
 namespace weft {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entrance, host, user_namespace, pid_namespace, network_namespace,
-                                   ipc_namespace, shared_memory, lab_folder, preload, tools, prefix,
-                                   environment, defaults)
+                                   ipc_namespace, shared_memory, lab_folder, fixed_addresses, preload, tools,
+                                   prefix, environment, defaults)
 
 Json request(const RunningLab& lab, const Json& question) {
   const Json reply = Json::parse(ask(lab, to_line(question)));

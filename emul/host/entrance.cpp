@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -109,6 +110,8 @@ void set_environment(const Entrance& entrance) {
   }
   if (!entrance.network_namespace.empty()) take_on_identity(entrance);
   set_environment(entrance);
+  // Containers may refuse this.
+  if (entrance.fixed_addresses) personality(ADDR_NO_RANDOMIZE);
   std::vector<char*> words;
   words.reserve(entrance.prefix.size() + launch.words.size() + 1);
   for (const std::string& word : entrance.prefix) words.push_back(const_cast<char*>(word.c_str()));

@@ -18,6 +18,8 @@ struct Entrance {
   std::string ipc_namespace;
   std::string shared_memory;
   std::string lab_folder;
+  /// Otherwise the kernel lays memory out at random, and programs make other calls in each run.
+  bool fixed_addresses = false;
   std::string preload;  // may be empty
   std::string tools;    // a folder of commands, for the path
   /// Words to put before a command's, where it runs in a guest.

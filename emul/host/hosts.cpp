@@ -42,27 +42,32 @@ std::string hosts_file(const Lab& lab, bool infiniband) {
   return text;
 }
 
-channel::Facts facts_of(const Lab& lab) {
+channel::Facts facts_of(const Lab& lab, bool real_pace) {
   channel::Facts facts{.work_scale = lab.cpu_speed ? std::lround(Meter::as_measured / *lab.cpu_speed) : 0,
+                       .repeats = !lab.cpu_speed && !real_pace,
                        .tsc_khz = measure_tsc_khz(),
                        .host_count = lab.topology.host_count()};
   facts.ps_per_1024_cycles =
       static_cast<std::int64_t>(1024 * one_ms / std::max<std::uint64_t>(facts.tsc_khz, 1));
   // Whole seconds, so that readings round in the same way in every run. Clocks that differ by less are one
-  // clock.
+  // clock. Libraries draw their random numbers from both.
   const auto second_on = [](clockid_t clock) {
     timespec reading{};
     clock_gettime(clock, &reading);
     return reading.tv_sec + 1;
   };
+  constexpr std::int64_t repeated_uptime = 1000;
+  const std::int64_t uptime = facts.repeats ? repeated_uptime : second_on(CLOCK_MONOTONIC);
+  const std::int64_t date =
+      lab.date && !real_pace ? lab.date->time_since_epoch().count() : second_on(CLOCK_REALTIME);
   for (const clockid_t clock :
        {CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_MONOTONIC_COARSE, CLOCK_BOOTTIME, CLOCK_BOOTTIME_ALARM})
-    facts.origins[clock] = clock == CLOCK_MONOTONIC ? second_on(clock) : facts.origins[CLOCK_MONOTONIC];
+    facts.origins[clock] = uptime;
   for (const clockid_t clock : {CLOCK_REALTIME, CLOCK_REALTIME_COARSE, CLOCK_REALTIME_ALARM})
-    facts.origins[clock] = clock == CLOCK_REALTIME ? second_on(clock) : facts.origins[CLOCK_REALTIME];
+    facts.origins[clock] = date;
   timex leaps{};
   adjtimex(&leaps);
-  facts.origins[CLOCK_TAI] = facts.origins[CLOCK_REALTIME] + leaps.tai;
+  facts.origins[CLOCK_TAI] = date + leaps.tai;
   return facts;
 }
 
@@ -85,7 +90,7 @@ Hosts::Hosts(Fabric& fabric, Scheduler& scheduler, const Isolation* isolation, D
       drivers_(drivers),
       guest_image_(std::move(guest_image)),
       preload_(registration.folder() + channel::library_name),
-      facts_(facts_of(fabric.settings())),
+      facts_(facts_of(fabric.settings(), real_pace)),
       editor_(std::move(editor)),
       supervisor_(scheduler, reactor, registration.folder(), rules_for(fabric.settings(), real_pace)) {
   if (isolation == nullptr)
@@ -215,7 +220,7 @@ void Hosts::make_network(NodeId id, Host& host) {
     const auto index = static_cast<int>(networks.size());
     networks.push_back({fmt::format("eth{}", index), fmt::format("host{}", each + 1), nic.mac(),
                         fabric_.settings().addresses_of(each), nic.config().attachment.gateways,
-                        nic.port(0).link().mtu, facts_.work_scale == 0, index});
+                        nic.port(0).link().mtu, facts_.repeats, index});
   }
   for (std::size_t i = 0; i < nics.size() && fabric_.subnet() != nullptr; ++i) {
     const Ipv4 address = ipoib_address(fabric_.nic(nics[i]).address());
@@ -254,8 +259,10 @@ Hosts::Host& Hosts::make(NodeId id) {
     throw InputError(nic.name() + " is external, so it is not the lab's to run programs on");
   Host host;
   if (isolation_ != nullptr) make_network(id, host);
+  // UCX draws its identifiers from this, and they decide which end of a connection makes it.
+  const pid_t lab_number = facts_.repeats ? 0 : getpid();
   write_small_file(folder_of(id) + "/proc/sys/kernel/random/boot_id",
-                   fmt::format("{:08x}-0000-4000-8000-{:012x}", id + 1, getpid()));
+                   fmt::format("{:08x}-0000-4000-8000-{:012x}", id + 1, lab_number));
   fs::create_symlink("../../cpuinfo", folder_of(id) + "/proc/cpuinfo");
   if (nic.config().endpoint == Endpoint::builtin) {
     host.verbs = std::make_unique<VerbsHost>(fabric_, id, folder_of(id), isolation_ != nullptr);
@@ -274,6 +281,7 @@ Entrance Hosts::entrance_to(NodeId node, int network) const {
   const std::string engine = fmt::format("/proc/{}", getpid());
   Entrance entrance{.host = fabric_.topology().name(node),
                     .lab_folder = registration_.folder(),
+                    .fixed_addresses = facts_.repeats,
                     .environment = {{"WEFT_HOST", fabric_.topology().name(node)},
                                     {"WEFT_LAB", registration_.name()},
                                     {"WEFT_RUNTIME_DIR", fs::path(registration_.folder()).parent_path()}},

@@ -86,6 +86,13 @@ class Netlink {
     rtnl_route_add_nexthop(route.get(), hop);
     rtnl_route_set_dst(route.get(), netlink_address(to.network()).get());
     rtnl_route_set_table(route.get(), table);
+    if (table == RT_TABLE_LOCAL) {
+      // As the kernel's own, so that it goes with the address.
+      rtnl_route_set_protocol(route.get(), RTPROT_KERNEL);
+      rtnl_route_set_pref_src(route.get(), netlink_address(to).get());
+      rtnl_route_set_type(route.get(), RTN_LOCAL);
+      rtnl_route_set_scope(route.get(), RT_SCOPE_HOST);
+    }
     if (patient) {
       rtnl_route_set_metric(route.get(), RTAX_QUICKACK, 1);
       rtnl_route_set_metric(route.get(), RTAX_RTO_MIN, least_timeout_ms);
@@ -164,6 +171,8 @@ void quieten_kernel(const std::string& interface) {
 /// Linux's, in datagram mode.
 constexpr Bytes ipoib_usual_mtu = 2044;
 
+constexpr Gid localhost = mapped_address(Ipv4{0x7F000001});
+
 Descriptor make_inside(const std::vector<HostNetwork>& networks, int home) {
   const Excursion excursion(home);
   write_setting("/proc/sys/net/ipv4/ping_group_range", "0 0");
@@ -189,9 +198,14 @@ Descriptor make_inside(const std::vector<HostNetwork>& networks, int home) {
     check(inside.add_address(name, first), "give a host its address");
     if (network.repeatable) quieten_kernel(name);
     inside.bring_up(name);
-    if (network.repeatable && network.nic == 0)
+    if (network.repeatable && network.nic == 0) {
       check(inside.add_route(name, first, std::nullopt, true),
             "set the route to " + to_string(first.network()));
+      // A host's programs also talk to each other.
+      for (const auto& [link, own] : {std::pair(name, first.address), {"lo", localhost}})
+        check(inside.add_route(link, Prefix::of_host(own), std::nullopt, true, RT_TABLE_LOCAL),
+              "set a host's route to itself");
+    }
     // A kernel without IPv6 refuses some of these, and RDMA does not need them.
     for (const Prefix& more : std::span(network.addresses).subspan(1)) inside.add_address(name, more);
     inside.add_address(name, {IpAddress{as_v4(first.address), IpForm::link_local}.gid(), 64});

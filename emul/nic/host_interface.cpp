@@ -11,10 +11,11 @@ void HostInterface::serve_kernel_rdma() {
 
 void HostInterface::send(PacketPtr packet) {
   if (kernel_flows_ && packet->kind == PacketKind::rdma) return kernel_flows_->send(std::move(packet));
-  // No switch listens to a host's router solicitations or multicast reports.
+  // No switch listens to a host's router solicitations or multicast reports. Its kernel sends those by real
+  // time, so they are not counted either.
   if (packet->ether_type == EtherType::ipv6 && is_group(packet->destination_mac) &&
       (nic_.agent() != nullptr ? !NeighbourMessage::read(*packet) : !arp_question(*packet)))
-    return nic_.consume(std::move(packet));
+    return nic_.packets().withdraw(std::move(packet));
   if (nic_.agent() != nullptr) nic_.agent()->tag(*packet);
   Frame frame = Frame::owning(std::move(packet));
   frame.priority = nic_.classifier().of(frame);

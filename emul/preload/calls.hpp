@@ -53,9 +53,10 @@ Answer unmap_memory(Thread& thread, const Call& call);
 /// Unmaps the pages that only a region has kept, once that has gone.
 void release_shelters();
 
-// paths.cpp, descriptors.cpp, sockets.cpp
+// paths.cpp, listings.cpp, descriptors.cpp, sockets.cpp
 
 Answer use_path(Thread& thread, const Call& call);
+long list_folder(Thread& thread, const Call& call);
 Answer use_descriptor(Thread& thread, const Call& call);
 Answer use_socket(Thread& thread, const Call& call);
 /// A read or a write, of what is known to be a socket.
@@ -82,8 +83,8 @@ long read_mad(Thread& thread, const Call& call);
 
 // doorbells.cpp
 
-/// The program has mapped something, which may be one of the device's rings.
-void note_mapping(const Call& call, long address);
+/// The program has made a shared mapping. Returns whether it is one of the device's rings.
+bool note_ring(const Call& call, long address);
 /// Returns an errno value. `file` is the descriptor's index in the page's files.
 int ring_doorbell(Thread& thread, int descriptor, int file, std::uint32_t queue_pair);
 

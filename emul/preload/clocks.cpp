@@ -81,6 +81,7 @@ void weft_on_counter(Registers& registers) {
   const Visit visit(thread);
   // It has counted for a second when the lab starts, since programs take 0 for no reading.
   const auto time = static_cast<std::uint64_t>(look(thread) + one_s);
+  thread.note_clock_reader(registers);
   const std::uint64_t count =
       thread.role == Thread::Role::outside
           ? __builtin_ia32_rdtsc()

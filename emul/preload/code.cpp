@@ -123,8 +123,9 @@ void rewrite_mapped_code() {
 long map_memory(Thread& thread, const Call& call) {
   const long start = thread.work_in_kernel(call);
   if (failed(start)) return start;
-  note_mapping(call, start);
   const int protection = call.descriptor(2);
+  if ((call.words[3] & MAP_TYPE) != MAP_PRIVATE && !note_ring(call, start) && (protection & PROT_WRITE) != 0)
+    page->shares_memory = true;
   if ((protection & PROT_EXEC) != 0 && (call.words[3] & (MAP_TYPE | MAP_ANONYMOUS)) == MAP_PRIVATE) {
     rewrite(call.descriptor(4),
             {start,

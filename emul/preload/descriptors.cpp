@@ -1,6 +1,7 @@
 // Calls on a descriptor, which go by what its file is.
 
 #include <fcntl.h>
+#include <linux/major.h>
 #include <rdma/ib_user_mad.h>
 #include <sys/ioctl.h>
 
@@ -14,6 +15,8 @@ using channel::Request;
 
 /// Once a file of the device has had two descriptors, closing one need not be its end.
 std::atomic<bool> has_copies;
+/// Closing a plain file may then wake one who waits for its lock.
+std::atomic<bool> has_locks;
 
 struct File {
   explicit File(int descriptor) {
@@ -21,17 +24,26 @@ struct File {
     if (kernel(SYS_fstat, descriptor, &status) != 0) status = {.st_nlink = 1, .st_mode = S_IFREG};
     type = status.st_mode & S_IFMT;
     is_tunable = status.st_mode == (S_IFREG | channel::tunable_mode);
+    major = type == S_IFCHR ? status.st_rdev >> 8 & 0xFFF : 0;
+    minor = status.st_rdev & 0xFF;
     index = device_file(status);
   }
 
   bool is_mad_file() const { return index >= 0 && page->files[index].minor < channel::uverbs_minor; }
   /// Nobody waits for a plain file, or for one that is not open.
   bool is_plain() const { return type == S_IFREG || type == S_IFDIR; }
+  /// Nor for /dev/zero and its like, up to /dev/urandom.
+  bool is_made_on_demand() const { return major == MEM_MAJOR && minor <= 9; }
+  bool is_terminal() const {
+    return major == TTYAUX_MAJOR || major - UNIX98_PTY_SLAVE_MAJOR < UNIX98_PTY_MAJOR_COUNT;
+  }
   /// An eventfd has no type.
   bool may_be_engines() const { return index >= 0 || (type == 0 && page->has_timer_files); }
 
   mode_t type;
   bool is_tunable;
+  unsigned major;  // of a character device
+  unsigned minor;
   int index;
 };
 
@@ -41,7 +53,11 @@ long transfer(Thread& thread, const Call& call, bool writes) {
   if (writes && file.is_tunable && call.number != SYS_sendfile) return store_setting(thread, call);
   if (call.number == SYS_read && file.is_mad_file()) return read_mad(thread, call);
   if (file.type == S_IFSOCK && file.index < 0) return transfer_on_socket(thread, call, writes);
-  return file.is_plain() ? thread.work_in_kernel(call) : pass_in_order(thread, call);
+  const long result =
+      file.is_plain() || file.is_made_on_demand() ? thread.work_in_kernel(call) : pass_in_order(thread, call);
+  if (result > 0 && !writes && file.is_plain()) thread.meter.waive_call();
+  if (result > 0 && writes && file.is_terminal() && facts().repeats) thread.shared->wrote_to_terminal = true;
+  return result;
 }
 
 long control(Thread& thread, const Call& call) {
@@ -56,7 +72,7 @@ long control(Thread& thread, const Call& call) {
 long close_one(Thread& thread, const Call& call) {
   if (call.descriptor() == connection_descriptor()) return -EBADF;
   const File file(call.descriptor());
-  if (file.is_plain() && file.index < 0) return thread.work_in_kernel(call);
+  if (file.is_plain() && file.index < 0 && !has_locks) return thread.work_in_kernel(call);
   const long result = pass_in_order(thread, call);
   if (file.may_be_engines())
     ask(file.index < 0 || has_copies ? Request{Request::Kind::review, 0}
@@ -78,6 +94,10 @@ long close_many(Thread& thread, const Call& call) {
   }
   if (page->file_extent > 0 || page->has_timer_files) ask({Request::Kind::review, 0});
   return result;
+}
+
+constexpr bool takes_lock(int command) {
+  return command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK || command == F_OFD_SETLKW;
 }
 
 long copy(Thread& thread, const Call& call) {
@@ -103,6 +123,8 @@ Answer use_descriptor(Thread& thread, const Call& call) {
     case SYS_writev:
     case SYS_sendfile:
       return transfer(thread, call, true);
+    case SYS_getdents64:
+      return list_folder(thread, call);
     case SYS_ioctl:
       return control(thread, call);
     case SYS_close:
@@ -111,7 +133,11 @@ Answer use_descriptor(Thread& thread, const Call& call) {
       return close_many(thread, call);
     case SYS_fcntl:
       if (call.descriptor(1) == F_DUPFD || call.descriptor(1) == F_DUPFD_CLOEXEC) return copy(thread, call);
+      if (takes_lock(call.descriptor(1))) has_locks = true;
       return call.descriptor(1) <= F_SETFL ? Answer(thread.work_in_kernel(call)) : std::nullopt;
+    case SYS_flock:
+      has_locks = true;
+      return std::nullopt;
     case SYS_dup:
     case SYS_dup2:
     case SYS_dup3:

@@ -24,7 +24,6 @@ constexpr auto local_calls = [] {
                            SYS_lseek,
                            SYS_pread64,
                            SYS_pwrite64,
-                           SYS_getdents64,
                            SYS_getcwd,
                            SYS_fstatfs,
                            SYS_ftruncate,
@@ -47,6 +46,7 @@ constexpr auto local_calls = [] {
                            SYS_arch_prctl,
                            SYS_rseq,
                            SYS_getcpu,
+                           SYS_getrandom,
                            SYS_pipe,
                            SYS_pipe2,
                            SYS_socketpair,
@@ -80,6 +80,14 @@ bool found_nothing(const Call& call, long result) {
 
 bool woke_nobody(const Call& call, long result) {
   return call.number == SYS_futex && (call.descriptor(1) & FUTEX_CMD_MASK) == FUTEX_WAKE && result == 0;
+}
+
+/// A poll that is woken as a process ends sees however many descriptors that has closed so far. In a run that
+/// must repeat, it looks again in its own turn. Returns false if nothing is ready any longer.
+bool poll_afresh(const Call& call, long& ready) {
+  if (facts().repeats && (call.number == SYS_poll || call.number == SYS_ppoll))
+    ready = kernel(SYS_poll, call.words[0], call.words[1], 0);
+  return ready > 0;
 }
 
 long end_thread(Thread& thread, const Call& call) {
@@ -148,8 +156,11 @@ long pass_in_order(Thread& thread, const Call& call, Picoseconds deadline) {
   const bool asks = only_asks(call);
   const bool has_time = deadline > thread.meter.now();
   thread.catch_up_beyond(asks ? Thread::oldest_answer : 0);
-  const long result =
-      has_time && deadline <= thread.meter.now() ? -EINTR : thread.wait_in_kernel(call, deadline);
+  if (facts().repeats && thread.on_clock()) thread.shared->polls_files = asks;
+  long result = 0;
+  do {
+    result = has_time && deadline <= thread.meter.now() ? -EINTR : thread.wait_in_kernel(call, deadline);
+  } while (result > 0 && thread.was_blocked && !poll_afresh(call, result));
   if (thread.on_clock() && !thread.was_blocked && (asks || found_nothing(call, result))) {
     thread.note_nothing(thread.meter.ask_in_vain());
   } else if (!asks && !woke_nobody(call, result)) {
@@ -171,8 +182,10 @@ void weft_on_system_call(Registers& registers) {
   {
     const Visit visit(thread);
     Answer result = read_clock(thread, call);
-    if (!result && thread.on_clock()) {
-      thread.note_caller(registers);
+    if (result) {
+      thread.note_clock_reader(registers);
+    } else if (thread.on_clock()) {
+      thread.note_caller(registers.stack_pointer(), registers.lasting());
       thread.meter.call_kernel();
       thread.keep_in_step();
     }

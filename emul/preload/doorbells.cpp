@@ -39,21 +39,19 @@ bool read_ring(int descriptor, int file, std::uint64_t offset, std::uint32_t& va
 
 }  // namespace
 
-void note_mapping(const Call& call, long address) {
-  if ((call.words[3] & MAP_TYPE) == MAP_PRIVATE) return;
+bool note_ring(const Call& call, long address) {
   struct stat status {};
   if (page->file_extent == 0 || (call.words[3] & MAP_ANONYMOUS) != 0 ||
-      kernel(SYS_fstat, call.descriptor(4), &status) != 0 || device_file(status) < 0) {
-    if ((call.words[2] & PROT_WRITE) != 0) page->shares_memory = true;
-    return;
-  }
+      kernel(SYS_fstat, call.descriptor(4), &status) != 0 || device_file(status) < 0)
+    return false;
   // An adapter's rings are in memory from the start, so a post never waits for a page.
   kernel(SYS_madvise, address, std::min(call.words[1], most_populated), MADV_POPULATE_WRITE);
   const std::uint64_t key = key_of(device_file(status), call.words[5]);
   MappedRing& ring = mapped_rings[key % mapped_rings.size()];
-  if (ring.key.exchange(changing) == changing) return;
+  if (ring.key.exchange(changing) == changing) return true;
   ring.address = address;
   ring.key = key;
+  return true;
 }
 
 int ring_doorbell(Thread& thread, int descriptor, int file, std::uint32_t queue_pair) {

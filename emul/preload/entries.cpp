@@ -9,6 +9,7 @@
 #include "emul/preload/thread.hpp"
 
 static_assert(offsetof(weft::preload::Thread, spare_stack) == 8);
+static_assert(sizeof(weft::preload::Registers) == 15 * sizeof(long), "an entry pushes as many");
 
 asm(R"(
 .macro BEGIN name

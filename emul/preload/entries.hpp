@@ -1,18 +1,20 @@
 #pragma once
 
 #include "emul/preload/kernel.hpp"
+#include "emul/rewrite/plan.hpp"
 
 namespace weft::preload {
-
-/// A function that calls no other may keep data this far below the stack pointer.
-inline constexpr long red_zone = 128;
 
 /// What an entry has saved, and restores.
 struct Registers {
   /// Where the program's stack begins, beyond the flags, a return address and the red zone.
-  std::uintptr_t stack_pointer() const { return reinterpret_cast<std::uintptr_t>(this + 1) + 16 + red_zone; }
+  std::uintptr_t stack_pointer() const {
+    return reinterpret_cast<std::uintptr_t>(this + 1) + 16 + plan::red_zone;
+  }
+  /// Those that no call changes.
+  std::array<long, 6> lasting() const { return {kept[0], kept[1], kept[2], kept[3], kept[4], rbp}; }
 
-  std::array<long, 5> kept;  // those that no call changes, but for %rbp
+  std::array<long, 5> kept;  // %r15 to %r12, and %rbx
   Call call;                 // its number is %rax, and its third word %rdx
   long r11;
   long rbp;

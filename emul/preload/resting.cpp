@@ -1,10 +1,9 @@
-// A thread that polls in vain: when it rests, and whether it has passed others a message through memory
-// first.
+// A thread that polls in vain: when it rests, and whether it has first passed others a message through
+// memory, or met a deadline.
 
 #include <sys/uio.h>
 
 #include <bit>
-#include <utility>
 
 #include "emul/preload/connection.hpp"
 #include "emul/preload/thread.hpp"
@@ -25,24 +24,31 @@ const LoopWatch::View& Thread::read_stack() {
 }
 
 void Thread::note_polling() {
-  loop_watch.disregard_below(view.stack_pointer);
+  loop_watch.disregard_below(callers_stack);
   if (!shared->polls.load(std::memory_order_relaxed)) shared->polls = true;
 }
 
-void Thread::note_caller(std::uintptr_t stack_pointer, std::span<const long> registers) {
+void Thread::look_from(std::uintptr_t stack_pointer, std::span<const long> registers) {
   view.stack_pointer = stack_pointer;
   view.registers = {};
   std::ranges::copy(registers, view.registers.begin());
 }
 
-void Thread::note_caller(const Registers& registers) {
-  const auto& kept = registers.kept;
-  note_caller(registers.stack_pointer(),
-              std::array{kept[0], kept[1], kept[2], kept[3], kept[4], registers.rbp});
+void Thread::note_caller(std::uintptr_t stack_pointer, std::span<const long> registers) {
+  callers_stack = stack_pointer;
+  if (is_watched()) look_from(stack_pointer, registers);
+}
+
+// The deadline is in the frames that lead here. Those below show what the library has left there, which
+// differs between runs.
+void Thread::note_clock_reader(const Registers& registers) {
+  if (!on_clock() || !meter.may_overshoot() || is_watched()) return;
+  look_from(registers.stack_pointer(), registers.lasting());
+  loop_watch.disregard_below(registers.stack_pointer());
 }
 
 bool Thread::watch_loop() {
-  if (!shared->watched || std::exchange(seen_midway, true)) return false;
+  if (!(is_watched() || meter.may_overshoot()) || loop_watch.has_seen_midway()) return false;
   loop_watch.see_midway(read_stack());
   return true;
 }
@@ -61,16 +67,9 @@ void Thread::note_nothing(bool enough) {
   if (on_clock() && meter.now() - page->now > oldest_answer) meter.caught_up(rest_until(meter.now()));
 }
 
-void Thread::note_spin(bool has_been_round) {
-  note_polling();
-  // A watched thread is poked as it wakes, and so may seem to have been round after one instruction.
-  if (has_been_round && (!shared->watched || ++rounds_seen > 1) && !watch_loop()) rest();
-}
-
 void Thread::rest() {
   const bool alone = !shared->crowded || !shared->crowded.exchange(false);
-  rounds_seen = 0;
-  if (std::exchange(seen_midway, false) && loop_watch.see_end(read_stack(), alone)) meter.note_hand_over();
+  if (loop_watch.has_seen_midway() && loop_watch.see_end(read_stack(), alone)) meter.note_hand_over();
   meter.rested(rest_until(meter.rest_until()));
 }
 

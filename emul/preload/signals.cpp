@@ -24,55 +24,6 @@ constexpr int cancel_signal = 32;
 
 SignalAction programs_action;
 
-/// Twice an address, and 1 if it is in a spin.
-std::array<std::atomic<std::uintptr_t>, 509> verdicts;
-
-bool is_in_spin(std::uintptr_t address) {
-  std::atomic<std::uintptr_t>& kept = verdicts[address % verdicts.size()];
-  std::uintptr_t verdict = kept;
-  if (verdict / 2 != address) {
-    Exchange exchange{&address, sizeof address};
-    kept = verdict = 2 * address + (ask({channel::Request::Kind::spin, 0}, exchange) == EAGAIN ? 1 : 0);
-  }
-  return verdict % 2 == 1;
-}
-
-/// Whether a thread in a spin has been round it since the last poke, and so has seen memory as it is now.
-///
-/// A poke may come before the thread has run at all. To tell, the adjust flag is turned over: every
-/// comparison sets it afresh, and no branch reads it.
-bool has_been_round(Thread& thread, greg_t* registers) {
-  constexpr greg_t adjust_flag = 0x10;
-  constexpr greg_t loop_bytes = 128;
-  auto& last = thread.last_spin;
-  const greg_t distance = registers[REG_RIP] - last.address;
-  const bool same_loop = distance > -loop_bytes && distance < loop_bytes && last.calls == thread.calls;
-  if (same_loop && distance == 0 && (registers[REG_EFL] & adjust_flag) == last.flag) return false;
-  if (distance <= -loop_bytes || distance >= loop_bytes) thread.meter.note_progress();
-  registers[REG_EFL] ^= adjust_flag;
-  last = {registers[REG_RIP], registers[REG_EFL] & adjust_flag, thread.calls};
-  return same_loop;
-}
-
-void answer_poke(Thread& thread, greg_t* registers) {
-  thread.inside = true;
-  const Picoseconds used = std::max<Picoseconds>(thread.stopwatch.read() - Meter::poke_cost, 0);
-  const bool spins = is_in_spin(registers[REG_RIP]);
-  const bool spun = thread.shared->spins.exchange(spins, std::memory_order_relaxed);
-  thread.shared->pokes_answered.store(thread.shared->pokes_answered + 1, std::memory_order_release);
-  if (!spins) {
-    // The signal's frame has left its traces, in what may be a loop of polls that was only held up.
-    if (used < Meter::noise_floor) thread.loop_watch.disregard_below(registers[REG_RSP]);
-    if (!thread.meter.work(used)) give_notice(channel::Notice::unmetered_wait);
-    thread.keep_working(used);
-  } else {
-    if (!spun) thread.meter.work_then_spin(used);
-    thread.note_caller(registers[REG_RSP] - red_zone, {reinterpret_cast<const long*>(registers), REG_RSP});
-    thread.note_spin(has_been_round(thread, registers));
-  }
-  thread.leave();
-}
-
 void on_poke_signal(int number, siginfo_t* info, void* context) {
   Thread& thread = Thread::own();
   greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
@@ -90,7 +41,7 @@ void on_poke_signal(int number, siginfo_t* info, void* context) {
     thread.poked = true;
   } else if (is_poke && thread.on_clock() && !thread.inside &&
              channel::state_of(thread.shared->state) == channel::State::running) {
-    answer_poke(thread, registers);
+    thread.answer_poke(registers);
   }
 }
 

@@ -63,7 +63,7 @@ bool bind_repeatably(int socket, Address address) {
   constexpr unsigned first_port = 32768;
   constexpr unsigned ports = 28000;
   static std::atomic<unsigned> ports_taken;
-  if (facts().work_scale != 0 || !facts().built_in || !address.is_ip() || address.port() != 0) return false;
+  if (!facts().repeats || !address.is_ip() || address.port() != 0) return false;
   long result = -EADDRINUSE;
   for (unsigned tries = 0; result == -EADDRINUSE && tries < ports; ++tries) {
     address.set_port(first_port + (facts().identity.slot * 1009 + ports_taken++) % ports);

@@ -15,9 +15,6 @@ using channel::State;
 using channel::state_of;
 
 constexpr long spare_stack_bytes = 64 << 10;
-/// A thread that only reads the clock gives the others a turn this often.
-constexpr Picoseconds longest_turn = one_ms;
-constexpr Picoseconds longest_turn_alone = 100 * one_us;  // in lockstep, where none runs beside it
 
 /// Showing the engine a smaller step would cost more than it lets the fabric do.
 constexpr Picoseconds least_shown = one_us;
@@ -38,6 +35,7 @@ Thread* prepare(std::uint32_t index) {
   made->spare_stack = made;
   made->shared = &page->threads[index];
   made->shared->computes = made->shared->polls = made->shared->watched = made->shared->at_work = false;
+  made->shared->in_call = false;
   made->role = Thread::Role::on_clock;
   made->inside = true;
   made->meter = Meter(facts().work_scale, page->now);
@@ -87,6 +85,7 @@ void Thread::enter() {
   const bool from_program = !inside;
   inside = true;
   std::atomic_signal_fence(std::memory_order_seq_cst);
+  allow_pokes();
   if (from_program && !meter.work(stopwatch.read())) give_notice(channel::Notice::unmetered_wait);
   // It was found blocked in a call that seldom blocks, or a signal's handler has interrupted its wait.
   if (state_of(shared->state) != State::running) meter.woke(wait(State::catching_up, meter.now()));
@@ -110,7 +109,7 @@ channel::StateWord Thread::set_state(State next) {
   if (!on_clock()) return 0;
   shared->time.store(meter.now(), std::memory_order_relaxed);
   show_computing();
-  shared->watched_turn_us.store(meter.watched_turn() / one_us, std::memory_order_relaxed);
+  shared->watched_turn_us.store(Turns::watched(meter) / one_us, std::memory_order_relaxed);
   if (meter.take_progress()) shared->progressed.store(true, std::memory_order_relaxed);
   const channel::StateWord word = followed_by(shared->state, next);
   shared->state = word;
@@ -165,24 +164,29 @@ void Thread::catch_up_beyond(Picoseconds lead) {
   if (on_clock() && meter.now() - page->now > lead) meter.caught_up(wait(State::catching_up, meter.now()));
 }
 
+Turns Thread::turns() const {
+  return {meter, is_watched(), page->next_timer,
+          meter.is_charged() ? page->next_deadline.load() : no_deadline};
+}
+
 void Thread::keep_working(Picoseconds used) {
   // One that begins to compute gives up its seat, since other hosts may have begun beside it.
   const bool begins = meter.begins_to_compute(used);
-  const Picoseconds due = meter.is_charged() ? page->next_deadline : page->next_timer;
-  // The poke comes after about a whole turn.
-  const Picoseconds turn =
-      meter.is_charged() && shared->watched ? meter.watched_turn() / 2 : meter.computing_turn();
   shared->at_work = true;
-  catch_up_beyond(begins || meter.now() >= due ? 0 : turn);
+  catch_up_beyond(begins ? 0 : turns().lead_at_poke());
   shared->at_work = false;
 }
 
-void Thread::keep_in_step() {
-  catch_up_beyond(meter.now() >= page->next_timer                         ? 0
-                  : facts().work_scale == 0                               ? longest_turn_alone
-                  : shared->watched                                       ? meter.watched_turn()
-                  : meter.computes() && meter.now() < page->next_deadline ? meter.computing_turn()
-                                                                          : longest_turn);
+void Thread::keep_in_step() { catch_up_beyond(turns().lead_at_call()); }
+
+// One that is on its way arrives by the end of any system call.
+void Thread::shun_pokes() {
+  shared->in_call = true;
+  for (std::uint32_t count = shared->poking; count != poking_seen; count = shared->poking) {
+    const bool sent = count % 2 == 0;
+    kernel(sent ? SYS_getppid : SYS_sched_yield);
+    if (sent || engine_gone()) poking_seen = count;
+  }
 }
 
 long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {
@@ -195,15 +199,17 @@ long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {
     shared->until.store(deadline = limit, std::memory_order_relaxed);
     // The kernel may sleep for a moment even when it is given no time.
     const bool may_block = limit > meter.now();
+    shun_pokes();
     channel::StateWord word = set_state(may_block ? State::in_kernel : State::calling);
     if (may_block) announce_change();
     poked = false;
     result = weft_pass(call);
     inside = true;
+    allow_pokes();
     shared->until.store(deadline = outer_deadline, std::memory_order_relaxed);
     if (!shared->state.compare_exchange_strong(word, followed_by(word, State::running))) {
-      was_blocked = true;
       meter.woke(wait(State::catching_up, meter.now()));
+      was_blocked = true;  // only now, since a signal's handler may have made calls meanwhile
       meter.note_progress();
     }
     interrupted = result == -EINTR && poked && (!may_block || meter.now() < limit);
@@ -213,6 +219,7 @@ long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {
 
 long Thread::work_in_kernel(const Call& call) {
   if (!on_clock()) return weft_pass(call);
+  shun_pokes();
   leave();
   long result = 0;
   do {

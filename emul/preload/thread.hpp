@@ -1,11 +1,15 @@
 #pragma once
 
+#include <ucontext.h>
+
 #include <span>
 
 #include "emul/boundary/channel.hpp"
 #include "emul/preload/entries.hpp"
 #include "emul/preload/stopwatch.hpp"
 #include "emul/time/loop_watch.hpp"
+#include "emul/time/spin_watch.hpp"
+#include "emul/time/turns.hpp"
 
 namespace weft::preload {
 
@@ -55,15 +59,14 @@ struct Thread {
   void catch_up_beyond(Picoseconds lead);
   /// Makes sure that it has not passed a timer, or kept the others waiting for long.
   void keep_in_step();
-  /// The same, for a thread that a poke has found at work.
-  void keep_working(Picoseconds used);
-  /// Where the program's stack begins, and what its registers hold, for the next two.
+  /// Where the program's stack begins, and what its registers hold, for the poll that may follow.
   void note_caller(std::uintptr_t stack_pointer, std::span<const long> registers = {});
-  void note_caller(const Registers& registers);
+  /// It has just read a clock.
+  void note_clock_reader(const Registers& registers);
   /// After a poll that found nothing. It rests, if that was the last of enough.
   void note_nothing(bool enough);
-  /// After a poke has found it watching memory.
-  void note_spin(bool has_been_round);
+  /// Charges its work so far, or has it rest if it is watching memory. These are the signal's registers.
+  void answer_poke(greg_t* registers);
   /// Makes a system call that may block, and gives -EINTR at `limit`. If that has come, the call must not
   /// block.
   long wait_in_kernel(const Call& call, Picoseconds limit);
@@ -90,11 +93,12 @@ struct Thread {
   /// When its turn began. If there has been more, a rest ends at once.
   std::uint32_t news_seen = 0;
   std::uint32_t calls = 0;
+  std::uint32_t poking_seen = 0;
   struct {
-    long long address;
-    long long flag;
+    bool adjust_flag;
     std::uint32_t calls;
-  } last_spin{};
+  } last_poke{};
+  SpinWatch spin_watch;
   /// A long wait makes it sleep at once for this many more.
   unsigned waits_to_sleep = 0;
 
@@ -110,8 +114,7 @@ struct Thread {
     std::size_t size;
   } scratch{};
 
-  unsigned rounds_seen = 0;  // of a spin, in this turn
-  bool seen_midway = false;
+  std::uintptr_t callers_stack = 0;
   LoopWatch::View view{};
   LoopWatch loop_watch;
 
@@ -119,13 +122,21 @@ struct Thread {
   /// Returns the time at which the engine let it go on.
   Picoseconds wait(channel::State state, Picoseconds until);
   bool state_changes_soon(channel::StateWord word);
+  SpinWatch::Finding look_for_spin(greg_t* registers);
+  /// Like keep_in_step(), for a thread that a poke has found at work.
+  void keep_working(Picoseconds used);
+  Turns turns() const;
   void note_polling();
+  bool is_watched() const { return shared->watched.load(std::memory_order_relaxed); }
+  void look_from(std::uintptr_t stack_pointer, std::span<const long> registers);
   /// It has been waiting for part of its turn. Returns whether this is the first that it is seen in it.
   bool watch_loop();
   /// Waits for news, or for a while.
   void rest();
   Picoseconds rest_until(Picoseconds time);
   void show_computing();
+  void shun_pokes();
+  void allow_pokes() const { shared->in_call.store(false, std::memory_order_relaxed); }
   const LoopWatch::View& read_stack();
 };
 

@@ -89,7 +89,7 @@ Effects effects_of(ByteView code, const Instruction& instruction) {
   ZydisDecodedInstruction decoded;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
   ZydisDecoderDecodeFull(decoder(), &code[instruction.place], instruction.length, &decoded, operands.data());
-  Effects effects{.pauses = decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE};
+  Effects effects;
   if (instruction.kind == Instruction::Kind::padding) return effects;
   for (const ZydisDecodedOperand& operand : std::span(operands).first(decoded.operand_count)) {
     const bool written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;

@@ -50,7 +50,6 @@ struct Effects {
   std::uint64_t reads = 0;
   std::uint64_t writes = 0;
   bool stores = false;
-  bool pauses = false;
 };
 
 Effects effects_of(ByteView code, const Instruction& instruction);

@@ -10,6 +10,16 @@ namespace weft::plan {
 /// Every instruction that is diverted, with enough of its neighbours, gives way to a jump of this size.
 inline constexpr unsigned jump_bytes = 5;
 
+/// The 128 bytes below the stack pointer may hold the program's data.
+inline constexpr long red_zone = 128;
+
+/// What the code round an address shows.
+enum class Spin : std::uint8_t {
+  none,
+  possible,  // a path leads back there and changes nothing
+  declared,  // by a pause instruction, so the loop may count its turns
+};
+
 struct Header {
   // The library fills these in, and the stubs call through them.
   std::uint64_t system_call;

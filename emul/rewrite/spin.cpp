@@ -8,12 +8,12 @@
 namespace weft {
 namespace {
 
+using plan::Spin;
+
 constexpr std::size_t longest_loop = 24;
 
-/// Whether going round again changes nothing: no register is worked out from its own earlier value. A loop
-/// that pauses has said that it is waiting, and may count its turns.
+/// Whether going round again changes nothing: no register is worked out from its own earlier value.
 bool comes_to_nothing(const std::vector<Effects>& loop) {
-  if (std::ranges::any_of(loop, &Effects::pauses)) return true;
   std::uint64_t changing = 0;
   for (const Effects& step : loop) changing |= step.writes;
   for (std::size_t turn = 0; turn < loop.size(); ++turn) {
@@ -27,16 +27,20 @@ class LoopSearch {
  public:
   LoopSearch(ByteView code, std::size_t start) : code_(code), start_(start) {}
 
-  bool finds_spin_from(std::int64_t place) {
-    if (!path_.empty() && place == static_cast<std::int64_t>(start_)) return comes_to_nothing(path_);
-    if (path_.size() == longest_loop || place < 0 || ++steps_ > 1000) return false;
+  /// Gives the most that any path shows.
+  Spin spin_from(std::int64_t place, bool pauses = false) {
+    if (!path_.empty() && place == static_cast<std::int64_t>(start_))
+      return pauses ? Spin::declared : comes_to_nothing(path_) ? Spin::possible : Spin::none;
+    if (path_.size() == longest_loop || place < 0 || ++steps_ > 1000) return Spin::none;
     const std::optional<Instruction> next = decode(code_, place);
-    if (!next || next->must_be_diverted() || next->kind == Instruction::Kind::fixed) return false;
+    if (!next || next->must_be_diverted() || next->kind == Instruction::Kind::fixed) return Spin::none;
     const Effects effects = effects_of(code_, *next);
-    if (effects.stores) return false;
+    if (effects.stores) return Spin::none;
+    pauses = pauses || next->kind == Instruction::Kind::pause;
     path_.push_back(effects);
-    const bool found = (next->target && finds_spin_from(*next->target)) ||
-                       (next->falls_through() && finds_spin_from(static_cast<std::int64_t>(next->end())));
+    Spin found = next->target ? spin_from(*next->target, pauses) : Spin::none;
+    if (next->falls_through())
+      found = std::max(found, spin_from(static_cast<std::int64_t>(next->end()), pauses));
     path_.pop_back();
     return found;
   }
@@ -50,8 +54,8 @@ class LoopSearch {
 
 }  // namespace
 
-bool spins_at(ByteView code, std::size_t place) {
-  return LoopSearch(code, place).finds_spin_from(static_cast<std::int64_t>(place));
+Spin spin_at(ByteView code, std::size_t place) {
+  return LoopSearch(code, place).spin_from(static_cast<std::int64_t>(place));
 }
 
 }  // namespace weft

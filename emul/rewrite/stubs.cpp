@@ -25,12 +25,20 @@ void Stubs::put_distance_to(std::int64_t place) {
   put_number(place - std::ssize(code_) - 4);
 }
 
-// The 128 bytes below the stack pointer may hold the program's data.
+template <typename Body>
+void Stubs::put_skipped_by(std::uint8_t branch, Body body) {
+  put({branch, 0});
+  const std::size_t start = code_.size();
+  body();
+  code_[start - 1] = static_cast<std::uint8_t>(code_.size() - start);
+}
+
 void Stubs::put_call(std::size_t entry) {
-  put({0x48, 0x8D, 0x64, 0x24, 0x80});  // lea -128(%rsp), %rsp
-  put({0xFF, 0x15});                    // call *entry(%rip)
+  put({0x48, 0x8D, 0x64, 0x24, static_cast<std::uint8_t>(-plan::red_zone)});  // lea -red_zone(%rsp), %rsp
+  put({0xFF, 0x15});                                                          // call *entry(%rip)
   put_number(static_cast<std::int64_t>(entry) - std::ssize(code_) - 4);
-  put({0x48, 0x8D, 0xA4, 0x24, 0x80, 0, 0, 0});  // lea 128(%rsp), %rsp
+  put({0x48, 0x8D, 0xA4, 0x24});  // lea red_zone(%rsp), %rsp
+  put_number(plan::red_zone);
 }
 
 // A system call destroys %rcx, so that is free to tell unwinders where the call came from, and then to tell
@@ -39,11 +47,11 @@ void Stubs::put_system_call(std::size_t return_place) {
   put({0x48, 0x8D, 0x0D});  // lea return_place(%rip), %rcx
   put_distance_to(static_cast<std::int64_t>(return_place));
   put_call(offsetof(plan::Header, system_call));
-  put({0xE3, 0});  // jrcxz
-  const std::size_t skipped = code_.size();
-  put({0x0F, 0x05});  // syscall
-  put_call(offsetof(plan::Header, after_clone));
-  code_[skipped - 1] = static_cast<std::uint8_t>(code_.size() - skipped);
+  constexpr std::uint8_t jrcxz = 0xE3;
+  put_skipped_by(jrcxz, [this] {
+    put({0x0F, 0x05});  // syscall
+    put_call(offsetof(plan::Header, after_clone));
+  });
 }
 
 void Stubs::put_moved(ByteView file, const Instruction& instruction) {
@@ -54,12 +62,12 @@ void Stubs::put_moved(ByteView file, const Instruction& instruction) {
     put_call(offsetof(plan::Header, counter));
     if (instruction.kind == counter_and_processor) put({0xB9, 0, 0, 0, 0});  // mov $0, %ecx
   } else if (instruction.stands_for_pause) {
-    put({static_cast<std::uint8_t>(0x70 | (instruction.condition ^ 1)), 0});  // the opposite branch
-    const std::size_t skipped = code_.size();
-    put_call(offsetof(plan::Header, pause));
-    put({0xE9});  // jmp
-    put_distance_to(*instruction.target);
-    code_[skipped - 1] = static_cast<std::uint8_t>(code_.size() - skipped);
+    const auto opposite_branch = static_cast<std::uint8_t>(0x70 | (instruction.condition ^ 1));
+    put_skipped_by(opposite_branch, [&] {
+      put_call(offsetof(plan::Header, pause));
+      put({0xE9});  // jmp
+      put_distance_to(*instruction.target);
+    });
   } else if (instruction.target) {
     instruction.kind == jump ? put({0xE9})
                              : put({0x0F, static_cast<std::uint8_t>(0x80 | instruction.condition)});

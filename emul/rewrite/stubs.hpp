@@ -24,6 +24,9 @@ class Stubs {
   void put_number(std::int64_t number);
   /// The last four bytes of an instruction that refers to a place in the program's code.
   void put_distance_to(std::int64_t place);
+  /// A short branch, and what it leads over.
+  template <typename Body>
+  void put_skipped_by(std::uint8_t branch, Body body);
   void put_call(std::size_t entry);
   void put_system_call(std::size_t return_place);
   void put_moved(ByteView file, const Instruction& instruction);

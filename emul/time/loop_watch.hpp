@@ -28,7 +28,9 @@ class LoopWatch {
   /// The stack below this is reused within the loop, and holds whatever was left there.
   void disregard_below(std::uintptr_t address) { floor_ = std::max(floor_, address); }
 
+  bool has_seen_midway() const { return seen_midway_; }
   void see_midway(const View& view) {
+    seen_midway_ = true;
     compare(view, [](Word& word) { word.moved = true; });
   }
   /// Returns whether it has moved on since the last end. Unless it has run `alone`, it may have done so at
@@ -44,6 +46,7 @@ class LoopWatch {
       if (word.restless_turns > 0) --word.restless_turns;
     }
     floor_ = view.stack_pointer;
+    seen_midway_ = false;
     return moved;
   }
 
@@ -77,6 +80,7 @@ class LoopWatch {
 
   std::array<Word, stack_words + std::tuple_size_v<decltype(View::registers)>> words_{};
   std::uintptr_t floor_ = 0;
+  bool seen_midway_ = false;
 };
 
 }  // namespace weft

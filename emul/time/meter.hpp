@@ -4,15 +4,11 @@
 #include <array>
 #include <cstdint>
 
-// This header is also compiled into programs, where there is no C++ runtime and no floating point.
+#include "emul/time/picoseconds.hpp"
+
+// This header is also compiled into programs.
 
 namespace weft {
-
-using Picoseconds = std::int64_t;
-inline constexpr Picoseconds one_ns = 1000;
-inline constexpr Picoseconds one_us = 1000 * one_ns;
-inline constexpr Picoseconds one_ms = 1000 * one_us;
-inline constexpr Picoseconds no_deadline = INT64_MAX;
 
 /// What one thread's doings cost it on the lab's clock. docs/time.md gives the rule.
 class Meter {
@@ -50,17 +46,9 @@ class Meter {
   static constexpr Picoseconds shortest_rest = 20 * one_us;
   static constexpr Picoseconds longest_rest = 4 * one_ms;
 
-  /// One that computes may get the same share of that ahead of the fabric. Long turns keep its data in the
-  /// cache, and short ones let it see what others do.
-  static constexpr Picoseconds shortest_computing_turn = 4 * one_ms;
-  static constexpr Picoseconds longest_computing_turn = 64 * one_ms;
-
-  /// Beside a thread that may be waiting for what it writes, its turns are a share of its work so far.
-  static constexpr std::int64_t watched_turn_share = 4;
-  static constexpr Picoseconds shortest_watched_turn = 15 * one_us;
-  /// Pokes so close together would be taken for work, in a thread that has done none for a while.
-  static constexpr Picoseconds idle_watched_turn = 100 * one_us;
+  /// It is idle after so many rests without this much work in one piece.
   static constexpr unsigned rests_until_idle = 64;
+  static constexpr Picoseconds work_that_ends_idling = 45 * one_us;
 
   constexpr Meter() = default;
   constexpr Meter(std::int64_t scale, Picoseconds now) : scale_(scale), now_(now), before_work_(now) {}
@@ -77,7 +65,7 @@ class Meter {
     before_work_ = now_;
     stretch_ += used;
     unbroken_ += used;
-    if (unbroken_ >= 3 * shortest_watched_turn) rests_since_work_ = 0;
+    if (unbroken_ >= work_that_ends_idling) rests_since_work_ = 0;
     poll_work_ += used;
     const Picoseconds due = scale_ == 0 ? stretch_ - longest_free_work : stretch_ < floor_ ? 0 : stretch_;
     if (due <= billed_) return true;
@@ -94,28 +82,34 @@ class Meter {
     return computes_ = is_charged() && used >= shortest_computation;
   }
   bool computes() const { return computes_; }
-  Picoseconds computing_turn() const {
-    return std::clamp(scaled(billed_) / rest_share, shortest_computing_turn, longest_computing_turn);
-  }
-  Picoseconds watched_turn() const {
-    const Picoseconds least =
-        rests_since_work_ < rests_until_idle ? shortest_watched_turn : idle_watched_turn;
-    return std::clamp(unbroken_ / watched_turn_share, least, longest_computing_turn);
-  }
+  /// For the present stretch.
+  Picoseconds charge() const { return scaled(billed_); }
+  /// Processor time since its last system call, wait or use of the device.
+  Picoseconds unbroken_work() const { return unbroken_; }
+  bool is_idle() const { return rests_since_work_ >= rests_until_idle; }
+  bool is_free() const { return scale_ == 0; }
   /// It was working at the last poke, and has been found spinning after this much more processor time. When
-  /// it began is unknown, so half is charged, of no more than a poke is usually apart.
-  void work_then_spin(Picoseconds used) {
-    if (is_charged()) work(std::min(used, unbroken_ / 2) / 2);
+  /// it began is unknown, so half is charged, of no more than a poke is usually apart. Returns the rest.
+  Picoseconds work_then_spin(Picoseconds used) {
+    if (!is_charged()) return used;
+    const Picoseconds share = std::min(used, unbroken_ / 2) / 2;
+    work(share);
+    return used - share;
   }
   void read_clock() {
     pay(clock_read);
     before_work_ = now_;
-    watchful_ = true;
+    watchful_ = has_read_clock_ = true;
   }
   void call_kernel() {
     pay(system_call);
     unbroken_ = 0;
     computes_ = false;
+  }
+  /// That call has read on in a file. Such a loop ends anyway, and the files of /proc differ in length from
+  /// run to run.
+  void waive_call() {
+    if (calls_ > calls_beside_device) now_ -= system_call;
   }
   /// It has posted work or found a completion. `place` stands for where in the program it has.
   void use_device(std::uintptr_t place) {
@@ -133,7 +127,7 @@ class Meter {
   void note_progress() {
     empty_polls_ = 0;
     waited_ = poll_work_ = 0;
-    watchful_ = false;
+    watchful_ = has_read_clock_ = false;
     progressed_ = true;
   }
   /// The same, as found only after it has gone back to polling.
@@ -170,6 +164,8 @@ class Meter {
     rests_pay_ = false;
     return poll_in_vain(0, 4);
   }
+  /// Whether its rests have begun to grow, in a wait that a deadline may end.
+  bool may_overshoot() const { return has_read_clock_ && waited_ > rest_share * shortest_watchful_rest; }
   /// When a thread that has found nothing is to look again, if nothing happens before.
   Picoseconds rest_until() const {
     // One that works between its polls is paced by that work.
@@ -184,7 +180,7 @@ class Meter {
     rests_since_work_ = std::min(rests_since_work_ + 1, rests_until_idle);
     empty_polls_ = 0;
     poll_work_ = 0;
-    watchful_ = false;
+    watchful_ = has_read_clock_ = false;
     woke(time);
   }
   /// It has waited for an event or a deadline.
@@ -222,7 +218,7 @@ class Meter {
   }
   void pay(Picoseconds price) {
     now_ += calls_ < calls_beside_device ? device_call : price;
-    calls_ = std::min(calls_ + 1, calls_beside_device);
+    calls_ = std::min(calls_ + 1, calls_beside_device + 1);
     if (scale_ == 0) stretch_ = billed_ = 0;
   }
 
@@ -230,9 +226,9 @@ class Meter {
   Picoseconds now_ = 0;
   Picoseconds before_work_ = 0;  // the latest piece of it
   Picoseconds stretch_start_ = 0;
-  Picoseconds stretch_ = 0;   // processor time since it last waited or turned to the device
-  Picoseconds unbroken_ = 0;  // of that, since its last system call
-  Picoseconds billed_ = 0;    // of the stretch
+  Picoseconds stretch_ = 0;  // processor time since it last waited or turned to the device
+  Picoseconds unbroken_ = 0;
+  Picoseconds billed_ = 0;  // of the stretch
   Picoseconds floor_ = most_allowance;
   bool computes_ = false;
   std::array<Picoseconds, 61> spent_{};  // of each place's allowance
@@ -245,10 +241,11 @@ class Meter {
   unsigned pauses_ = 0;
   unsigned rests_since_work_ = rests_until_idle;
   Picoseconds polling_since_ = 0;
-  Picoseconds poll_work_ = 0;  // between those
-  Picoseconds waited_ = 0;     // in rests, since it last made progress
-  bool watchful_ = false;      // it has looked at a clock or asked the kernel between polls
-  bool rests_pay_ = false;     // its last was ended by news, so it need not poll long before the next
+  Picoseconds poll_work_ = 0;    // between those
+  Picoseconds waited_ = 0;       // in rests, since it last made progress
+  bool watchful_ = false;        // it has looked at a clock or asked the kernel between polls
+  bool has_read_clock_ = false;  // the former
+  bool rests_pay_ = false;       // its last was ended by news, so it need not poll long before the next
   bool progressed_ = false;
 };
 

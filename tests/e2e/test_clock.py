@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,40 @@ def test_work_takes_its_processor_time_over_the_hosts_speed(weft, lab, share, de
     work = alone(weft, f"read_clocks work {device}", **lab)
     assert work["cpu"] > 10 * MS
     assert work["taken"] == pytest.approx(work["cpu"] * share, rel=0.05, abs=10 * US)
+
+
+def test_making_random_numbers_is_work(weft):
+    command = "bash -c 'TIMEFORMAT=\"%R %S\"; time dd if=/dev/urandom of=/dev/null bs=1M count=100 status=none'"
+    taken, in_kernel = map(float, run(weft, {"host": "h1", "run": command})["programs"][0]["stderr"].split())
+    assert taken == pytest.approx(in_kernel, rel=0.25)
+
+
+def test_searching_a_table_is_work_and_no_spin(weft):
+    work = alone(weft, "look_up")
+    assert work["taken"] == pytest.approx(work["cpu"], rel=0.05)
+
+
+@pytest.mark.parametrize("how", ["yields", "polls"])
+@pytest.mark.parametrize("cpu", ["measured", "free"])
+def test_a_loop_meets_one_deadline_after_another(weft, cpu, how):
+    assert alone(weft, f"deadlines {how} 100", cpu=cpu)["each"] == pytest.approx(100 * US, rel=0.2)
+
+
+@pytest.mark.parametrize("lab, date", [({"cpu": "free"}, "2026-01-01"), ({"date": "2031-02-28"}, "2031-02-28"),
+                                       ({"cpu": "free", "date": "1999-12-31"}, "1999-12-31")])
+def test_the_calendar_starts_on_the_labs_date(weft, lab, date):
+    assert run(weft, {"host": "h1", "run": "date -u '+%F %T'"}, **lab)["programs"][0]["stdout"] == f"{date} 00:00:00\n"
+
+
+@pytest.mark.parametrize("lab", [{}, {"cpu": "free", "date": "now"}])
+def test_otherwise_it_starts_on_the_machines(weft, lab):
+    before = time.time()
+    assert before <= int(run(weft, {"host": "h1", "run": "date +%s"}, **lab)["programs"][0]["stdout"]) <= time.time() + 2
+
+
+@pytest.mark.parametrize("date", ["2030-02-30", "31/01/2030", "30-01-31", "2030-01-31 12:00", "today"])
+def test_a_date_that_makes_no_sense_is_refused(weft, date):
+    assert "date: expected now, or a day" in weft("check", weft.write(date=date), code=2).err
 
 
 def test_six_hosts_compute_at_once_however_few_the_cores(weft):
@@ -160,6 +195,14 @@ def test_with_free_work_an_incast_repeats_exactly(weft, two_busy_loops):
     first, *others = (figures(run(weft, *servers, *clients, topology={"star": {"hosts": 5}}, cpu="free",
                                   switch={"pfc": {"xoff": "100kB"}}, start_together=True)) for _ in range(REPEATS))
     assert first["totals"]["ecn_marks"] > 0 and first["totals"]["pauses"] > 0 and all(first["rows"])
+    for other in others:
+        assert other == first
+
+
+def test_with_free_work_mpi_repeats_exactly(weft, two_busy_loops):
+    program = {"name": "client", "host": "h1", "run": "mpirun -n 4 barriers work 0 50"}
+    runs = [run(weft, program, cpu="free") for _ in range(REPEATS)]
+    first, *others = ((said(results), figures(results)) for results in runs)
     for other in others:
         assert other == first
 

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hosted import PROGRAMS, US, run
+from hosted import PROGRAMS, US, alone, run
 
 CASES = re.findall(r'^    \{"(\w+)", \w+\},$', (PROGRAMS / "libc_sweep.cpp").read_text(), re.MULTILINE)
 assert CASES
@@ -27,3 +27,8 @@ def test_calls_do_the_same_as_outside_and_wait_as_long_as_asked(weft, case, cpu)
         assert int(taken) >= int(asked), name
         if cpu == "free":
             assert int(taken) <= latest(case, int(asked)), name
+
+
+@pytest.mark.parametrize("cpu", ["measured", "free"])
+def test_no_call_stops_short_for_a_signal_of_wefts(weft, cpu):
+    assert alone(weft, "whole_calls", cpu=cpu) == {"write": 0, "pread": 0, "getrandom": 0, "getdents": 0}

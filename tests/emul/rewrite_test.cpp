@@ -58,17 +58,18 @@ TEST(Sites, IncludePausesWhereNothingIsLostByThem) {
 }
 
 TEST(Spins, AreLoopsThatOnlyWatchMemory) {
-  const auto spins = [](const std::string& hex, std::size_t place) {
-    return spins_at(machine_code(hex), place);
+  using enum plan::Spin;
+  const auto spin = [](const std::string& hex, std::size_t place) {
+    return spin_at(machine_code(hex), place);
   };
   const std::string flag = "0f b6 07  40 38 f0  75 f8  c3";  // movzbl (%rdi), %eax; cmp %sil, %al; jne
-  for (const std::size_t place : {0, 3, 6}) EXPECT_TRUE(spins(flag, place));
-  EXPECT_FALSE(spins(flag, 8));
-  EXPECT_TRUE(spins("f3 90  ff c0  39 37  75 f8", 2));  // pause; inc %eax; cmp %esi, (%rdi); jne
-  EXPECT_FALSE(spins("ff c0  39 37  75 fa", 0));        // the same without the pause
-  EXPECT_FALSE(spins("48 8b 3f  48 85 ff  75 f8", 0));  // walks a list
-  EXPECT_FALSE(spins("ff 0f  75 fc", 0));               // counts down in memory
-  EXPECT_FALSE(spins("f2 0f 58 c1  39 37  75 f8", 0));  // adds to %xmm0
+  for (const std::size_t place : {0, 3, 6}) EXPECT_EQ(spin(flag, place), possible);
+  EXPECT_EQ(spin(flag, 8), none);
+  EXPECT_EQ(spin("f3 90  ff c0  39 37  75 f8", 2), declared);  // pause; inc %eax; cmp %esi, (%rdi); jne
+  EXPECT_EQ(spin("ff c0  39 37  75 fa", 0), none);             // the same without the pause
+  EXPECT_EQ(spin("48 8b 3f  48 85 ff  75 f8", 0), none);       // walks a list
+  EXPECT_EQ(spin("ff 0f  75 fc", 0), none);                    // counts down in memory
+  EXPECT_EQ(spin("f2 0f 58 c1  39 37  75 f8", 0), none);       // adds to %xmm0
 }
 
 }  // namespace

@@ -3,7 +3,9 @@
 #include "emul/time/company.hpp"
 #include "emul/time/loop_watch.hpp"
 #include "emul/time/meter.hpp"
+#include "emul/time/spin_watch.hpp"
 #include "emul/time/standing.hpp"
+#include "emul/time/turns.hpp"
 
 namespace weft {
 namespace {
@@ -82,19 +84,46 @@ TEST(Meter, ComputesFromALongPieceOfWorkUntilTheNextCall) {
   EXPECT_FALSE(meter.computes());
 }
 
-TEST(Meter, TurnsGrowWithAComputation) {
+TEST(Turns, GrowWithAComputation) {
   Meter meter(Meter::as_measured, 0);
-  EXPECT_EQ(meter.watched_turn(), 100 * one_us);
+  EXPECT_EQ(Turns::watched(meter), 100 * one_us);
   cost_of(meter, 50 * one_us);
-  EXPECT_EQ(meter.watched_turn(), 15 * one_us);
+  EXPECT_EQ(Turns::watched(meter), 15 * one_us);
   meter.use_device(here);
   meter.work(8 * one_ms);
-  EXPECT_EQ(meter.computing_turn(), 4 * one_ms);
-  EXPECT_EQ(meter.watched_turn(), 2 * one_ms);
+  EXPECT_EQ(Turns::computing(meter), 4 * one_ms);
+  EXPECT_EQ(Turns::watched(meter), 2 * one_ms);
   meter.work(72 * one_ms);
-  EXPECT_EQ(meter.computing_turn(), 10 * one_ms);
+  EXPECT_EQ(Turns::computing(meter), 10 * one_ms);
   meter.work(1000 * one_ms);
-  EXPECT_EQ(meter.computing_turn(), 64 * one_ms);
+  EXPECT_EQ(Turns::computing(meter), 64 * one_ms);
+}
+
+TEST(Turns, EndAtATimerAndSoonAfterAnotherThreadsDeadline) {
+  Meter meter(Meter::as_measured, 0);
+  meter.work(8 * one_ms);
+  meter.begins_to_compute(8 * one_ms);
+  const Turns alone{meter};
+  const Turns watched{.meter = meter, .is_watched = true};
+  const Turns past_timer{.meter = meter, .next_timer = 8 * one_ms};
+  const Turns past_deadline{.meter = meter, .next_deadline = 8 * one_ms};
+  const auto leads = [](const Turns& turns) { return std::pair(turns.lead_at_call(), turns.lead_at_poke()); };
+  EXPECT_EQ(leads(alone), std::pair(4 * one_ms, 4 * one_ms));
+  EXPECT_EQ(leads(watched), std::pair(2 * one_ms, one_ms));
+  EXPECT_EQ(leads(past_timer), std::pair(0L, 0L));
+  EXPECT_EQ(leads(past_deadline), std::pair(one_ms, 0L));
+}
+
+TEST(Meter, ChargesAlikeHoweverManyReadsAFileTakes) {
+  for (const int reads : {1, 20}) {
+    Meter meter(0, 0);
+    for (int read = 0; read < reads; ++read) {
+      meter.call_kernel();
+      meter.waive_call();
+    }
+    meter.call_kernel();
+    EXPECT_EQ(meter.now(), 250 * one_ns);
+  }
 }
 
 TEST(Meter, ChargesHalfOfThePieceInWhichWorkTurnedToSpinning) {
@@ -226,6 +255,45 @@ TEST(NextLook, ComesWithTheFirstHandOverHoweverLongTheRest) {
   look.note_progress(microseconds(50), true);
   EXPECT_EQ(look.due(microseconds(20)), microseconds(18));
   EXPECT_EQ(look.due(microseconds(1)), microseconds(18));
+}
+
+using Finding = SpinWatch::Finding;
+
+TEST(SpinWatch, NeedsAWholeRoundWithTheSameRegisters) {
+  SpinWatch watch;
+  EXPECT_EQ(watch.see({here, 7, true}), Finding::suspected);
+  EXPECT_EQ(watch.see({here, 7, false}), Finding::suspected);
+  EXPECT_EQ(watch.see({there, 8, false}), Finding::suspected);
+  EXPECT_EQ(watch.see({here, 7, false}), Finding::new_spin);
+  // After its rest, one instruction is no round.
+  EXPECT_EQ(watch.see({there, 8, true}), Finding::suspected);
+  EXPECT_EQ(watch.see({there, 8, true}), Finding::spin);
+}
+
+TEST(SpinWatch, GivesASearchBackWhatWasWithheld) {
+  SpinWatch watch;
+  EXPECT_EQ(watch.see({here, 1, true}), Finding::suspected);
+  watch.withhold(one_ms);
+  EXPECT_EQ(watch.see({here, 2, true}), Finding::work);
+  EXPECT_EQ(watch.take_owed(), one_ms);
+  watch.see_call();
+  EXPECT_EQ(watch.see({there, 3, true}), Finding::work);
+  EXPECT_EQ(watch.take_owed(), 0);
+}
+
+TEST(SpinWatch, TrustsALoopThatHasSpunThoughItIsLeftEarly) {
+  SpinWatch watch;
+  watch.see({here, 1, true});
+  watch.see({here, 1, true});
+  watch.see_work();
+  for (const Picoseconds owed : {0L, 0L, 0L, one_us}) {
+    EXPECT_EQ(watch.see({here, 2, true}), Finding::suspected);
+    watch.withhold(one_us);
+    watch.see_work();
+    EXPECT_EQ(watch.take_owed(), owed);
+  }
+  EXPECT_EQ(watch.see({here, 2, true}), Finding::work);
+  EXPECT_EQ(watch.see({here, 2, true}), Finding::spin);
 }
 
 /// A thread in a loop of polls.

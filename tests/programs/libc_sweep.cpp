@@ -13,6 +13,7 @@
 #include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/sem.h>
 #include <sys/signalfd.h>
@@ -773,6 +774,18 @@ void sleep_in_a_handler() {
 
 // Descriptors
 
+void file_locks() {
+  const std::string path = "/proc/self/fd/" + std::to_string(memfd_create("locked", 0));
+  const int holder = open(path.c_str(), O_RDWR);
+  const int waiter = open(path.c_str(), O_RDWR);
+  say("flock", flock(holder, LOCK_EX));
+  const auto release = [holder] {
+    close(holder);
+    sleep_for(span);
+  };
+  timed_waking("flock", release, [waiter] { return flock(waiter, LOCK_EX); });
+}
+
 void dups() {
   const int original = device_descriptor();
   for (const bool by_fcntl : {false, true}) {
@@ -878,6 +891,7 @@ const std::map<std::string, void (*)()> cases = {
     {"own_fault_handlers", own_fault_handlers},
     {"restarted_calls", restarted_calls},
     {"sleep_in_a_handler", sleep_in_a_handler},
+    {"file_locks", file_locks},
     {"dup", dups},
     {"dup2", dup2_over_a_copy},
     {"close_range", close_ranges},

@@ -1,0 +1,78 @@
+// A thread that has made no call for a while is poked, and may be found at work or watching memory.
+
+#include <bit>
+
+#include "emul/preload/connection.hpp"
+#include "emul/preload/thread.hpp"
+
+namespace weft::preload {
+namespace {
+
+using Finding = SpinWatch::Finding;
+
+/// An address, and the engine's answer for it in the lowest byte.
+std::array<std::atomic<std::uintptr_t>, 509> known_code;
+
+plan::Spin spin_at(std::uintptr_t address) {
+  std::atomic<std::uintptr_t>& kept = known_code[address % known_code.size()];
+  std::uintptr_t known = kept;
+  if (known >> 8 != address) {
+    plan::Spin answer = plan::Spin::none;
+    Exchange exchange{&address, sizeof address, &answer, sizeof answer};
+    ask({channel::Request::Kind::spin, 0}, exchange);
+    kept = known = address << 8 | static_cast<std::uint8_t>(answer);
+  }
+  return static_cast<plan::Spin>(known & 0xFF);
+}
+
+std::uint64_t digest_of(const greg_t* registers) {
+  std::uint64_t digest = 0;
+  for (const greg_t value : std::span(registers, REG_RIP))
+    digest = (std::rotl(digest, 23) ^ value) * 0x9E3779B97F4A7C15;
+  return digest;
+}
+
+/// To tell whether a thread has run since its last poke, the adjust flag is turned over: every comparison
+/// sets it afresh, and no branch reads it.
+constexpr greg_t adjust_flag = 0x10;
+
+}  // namespace
+
+Finding Thread::look_for_spin(greg_t* registers) {
+  if (std::exchange(last_poke.calls, calls) != calls) spin_watch.see_call();
+  const std::uintptr_t address = registers[REG_RIP];
+  const plan::Spin spin = spin_at(address);
+  if (spin == plan::Spin::none) {
+    spin_watch.see_work();
+    return Finding::work;
+  }
+  const bool flag = (registers[REG_EFL] & adjust_flag) != 0;
+  registers[REG_EFL] ^= adjust_flag;
+  return spin_watch.see({address, spin == plan::Spin::declared ? 0 : digest_of(registers),
+                         std::exchange(last_poke.adjust_flag, !flag) != flag});
+}
+
+void Thread::answer_poke(greg_t* registers) {
+  inside = true;
+  const Picoseconds used = std::max<Picoseconds>(stopwatch.read() - Meter::poke_cost, 0);
+  const Finding finding = look_for_spin(registers);
+  const bool spun = shared->spins.exchange(finding != Finding::work, std::memory_order_relaxed);
+  shared->pokes_answered.store(shared->pokes_answered + 1, std::memory_order_release);
+  if (finding == Finding::work) {
+    // The signal's frame has left its traces, in what may be a loop of polls that was only held up.
+    if (used < Meter::noise_floor) loop_watch.disregard_below(registers[REG_RSP]);
+    if (!meter.work(used + spin_watch.take_owed())) give_notice(channel::Notice::unmetered_wait);
+    keep_working(used);
+  } else {
+    spin_watch.withhold(spun ? used : meter.work_then_spin(used));
+  }
+  if (finding == Finding::new_spin) meter.note_progress();
+  if (finding >= Finding::spin) {
+    note_caller(registers[REG_RSP] - plan::red_zone, {reinterpret_cast<const long*>(registers), REG_RSP});
+    note_polling();
+    if (!watch_loop()) rest();
+  }
+  leave();
+}
+
+}  // namespace weft::preload
