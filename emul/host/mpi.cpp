@@ -24,6 +24,8 @@ std::map<std::string, std::string> mpi_defaults(const std::string& folder, bool 
       {"OMPI_MCA_orte_default_hostfile", folder + "/mpi-hosts"},
       {"OMPI_MCA_oob_tcp_if_include", over_loopback ? "lo" : "eth0"},
       {"OMPI_MCA_rmaps_base_mapping_policy", "node"},
+      // Its files are named by host and process number, which are the same in other labs.
+      {"OMPI_MCA_orte_tmpdir_base", folder},
       // Each host would bind its first rank to the same core.
       {"OMPI_MCA_hwloc_base_binding_policy", "none"},
       // Open MPI 5 leaves starting its ranks to PRRTE.
@@ -31,6 +33,7 @@ std::map<std::string, std::string> mpi_defaults(const std::string& folder, bool 
       {"PRTE_MCA_prte_default_hostfile", folder + "/mpi-hosts"},
       // Given loopback by name it gives up. Given its subnet it warns, and uses the machine's own address.
       {"PRTE_MCA_prte_if_include", over_loopback ? "127.0.0.0/8" : "eth0"},
+      {"PRTE_MCA_prte_tmpdir_base", folder},
       {"PRTE_MCA_rmaps_default_mapping_policy", "node"},
       {"PRTE_MCA_hwloc_default_binding_policy", "none"},
       // In a user namespace, everyone is root.

@@ -48,6 +48,12 @@ def test_pythons_threads_and_tasks_write_and_sleep_side_by_side(weft, cpu):
         assert 0.2 <= taken < (0.21 if cpu == "free" else 0.3)
 
 
+def test_two_labs_give_open_mpi_a_folder_each(weft):
+    program = {"host": "h1", "run": "mpirun -n 1 printenv PMIX_SERVER_TMPDIR"}
+    first, second = (run(weft, program, name=name)["programs"][0]["stdout"] for name in ("first", "second"))
+    assert first != second
+
+
 def test_open_mpis_one_sided_calls_cross_the_fabric(weft):
     results = run(weft, {"host": "h1", "run": "mpirun -n 4 one_sided"})
     assert sorted(results["programs"][0]["stdout"].splitlines()) == [f"rank {n}: 0 wrong" for n in range(4)]
