@@ -132,7 +132,8 @@ void Supervisor::settle(WallClock::time_point wall) {
   const bool everywhere = next_full_settling_ <= now;
   if (everywhere) next_full_settling_ = never;
   for (const std::unique_ptr<Task>& task : tasks_) task->settle(wall, everywhere);
-  for (TaskHost* host : ground_.stirred_hosts) host->stirred = host->has_new_frame = host->has_terminal_text = false;
+  for (TaskHost* host : ground_.stirred_hosts)
+    host->stirred = host->has_new_frame = host->has_terminal_text = false;
   ground_.stirred_hosts.clear();
   stirred ? observe(wall) : add_up();
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "emul/time/picoseconds.hpp"
+#include "emul/time/poll_work.hpp"
 
 // This header is also compiled into programs.
 
@@ -66,12 +67,12 @@ class Meter {
     stretch_ += used;
     unbroken_ += used;
     if (unbroken_ >= work_that_ends_idling) rests_since_work_ = 0;
-    poll_work_ += used;
+    if (scale_ != 0) poll_work_.add(used);
     const Picoseconds due = scale_ == 0 ? stretch_ - longest_free_work : stretch_ < floor_ ? 0 : stretch_;
     if (due <= billed_) return true;
     now_ += scale_ == 0 ? due - billed_ : scaled(due - billed_);
     billed_ = due;
-    if (used >= floor_) note_progress();
+    if (used >= floor_) begin_wait_afresh();
     return scale_ != 0;
   }
   /// Whether its present stretch of work has been measured and costs time.
@@ -125,10 +126,8 @@ class Meter {
   }
   /// It has done something that another thread could notice.
   void note_progress() {
-    empty_polls_ = 0;
-    waited_ = poll_work_ = 0;
-    watchful_ = has_read_clock_ = false;
-    progressed_ = true;
+    poll_work_ = {};
+    begin_wait_afresh();
   }
   /// The same, as found only after it has gone back to polling.
   void note_hand_over() {
@@ -147,9 +146,10 @@ class Meter {
     const bool has_worked = now_ - stretch_start_ >= noise_floor;
     progressed_ = progressed_ || has_worked;
     if (has_worked || empty_polls_ == 0) polling_since_ = now_;
-    begin_stretch(after_empty_poll);
     polls_to_rest_ = (rests_pay_ ? 2 : 32) + 2 * queues;
     empty_polls_ += weight;
+    poll_work_.note_poll(is_charged(), is_midway_to_rest());
+    begin_stretch(after_empty_poll);
     return empty_polls_ >= polls_to_rest_;
   }
   /// Whether it has done nothing but poll for so long that it is not merely checking between pieces of work.
@@ -168,18 +168,16 @@ class Meter {
   bool may_overshoot() const { return has_read_clock_ && waited_ > rest_share * shortest_watchful_rest; }
   /// When a thread that has found nothing is to look again, if nothing happens before.
   Picoseconds rest_until() const {
-    // One that works between its polls is paced by that work.
-    if (scale_ != 0 && waited_ > 2 * shortest_rest && empty_polls_ > 0 && poll_work_ > empty_polls_ * one_us)
-      return now_ + scaled(poll_work_);
+    if (poll_work_.is_real()) return now_ + scaled(poll_work_.unpaid());
     return now_ +
            std::clamp(waited_ / rest_share, watchful_ ? shortest_watchful_rest : shortest_rest, longest_rest);
   }
   void rested(Picoseconds time) {
     rests_pay_ = !watchful_ && time < rest_until();
-    waited_ += std::max<Picoseconds>(time - now_, 0);
+    waited_ = poll_work_.is_real() ? waited_ / 2 : waited_ + std::max<Picoseconds>(time - now_, 0);
     rests_since_work_ = std::min(rests_since_work_ + 1, rests_until_idle);
     empty_polls_ = 0;
-    poll_work_ = 0;
+    poll_work_ = {};
     watchful_ = has_read_clock_ = false;
     woke(time);
   }
@@ -216,6 +214,12 @@ class Meter {
     unbroken_ = 0;
     computes_ = false;
   }
+  void begin_wait_afresh() {
+    empty_polls_ = 0;
+    waited_ = 0;
+    watchful_ = has_read_clock_ = false;
+    progressed_ = true;
+  }
   void pay(Picoseconds price) {
     now_ += calls_ < calls_beside_device ? device_call : price;
     calls_ = std::min(calls_ + 1, calls_beside_device + 1);
@@ -241,7 +245,7 @@ class Meter {
   unsigned pauses_ = 0;
   unsigned rests_since_work_ = rests_until_idle;
   Picoseconds polling_since_ = 0;
-  Picoseconds poll_work_ = 0;    // between those
+  PollWork poll_work_;
   Picoseconds waited_ = 0;       // in rests, since it last made progress
   bool watchful_ = false;        // it has looked at a clock or asked the kernel between polls
   bool has_read_clock_ = false;  // the former

@@ -51,7 +51,12 @@ def test_searching_a_table_is_work_and_no_spin(weft):
 @pytest.mark.parametrize("how", ["yields", "polls"])
 @pytest.mark.parametrize("cpu", ["measured", "free"])
 def test_a_loop_meets_one_deadline_after_another(weft, cpu, how):
-    assert alone(weft, f"deadlines {how} 100", cpu=cpu)["each"] == pytest.approx(100 * US, rel=0.2)
+    assert alone(weft, f"in_vain {how} waits {100 * US}", cpu=cpu)["each"] == pytest.approx(100 * US, rel=0.2)
+
+
+@pytest.mark.parametrize("how, work, price", [("yields", 3 * US, 250), ("reads", 3 * US, 250), ("polls", 800, 0)])
+def test_work_between_empty_polls_takes_its_time(weft, how, work, price):
+    assert alone(weft, f"in_vain {how} works {work}")["each"] == pytest.approx(work + price, rel=0.3)
 
 
 @pytest.mark.parametrize("lab, date", [({"cpu": "free"}, "2026-01-01"), ({"date": "2031-02-28"}, "2031-02-28"),
@@ -63,7 +68,8 @@ def test_the_calendar_starts_on_the_labs_date(weft, lab, date):
 @pytest.mark.parametrize("lab", [{}, {"cpu": "free", "date": "now"}])
 def test_otherwise_it_starts_on_the_machines(weft, lab):
     before = time.time()
-    assert before <= int(run(weft, {"host": "h1", "run": "date +%s"}, **lab)["programs"][0]["stdout"]) <= time.time() + 2
+    shown = int(run(weft, {"host": "h1", "run": "date +%s"}, **lab)["programs"][0]["stdout"])
+    assert before <= shown <= time.time() + 2
 
 
 @pytest.mark.parametrize("date", ["2030-02-30", "31/01/2030", "30-01-31", "2030-01-31 12:00", "today"])

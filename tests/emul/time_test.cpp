@@ -208,7 +208,27 @@ TEST(Meter, RestsGrowWithTheWaitAndStartAgainAfterProgress) {
 TEST(Meter, WorkBetweenEmptyPollsSetsThePace) {
   Meter meter(Meter::as_measured, 0);
   for (int round = 0; round < 1000; ++round) rest(meter, 2 * one_us);
-  EXPECT_NEAR(meter.now(), 1000 * 34 * 2 * one_us, 200 * one_us);
+  EXPECT_EQ(meter.now(), 1000 * 34 * 2 * one_us);
+}
+
+TEST(Meter, SoDoesWorkBetweenSystemCallsAndIsChargedOnce) {
+  for (const int pieces : {1, 100}) {
+    Meter meter(Meter::as_measured, 0);
+    for (int call = 0; call < 8000; ++call) {
+      for (int piece = 0; piece < pieces; ++piece) meter.work(2 * one_us);
+      if (meter.ask_in_vain()) meter.rested(meter.rest_until());
+    }
+    EXPECT_EQ(meter.now(), 2 * one_us * pieces * 8000);
+  }
+}
+
+TEST(Meter, TakesNeitherAColdStartNorAnInterruptForWorkBetweenPolls) {
+  Meter meter(Meter::as_measured, 0);
+  for (int poll = 0; poll < 34; ++poll) {
+    meter.work(poll < 10 ? 4 * one_us : poll == 30 ? 40 * one_us : 100 * one_ns);
+    meter.poll_in_vain(1);
+  }
+  EXPECT_EQ(meter.rest_until(), 20 * one_us);
 }
 
 TEST(Standing, TheFabricPassesNoRunningThreadAndNoDeadline) {
