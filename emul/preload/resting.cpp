@@ -74,11 +74,11 @@ void Thread::rest() {
 }
 
 void weft_on_pause(Registers& registers) {
-  __builtin_ia32_pause();
   Thread& thread = Thread::own();
   // The provider's locks spin within the library's own calls.
-  if (thread.inside || !thread.on_clock()) return;
+  if (thread.inside || !thread.on_clock()) return __builtin_ia32_pause();
   const Visit visit(thread);
+  __builtin_ia32_pause();  // within the visit, for it is no work
   if (!thread.meter.pause()) return;
   // No call has come between, so a count may be in any register.
   thread.note_caller(registers.stack_pointer(),

@@ -248,7 +248,7 @@ class Meter {
   PollWork poll_work_;
   Picoseconds waited_ = 0;       // in rests, since it last made progress
   bool watchful_ = false;        // it has looked at a clock or asked the kernel between polls
-  bool has_read_clock_ = false;  // the former
+  bool has_read_clock_ = false;  // in this turn
   bool rests_pay_ = false;       // its last was ended by news, so it need not poll long before the next
   bool progressed_ = false;
 };

@@ -15,15 +15,21 @@ class PollWork {
  public:
   /// The loops in which perftest, UCX and SPDK wait take 10 to 150 ns.
   static constexpr Picoseconds least_for_each_poll = 250 * one_ns;
+  /// What entering and leaving the library adds to each piece. A loop may do so many times for one poll.
+  static constexpr Picoseconds crossing = 30 * one_ns;
 
-  void add(Picoseconds used) { since_poll_ += used; }
+  void add(Picoseconds used) {
+    since_poll_ += used;
+    own_since_poll_ += std::max<Picoseconds>(used - crossing, 0);
+  }
   /// Until it is `warm`, the loop is slow from having been woken.
   void note_poll(bool was_charged, bool warm) {
     const Picoseconds piece = std::exchange(since_poll_, 0);
+    const Picoseconds own = std::exchange(own_since_poll_, 0);
     if (!was_charged) unpaid_ += piece;
     if (!warm) return;
-    warm_work_ += piece;
-    longest_ = std::max(longest_, piece);
+    warm_work_ += own;
+    longest_ = std::max(longest_, own);
     ++warm_polls_;
   }
 
@@ -35,6 +41,7 @@ class PollWork {
 
  private:
   Picoseconds since_poll_ = 0;
+  Picoseconds own_since_poll_ = 0;
   Picoseconds unpaid_ = 0;
   Picoseconds warm_work_ = 0;
   Picoseconds longest_ = 0;

@@ -222,6 +222,14 @@ TEST(Meter, SoDoesWorkBetweenSystemCallsAndIsChargedOnce) {
   }
 }
 
+TEST(Meter, TakesALoopOfPausesForAWait) {
+  Meter meter(Meter::as_measured, 0);
+  do {
+    meter.work(50 * one_ns);
+  } while (!meter.pause() || !meter.poll_in_vain(0));
+  EXPECT_EQ(meter.rest_until(), 20 * one_us);
+}
+
 TEST(Meter, TakesNeitherAColdStartNorAnInterruptForWorkBetweenPolls) {
   Meter meter(Meter::as_measured, 0);
   for (int poll = 0; poll < 34; ++poll) {
