@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdint>
 #include <ctime>
+#include <optional>
 
 #include "emul/time/meter.hpp"
 
@@ -49,7 +50,7 @@ inline constexpr std::uint32_t max_threads = 4096;
 struct Request {
   enum class Kind : std::uint32_t {
     hello,     // A Hello follows. It carries /proc/self/mem, and its reply the shared page.
-    exec,      // The same, from a child of vfork that is about to run a program.
+    exec,      // The same, before running a program. number: the thread's processor time so far.
     rewrite,   // A Mapping follows, with its file; without one, it is the vDSO. The reply may carry a plan.
     spin,      // An address follows. The reply has the plan::Spin there.
     open,      // number: a minor. The reply carries a device context's rings, or else what the program reads.
@@ -221,6 +222,9 @@ struct DeviceFile {
 /// What does not change in a process's life.
 struct Facts {
   Hello identity;
+  /// What the process said before it ran this program, unless the lab has started that. It is in
+  /// microseconds, and may have wrapped round.
+  std::optional<std::uint32_t> used_before_exec;
   /// Otherwise the device is the kernel's, and only the view of /sys is Weft's.
   bool built_in;
   std::int64_t work_scale;

@@ -56,8 +56,6 @@ struct Ground {
 
   Scheduler& scheduler;
   Reactor& reactor;
-  /// Runs must repeat, so nothing that a thread is shown may change within its turn.
-  bool lockstep;
   Plans plans;
   TimerFiles timer_files;
   std::vector<TaskHost*> stirred_hosts;

@@ -37,7 +37,7 @@ Descriptor listen_at(const std::string& path) {
 
 Supervisor::Supervisor(Scheduler& scheduler, Reactor& reactor, const std::string& lab_folder,
                        Standing::Rules rules)
-    : ground_{scheduler, reactor, rules.lockstep},
+    : ground_{scheduler, reactor},
       rules_(rules),
       listener_(listen_at(lab_folder + channel::socket_name)),
       listening_(reactor.watch(listener_.get(), [this] { accept_caller(); })) {}
@@ -90,7 +90,10 @@ void Supervisor::hear_hello(std::list<Caller>::iterator caller) {
   expect(peer.pid, identity);
   Task* task = find(peer.pid);
   if (task == nullptr || !hosts_.contains(identity.host)) return;
-  if (received->request.kind == channel::Request::Kind::exec) return void(send_reply(connection.get(), 0));
+  if (received->request.kind == channel::Request::Kind::exec) {
+    task->announce_exec(received->request.number);
+    return void(send_reply(connection.get(), 0));
+  }
   try {
     task->begin_image(std::move(connection), std::move(received->attached), hosts_.at(identity.host),
                       identity.slot);

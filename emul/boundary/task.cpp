@@ -57,6 +57,7 @@ void Task::begin_image(Descriptor connection, Descriptor memory, TaskHost& host,
   auto image = std::make_unique<Image>(ground_, *this, std::move(connection), std::move(memory));
   threads_.clear();
   image_ = std::move(image);
+  page().facts.used_before_exec = std::exchange(used_before_exec_, std::nullopt);
   news_ = 0;
   if (host.verbs != nullptr) {
     page().threads[0].state = followed_by(0, State::calling);
@@ -153,7 +154,8 @@ void Task::observe(WallClock::time_point wall) {
     if (thread) note_thread(thread, wall);
   }
   update_standing();
-  if (!active_ || ground_.lockstep) return;
+  // In a run that must repeat, nothing that a thread is shown may change within its turn.
+  if (!active_ || host_->facts.repeats) return;
   for (std::optional<WatchedThread>& thread : threads_) {
     if (thread && thread->is_active()) thread->show(company());
   }

@@ -36,6 +36,7 @@ class Task final : public ProcessLink, Pinned {
   pid_t id() const { return id_; }
   TaskHost& host() const { return *host_; }
   std::uint32_t slot() const { return slot_; }
+  void announce_exec(std::uint32_t used_us) { used_before_exec_ = used_us; }
   Timers& timers() { return timers_; }
   bool has_ended() const { return ended_; }
   /// Null while no library is connected.
@@ -90,6 +91,7 @@ class Task final : public ProcessLink, Pinned {
   pid_t id_;
   TaskHost* host_;
   std::uint32_t slot_;
+  std::optional<std::uint32_t> used_before_exec_;
   Timers timers_;
   bool ended_ = false;
 

@@ -72,9 +72,9 @@ channel::Facts facts_of(const Lab& lab, bool real_pace) {
 }
 
 /// At real pace the fabric waits for nobody, so nor need threads wait for each other.
-Standing::Rules rules_for(const Lab& lab, bool real_pace) {
+Standing::Rules rules_for(const Lab& lab, bool real_pace, bool repeats) {
   if (real_pace) return {.seats = UINT_MAX, .lockstep = false, .compute_together = true};
-  if (!lab.cpu_speed) return {};
+  if (repeats) return {};
   return {.seats = count_cores(), .lockstep = false, .compute_together = lab.compute_together};
 }
 
@@ -92,7 +92,8 @@ Hosts::Hosts(Fabric& fabric, Scheduler& scheduler, const Isolation* isolation, D
       preload_(registration.folder() + channel::library_name),
       facts_(facts_of(fabric.settings(), real_pace)),
       editor_(std::move(editor)),
-      supervisor_(scheduler, reactor, registration.folder(), rules_for(fabric.settings(), real_pace)) {
+      supervisor_(scheduler, reactor, registration.folder(),
+                  rules_for(fabric.settings(), real_pace, facts_.repeats)) {
   if (isolation == nullptr)
     facts_.loopback_network = loopback_.emplace(fabric.topology().host_count()).network();
   facts_.has_one_user = isolation != nullptr && read_text_file("/proc/self/setgroups").starts_with("deny");

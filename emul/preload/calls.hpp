@@ -59,6 +59,8 @@ Answer use_path(Thread& thread, const Call& call);
 long list_folder(Thread& thread, const Call& call);
 Answer use_descriptor(Thread& thread, const Call& call);
 Answer use_socket(Thread& thread, const Call& call);
+/// Whether it is an IP socket whose peer, if it has one, is on another host.
+bool crosses_fabric(int descriptor);
 /// A read or a write, of what is known to be a socket.
 long transfer_on_socket(Thread& thread, const Call& call, bool sends);
 

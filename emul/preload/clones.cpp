@@ -102,6 +102,7 @@ int prepare_clone(Thread& thread, const Call& call) {
     cloning.child->meter.reach(thread.meter.now());
   }
   thread.set_state(State::calling);
+  thread.stopwatch.start();
   return 0;
 }
 
@@ -110,6 +111,7 @@ void weft_on_after_clone(Registers& registers) {
   const long result = registers.call.number;
   if (thread.role == Thread::Role::outside) return;
   if (result == 0) return begin_child(thread);
+  thread.meter.work(thread.stopwatch.read());
   await_child(thread, !failed(result));
   thread.stir();
   thread.set_state(State::running);

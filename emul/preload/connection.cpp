@@ -43,13 +43,13 @@ int hear(int line, Exchange& exchange) {
 }
 
 /// Returns the connection, or -1.
-int greet(Request::Kind kind, Exchange& exchange) {
+int greet(Request request, Exchange& exchange) {
   const SignalsHeld held;
   sockaddr_un address{.sun_family = AF_UNIX};
   const Text<sizeof address.sun_path> path(lab_folder(), channel::socket_name);
   std::memcpy(address.sun_path, path.c_str(), path.view().size());
   const auto line = static_cast<int>(kernel(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-  if (kernel(SYS_connect, line, &address, sizeof address) == 0 && tell(line, {kind, 0}, exchange) &&
+  if (kernel(SYS_connect, line, &address, sizeof address) == 0 && tell(line, request, exchange) &&
       hear(line, exchange) == 0)
     return line;
   kernel(SYS_close, line);
@@ -70,7 +70,7 @@ bool attach(channel::Hello identity) {
   Exchange hello{.input = &identity,
                  .input_size = sizeof identity,
                  .lent = static_cast<int>(kernel(SYS_open, "/proc/self/mem", O_RDWR | O_CLOEXEC))};
-  connection = greet(Request::Kind::hello, hello);
+  connection = greet({Request::Kind::hello, 0}, hello);
   kernel(SYS_close, hello.lent);
   const bool shares_memory = page != nullptr && page->shares_memory;
   const long mapped = kernel(SYS_mmap, page, sizeof *page, PROT_READ | PROT_WRITE,
@@ -85,7 +85,7 @@ bool attach(channel::Hello identity) {
 
 void announce_exec() {
   Exchange hello{.input = &facts().identity, .input_size = sizeof(channel::Hello)};
-  kernel(SYS_close, greet(Request::Kind::exec, hello));
+  kernel(SYS_close, greet({Request::Kind::exec, static_cast<std::int32_t>(processor_time_us())}, hello));
 }
 
 int ask(Request request, Exchange& exchange) {

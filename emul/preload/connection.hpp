@@ -18,7 +18,7 @@ std::string_view lab_folder();
 
 /// Connects, and maps a new page. A forked child leaves its parent's this way.
 bool attach(channel::Hello identity);
-/// Tells the engine of a child of vfork, without changing the memory that it shares.
+/// Tells the engine that a program is about to be run. It changes no memory, which a child of vfork shares.
 void announce_exec();
 
 struct Exchange {

@@ -65,6 +65,22 @@ BEGIN \name
 END \name
 .endm
 
+.macro POLL_ENTRY name, handler, argument
+BEGIN \name
+  .irp register, rbp, rbx, r12, r13, r14, r15
+    push %\register
+    .cfi_adjust_cfa_offset 8
+  .endr
+  mov %rsp, %\argument
+  sub $8, %rsp
+  .cfi_adjust_cfa_offset 8
+  call \handler
+  add $56, %rsp
+  .cfi_adjust_cfa_offset -56
+  ret
+END \name
+.endm
+
 .macro LOAD_CALL
   mov (%rdi), %rax
   mov 16(%rdi), %rsi
@@ -83,6 +99,8 @@ ENTRY weft_switch_counter, weft_on_counter, 0, 1
 ENTRY weft_enter_pause, weft_on_pause, 0, 0
 ENTRY weft_switch_pause, weft_on_pause, 0, 1
 ENTRY weft_enter_after_clone, weft_on_after_clone, 0, 0
+POLL_ENTRY weft_enter_poll, weft_on_poll, rcx
+POLL_ENTRY weft_enter_start_poll, weft_on_start_poll, rdx
 
 BEGIN weft_call
   LOAD_CALL

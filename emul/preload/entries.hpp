@@ -3,6 +3,11 @@
 #include "emul/preload/kernel.hpp"
 #include "emul/rewrite/plan.hpp"
 
+struct ibv_cq;
+struct ibv_cq_ex;
+struct ibv_poll_cq_attr;
+struct ibv_wc;
+
 namespace weft::preload {
 
 /// What an entry has saved, and restores.
@@ -21,6 +26,14 @@ struct Registers {
   long rcx;
 };
 
+/// What the entry for a poll has found, of the function that called it.
+struct Poller {
+  std::uintptr_t stack_pointer() const { return reinterpret_cast<std::uintptr_t>(this + 1); }
+
+  std::array<long, 6> lasting;
+  std::uintptr_t return_address;
+};
+
 extern "C" {
 // The stubs call these.
 void weft_enter_system_call();
@@ -32,12 +45,17 @@ void weft_switch_system_call();
 void weft_switch_counter();
 void weft_switch_pause();
 void weft_return_from_signal();
+// A program calls these in place of the provider's functions.
+int weft_enter_poll(ibv_cq* queue, int room, ibv_wc* completions);
+int weft_enter_start_poll(ibv_cq_ex* queue, ibv_poll_cq_attr* attributes);
 
 // And they call these.
 void weft_on_system_call(Registers& registers);
 void weft_on_counter(Registers& registers);
 void weft_on_pause(Registers& registers);
 void weft_on_after_clone(Registers& registers);
+int weft_on_poll(ibv_cq* queue, int room, ibv_wc* completions, const Poller& poller);
+int weft_on_start_poll(ibv_cq_ex* queue, ibv_poll_cq_attr* attributes, const Poller& poller);
 }
 
 }  // namespace weft::preload

@@ -134,9 +134,9 @@ long execute(Thread& thread, const Call& call) {
                {as_word(loader.c_str()), call.words[path_index + 1], as_word(environment.list())}};
   }
 
-  if (thread.role == Thread::Role::borrowed) announce_exec();
   thread.catch_up();
   thread.set_state(channel::State::calling);
+  if (thread.role != Thread::Role::outside) announce_exec();
   const long error = weft_call(changed);
   thread.set_state(channel::State::running);
   return error;

@@ -20,11 +20,7 @@ void sort_by_name(char* start, char* end) {
     for (char* other = after(start); other < end; other = after(other)) {
       if (std::string_view(entry_at(other).d_name) < entry_at(first).d_name) first = other;
     }
-    // std::rotate would need memmove.
-    char* const rest = after(first);
-    std::reverse(start, first);
-    std::reverse(first, rest);
-    std::reverse(start, rest);
+    std::rotate(start, first, after(first));
   }
 }
 

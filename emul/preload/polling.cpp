@@ -22,28 +22,17 @@ std::atomic<unsigned> queues_made;
 std::atomic<unsigned> queues_waiting;
 
 /// Returns false if the engine has gone.
-bool note_poll(Thread& thread, bool found, const void* caller, const void* frame) {
+bool note_poll(Thread& thread, const void* queue, bool found, const Poller& poller) {
   if (!thread.on_clock()) return found;
-  thread.note_caller(as_word(frame) + 2 * sizeof frame);
-  found ? thread.meter.use_device(as_word(caller))
-        : thread.note_nothing(thread.meter.poll_in_vain(page->completion_queues));
+  thread.note_caller({poller.stack_pointer(), as_word(queue), poller.return_address}, poller.lasting);
+  if (found) {
+    thread.meter.use_device(poller.return_address);
+    thread.count_watch.note_answer();
+  } else {
+    thread.meter.poll_in_vain(page->completion_queues);
+    thread.note_nothing();
+  }
   return true;
-}
-
-int poll_queue(ibv_cq* queue, int room, ibv_wc* completions) {
-  Thread& thread = Thread::own();
-  const Visit visit(thread);
-  const int found = provider.poll_cq(queue, room, completions);
-  return note_poll(thread, found != 0, __builtin_return_address(0), __builtin_frame_address(0)) ? found
-                                                                                                : -EIO;
-}
-
-int start_poll(ibv_cq_ex* queue, ibv_poll_cq_attr* attributes) {
-  Thread& thread = Thread::own();
-  const Visit visit(thread);
-  const int result = provider_start_poll(queue, attributes);
-  return note_poll(thread, result != ENOENT, __builtin_return_address(0), __builtin_frame_address(0)) ? result
-                                                                                                      : EIO;
 }
 
 template <auto function, typename Queue>
@@ -65,14 +54,28 @@ bool is_mapped(const Struct* object) {
 
 }  // namespace
 
+int weft_on_poll(ibv_cq* queue, int room, ibv_wc* completions, const Poller& poller) {
+  Thread& thread = Thread::own();
+  const Visit visit(thread);
+  const int found = provider.poll_cq(queue, room, completions);
+  return note_poll(thread, queue, found != 0, poller) ? found : -EIO;
+}
+
+int weft_on_start_poll(ibv_cq_ex* queue, ibv_poll_cq_attr* attributes, const Poller& poller) {
+  Thread& thread = Thread::own();
+  const Visit visit(thread);
+  const int result = provider_start_poll(queue, attributes);
+  return note_poll(thread, queue, result != ENOENT, poller) ? result : EIO;
+}
+
 void watch_completion_queue(int device, std::uint64_t user_handle) {
   auto* queue = as_pointer<ibv_cq>(static_cast<long>(user_handle));
   if (!is_mapped(queue) || !is_mapped(queue->context) || queue->context->cmd_fd != device) return;
   if (new_queues[queues_made++ % new_queues.size()].exchange(queue) == nullptr) ++queues_waiting;
   ibv_context_ops& functions = queue->context->ops;
-  if (functions.poll_cq == poll_queue) return;
+  if (functions.poll_cq == weft_enter_poll) return;
   provider = functions;
-  functions.poll_cq = poll_queue;
+  functions.poll_cq = weft_enter_poll;
   functions.post_recv = post_receive<&ibv_context_ops::post_recv, ibv_qp>;
   functions.post_srq_recv = post_receive<&ibv_context_ops::post_srq_recv, ibv_srq>;
 }
@@ -84,7 +87,7 @@ void watch_extended_queues() {
     if (queue == nullptr || queue->start_poll == nullptr || waiting.exchange(nullptr) == nullptr) continue;
     --queues_waiting;
     provider_start_poll = queue->start_poll;
-    queue->start_poll = start_poll;
+    queue->start_poll = weft_enter_start_poll;
   }
 }
 

@@ -1,5 +1,5 @@
-// A thread that polls in vain: when it rests, and whether it has first passed others a message through
-// memory, or met a deadline.
+// A thread that polls in vain: when it rests, whether it counts its polls, and whether it has first passed
+// others a message through memory, or met a deadline.
 
 #include <sys/uio.h>
 
@@ -9,22 +9,26 @@
 #include "emul/preload/thread.hpp"
 
 namespace weft::preload {
+namespace {
 
 // The kernel reads it, because a stack may end anywhere.
-const LoopWatch::View& Thread::read_stack() {
+const StackView& read_stack(const Thread& thread, StackView& view) {
   const long start = static_cast<long>(view.stack_pointer);
   const std::size_t to_page_end = page_bytes - start % page_bytes;
   static_assert(sizeof view.stack == page_bytes);
   const iovec own{view.stack.data(), sizeof view.stack};
   const std::array<iovec, 2> pages{{{as_pointer<void>(start), to_page_end},
                                     {as_pointer<char>(start) + to_page_end, page_bytes - to_page_end}}};
-  const long size = kernel(SYS_process_vm_readv, shared->id.load(), &own, 1, pages.data(), pages.size(), 0);
-  view.stack_count = failed(size) ? 0 : size / LoopWatch::word_bytes;
+  const long size =
+      kernel(SYS_process_vm_readv, thread.shared->id.load(), &own, 1, pages.data(), pages.size(), 0);
+  view.stack_count = failed(size) ? 0 : size / StackView::word_bytes;
   return view;
 }
 
+}  // namespace
+
 void Thread::note_polling() {
-  loop_watch.disregard_below(callers_stack);
+  loop_watch.disregard_below(caller.poll.stack_pointer);
   if (!shared->polls.load(std::memory_order_relaxed)) shared->polls = true;
 }
 
@@ -34,9 +38,10 @@ void Thread::look_from(std::uintptr_t stack_pointer, std::span<const long> regis
   std::ranges::copy(registers, view.registers.begin());
 }
 
-void Thread::note_caller(std::uintptr_t stack_pointer, std::span<const long> registers) {
-  callers_stack = stack_pointer;
-  if (is_watched()) look_from(stack_pointer, registers);
+void Thread::note_caller(const CountWatch::Poll& poll, std::span<const long> registers) {
+  caller.poll = poll;
+  std::ranges::copy(registers, caller.registers.begin());
+  if (is_watched()) look_from(poll.stack_pointer, registers);
 }
 
 // The deadline is in the frames that lead here. Those below show what the library has left there, which
@@ -49,7 +54,7 @@ void Thread::note_clock_reader(const Registers& registers) {
 
 bool Thread::watch_loop() {
   if (!(is_watched() || meter.may_overshoot()) || loop_watch.has_seen_midway()) return false;
-  loop_watch.see_midway(read_stack());
+  loop_watch.see_midway(read_stack(*this, view));
   return true;
 }
 
@@ -58,10 +63,27 @@ Picoseconds Thread::rest_until(Picoseconds time) {
   return wait(channel::State::resting, time);
 }
 
-void Thread::note_nothing(bool enough) {
+void Thread::watch_count(unsigned times) {
+  if (meter.may_be_counting()) count_watch.offer_look(meter.now());
+  StackView* wanted = count_watch.wanted_view(caller.poll, times);
+  if (wanted == nullptr) return;
+  wanted->registers = caller.registers;
+  wanted->stack_pointer = caller.poll.stack_pointer;
+  read_stack(*this, *wanted);
+  count_watch.see();
+  meter.set_counting(count_watch.counts());
+}
+
+void Thread::note_no_answer() {
+  meter.ask_in_vain();
+  note_nothing();
+}
+
+void Thread::note_nothing(unsigned times) {
   note_polling();
+  watch_count(times);
   if (meter.is_midway_to_rest()) watch_loop();
-  if (enough) return rest();
+  if (meter.has_polled_enough()) return rest();
   if (!meter.only_polls()) return catch_up_beyond(oldest_answer);
   // To its company, it is already waiting.
   if (on_clock() && meter.now() - page->now > oldest_answer) meter.caught_up(rest_until(meter.now()));
@@ -69,7 +91,11 @@ void Thread::note_nothing(bool enough) {
 
 void Thread::rest() {
   const bool alone = !shared->crowded || !shared->crowded.exchange(false);
-  if (loop_watch.has_seen_midway() && loop_watch.see_end(read_stack(), alone)) meter.note_hand_over();
+  if (loop_watch.has_seen_midway() && loop_watch.see_end(read_stack(*this, view), alone)) {
+    meter.note_hand_over();
+    count_watch.note_answer();
+  }
+  count_watch.note_rest();
   meter.rested(rest_until(meter.rest_until()));
 }
 
@@ -81,9 +107,9 @@ void weft_on_pause(Registers& registers) {
   __builtin_ia32_pause();  // within the visit, for it is no work
   if (!thread.meter.pause()) return;
   // No call has come between, so a count may be in any register.
-  thread.note_caller(registers.stack_pointer(),
+  thread.note_caller({registers.stack_pointer()},
                      std::bit_cast<std::array<long, sizeof registers / sizeof(long)>>(registers));
-  thread.note_nothing(thread.meter.poll_in_vain(0));
+  thread.note_nothing(Meter::pauses_per_poll);
 }
 
 }  // namespace weft::preload

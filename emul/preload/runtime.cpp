@@ -10,6 +10,14 @@ void* memcpy(void* to, const void* from, std::size_t size) {
   return to;
 }
 
+void* memmove(void* to, const void* from, std::size_t size) {
+  for (std::size_t done = 0; done < size; ++done) {
+    const std::size_t index = to < from ? done : size - 1 - done;
+    static_cast<volatile char*>(to)[index] = static_cast<const char*>(from)[index];
+  }
+  return to;
+}
+
 void* memset(void* to, int byte, std::size_t size) {
   void* next = to;
   asm volatile("rep stosb" : "+D"(next), "+c"(size) : "a"(byte) : "memory");

@@ -132,15 +132,19 @@ long receive_messages(Thread& thread, const Call& call) {
 
 }  // namespace
 
+bool crosses_fabric(int descriptor) {
+  const Address own = address_by(SYS_getsockname, descriptor);
+  if (!own.is_ip()) return false;
+  const Address peer = address_by(SYS_getpeername, descriptor);
+  return !peer.is_localhost() && (peer.ipv4() == 0 || peer.ipv4() != own.ipv4());
+}
+
 long transfer_on_socket(Thread& thread, const Call& call, bool sends) {
   if (const Answer answered = sends ? send_to_driver(thread, call) : std::nullopt) return *answered;
   const long result = wait_on_socket(thread, call, sends);
-  if (sends && result > 0 && option_of<int>(call.descriptor(), SO_PROTOCOL) == IPPROTO_TCP) {
-    Address peer = address_by(SYS_getpeername, call.descriptor());
-    const bool to_itself =
-        peer.ipv4() != 0 && peer.ipv4() == address_by(SYS_getsockname, call.descriptor()).ipv4();
-    if (peer.is_ip() && !peer.is_localhost() && !to_itself) page->tcp_bytes += result;
-  }
+  if (sends && result > 0 && option_of<int>(call.descriptor(), SO_PROTOCOL) == IPPROTO_TCP &&
+      crosses_fabric(call.descriptor()))
+    page->tcp_bytes += result;
   return result;
 }
 

@@ -39,6 +39,7 @@ std::string_view folder_in(std::string_view preloaded) {
 }
 
 __attribute__((constructor)) void start(int /*count*/, char** /*words*/, char** given) {
+  const std::uint32_t used_us = processor_time_us();
   char** environment = &environ != nullptr && environ != nullptr ? environ : given;
   const char* preloaded = variable(environment, "LD_PRELOAD");
   set_lab_folder(folder_in(preloaded != nullptr ? preloaded : ""));
@@ -60,7 +61,9 @@ __attribute__((constructor)) void start(int /*count*/, char** /*words*/, char** 
   if (facts().built_in) catch_pokes();
   rewrite_mapped_code();
   const bool blocks_poke_signal = facts().built_in && unblock_pokes();
-  Thread::begin_process();
+  // The kernel and the loader have worked since the call that ran this program.
+  const std::uint32_t loading_us = used_us - facts().used_before_exec.value_or(used_us);
+  Thread::begin_process(loading_us * one_us);
   Thread::own().blocks_poke_signal = blocks_poke_signal;
 }
 

@@ -19,10 +19,14 @@ Picoseconds length_of(std::int64_t count) {
 
 }  // namespace
 
-void Stopwatch::compare_with_kernel() {
+Picoseconds processor_time() {
   timespec used{};
   kernel(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
-  used_by_then_ = (used.tv_sec * 1'000'000'000 + used.tv_nsec) * one_ns;
+  return (used.tv_sec * 1'000'000'000 + used.tv_nsec) * one_ns;
+}
+
+void Stopwatch::compare_with_kernel() {
+  used_by_then_ = processor_time();
   started_ = compared_ = cycles();
 }
 

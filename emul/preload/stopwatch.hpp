@@ -4,6 +4,11 @@
 
 namespace weft::preload {
 
+/// The calling thread's.
+Picoseconds processor_time();
+/// The same, in microseconds that wrap round.
+inline std::uint32_t processor_time_us() { return static_cast<std::uint32_t>(processor_time() / one_us); }
+
 /// Measures the processor time that a thread uses outside the library.
 ///
 /// The cycle counter is quick to read, and also runs while the thread has no processor. So only a long gap is
@@ -12,6 +17,8 @@ class Stopwatch {
  public:
   void start();
   Picoseconds read();
+  /// The thread has been without a processor, so the cycles since the last check are not all its own.
+  void note_absence() { compared_ = 0; }
 
  private:
   void compare_with_kernel();

@@ -70,15 +70,16 @@ void Thread::adopt() {
   announce_change();
 }
 
-void Thread::begin() {
+void Thread::begin(Picoseconds used) {
   meter.woke(wait(State::catching_up, meter.now()));
+  meter.work(used);
   leave();
 }
 
-void Thread::begin_process() {
+void Thread::begin_process(Picoseconds used) {
   Thread* first = facts().built_in ? prepare(0) : nullptr;
   (first != nullptr ? *first : outsider()).adopt();
-  if (first != nullptr) first->begin();
+  if (first != nullptr) first->begin(used);
 }
 
 void Thread::enter() {
@@ -133,6 +134,7 @@ bool Thread::state_changes_soon(channel::StateWord word) {
     kernel(SYS_sched_yield);
     // If another thread has had the processor meanwhile, this time is over.
     const std::uint64_t until = before + spinning_us * facts().tsc_khz / 1000;
+    if (__builtin_ia32_rdtsc() >= until) stopwatch.note_absence();
     while (shared->state == word && __builtin_ia32_rdtsc() < until) __builtin_ia32_pause();
   }
   if (__builtin_ia32_rdtsc() >= limit) waits_to_sleep = waits_before_retrying;
@@ -151,6 +153,7 @@ Picoseconds Thread::wait(State state, Picoseconds until) {
         role = Role::outside;
     }
     shared->asleep = 0;
+    stopwatch.note_absence();
   }
   inside = true;
   shared->until.store(deadline, std::memory_order_relaxed);
@@ -165,7 +168,7 @@ void Thread::catch_up_beyond(Picoseconds lead) {
 }
 
 Turns Thread::turns() const {
-  return {meter, is_watched(), page->next_timer,
+  return {meter, !meter.is_free() && is_watched(), page->next_timer,
           meter.is_charged() ? page->next_deadline.load() : no_deadline};
 }
 
@@ -202,9 +205,11 @@ long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {
     shun_pokes();
     channel::StateWord word = set_state(may_block ? State::in_kernel : State::calling);
     if (may_block) announce_change();
+    stopwatch.start();
     poked = false;
     result = weft_pass(call);
     inside = true;
+    used_in_kernel = stopwatch.read();
     allow_pokes();
     shared->until.store(deadline = outer_deadline, std::memory_order_relaxed);
     if (!shared->state.compare_exchange_strong(word, followed_by(word, State::running))) {

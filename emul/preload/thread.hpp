@@ -7,6 +7,7 @@
 #include "emul/boundary/channel.hpp"
 #include "emul/preload/entries.hpp"
 #include "emul/preload/stopwatch.hpp"
+#include "emul/time/count_watch.hpp"
 #include "emul/time/loop_watch.hpp"
 #include "emul/time/spin_watch.hpp"
 #include "emul/time/turns.hpp"
@@ -41,9 +42,9 @@ struct Thread {
   /// Makes this the calling thread's. From then on the engine can find it, and it holds time.
   void adopt();
   /// A new thread waits for its first turn.
-  void begin();
-  /// Both, for the only thread of a process that has just attached.
-  static void begin_process();
+  void begin(Picoseconds used = 0);
+  /// Both, for the only thread of a process that has just attached, and has done this much work.
+  static void begin_process(Picoseconds used = 0);
 
   bool on_clock() const { return role == Role::on_clock; }
 
@@ -60,11 +61,13 @@ struct Thread {
   /// Makes sure that it has not passed a timer, or kept the others waiting for long.
   void keep_in_step();
   /// Where the program's stack begins, and what its registers hold, for the poll that may follow.
-  void note_caller(std::uintptr_t stack_pointer, std::span<const long> registers = {});
+  void note_caller(const CountWatch::Poll& poll, std::span<const long> registers);
   /// It has just read a clock.
   void note_clock_reader(const Registers& registers);
-  /// After a poll that found nothing. It rests, if that was the last of enough.
-  void note_nothing(bool enough);
+  /// After a poll that the meter knows to have found nothing, so many times. It rests, if that was enough.
+  void note_nothing(unsigned times = 1);
+  /// The same, for a system call of which the meter has yet to hear.
+  void note_no_answer();
   /// Charges its work so far, or has it rest if it is watching memory. These are the signal's registers.
   void answer_poke(greg_t* registers);
   /// Makes a system call that may block, and gives -EINTR at `limit`. If that has come, the call must not
@@ -85,7 +88,8 @@ struct Thread {
   bool poked = false;  // out of a system call
   /// The program believes so.
   bool blocks_poke_signal = false;
-  bool was_blocked = false;  // in its last system call
+  bool was_blocked = false;        // in its last system call
+  Picoseconds used_in_kernel = 0;  // by that call
   bool shown_computing = false;
   Meter meter;
   Stopwatch stopwatch;
@@ -114,9 +118,13 @@ struct Thread {
     std::size_t size;
   } scratch{};
 
-  std::uintptr_t callers_stack = 0;
-  LoopWatch::View view{};
+  struct {
+    CountWatch::Poll poll;
+    std::array<std::uint64_t, StackView::register_count> registers;
+  } caller{};
+  StackView view{};
   LoopWatch loop_watch;
+  CountWatch count_watch;
 
  private:
   /// Returns the time at which the engine let it go on.
@@ -131,13 +139,13 @@ struct Thread {
   void look_from(std::uintptr_t stack_pointer, std::span<const long> registers);
   /// It has been waiting for part of its turn. Returns whether this is the first that it is seen in it.
   bool watch_loop();
+  void watch_count(unsigned times);
   /// Waits for news, or for a while.
   void rest();
   Picoseconds rest_until(Picoseconds time);
   void show_computing();
   void shun_pokes();
   void allow_pokes() const { shared->in_call.store(false, std::memory_order_relaxed); }
-  const LoopWatch::View& read_stack();
 };
 
 /// The time that a thread spends in the library is not the program's.

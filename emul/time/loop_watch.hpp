@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 
+#include "emul/time/stack_view.hpp"
+
 // This header is also compiled into programs.
 
 namespace weft {
@@ -15,27 +17,17 @@ namespace weft {
 /// polls and at their end, and a word that changes between those is restless, and means nothing.
 class LoopWatch {
  public:
-  static constexpr std::size_t stack_words = 512;
-  static constexpr std::size_t word_bytes = 8;
-
-  struct View {
-    std::array<std::uint64_t, 16> registers;
-    std::uintptr_t stack_pointer;
-    std::size_t stack_count;
-    std::array<std::uint64_t, stack_words> stack;
-  };
-
   /// The stack below this is reused within the loop, and holds whatever was left there.
   void disregard_below(std::uintptr_t address) { floor_ = std::max(floor_, address); }
 
   bool has_seen_midway() const { return seen_midway_; }
-  void see_midway(const View& view) {
+  void see_midway(const StackView& view) {
     seen_midway_ = true;
     compare(view, [](Word& word) { word.moved = true; });
   }
   /// Returns whether it has moved on since the last end. Unless it has run `alone`, it may have done so at
   /// any point.
-  bool see_end(const View& view, bool alone = true) {
+  bool see_end(const StackView& view, bool alone = true) {
     compare(view, [alone](Word& word) {
       alone ? void(word.restless_turns = turns_remembered) : void(word.moved = true);
     });
@@ -51,6 +43,8 @@ class LoopWatch {
   }
 
  private:
+  static constexpr std::size_t stack_words = StackView::stack_words;
+  static constexpr std::size_t word_bytes = StackView::word_bytes;
   /// A count may change less often than once in a turn.
   static constexpr std::uint8_t turns_remembered = 16;
   static constexpr std::uintptr_t in_register = UINTPTR_MAX;
@@ -63,7 +57,7 @@ class LoopWatch {
   };
 
   template <typename Changed>
-  void compare(const View& view, Changed changed) {
+  void compare(const StackView& view, Changed changed) {
     const auto see = [&changed](Word& word, std::uintptr_t place, std::uint64_t value) {
       if (word.place != place) word = {place, value, false, 0};
       if (word.value != value) changed(word);
@@ -78,7 +72,7 @@ class LoopWatch {
     }
   }
 
-  std::array<Word, stack_words + std::tuple_size_v<decltype(View::registers)>> words_{};
+  std::array<Word, stack_words + StackView::register_count> words_{};
   std::uintptr_t floor_ = 0;
   bool seen_midway_ = false;
 };

@@ -38,6 +38,8 @@ class Meter {
   static constexpr Picoseconds device_call = one_ns;
   static constexpr Picoseconds clock_read = 50 * one_ns;
   static constexpr Picoseconds system_call = 250 * one_ns;
+  /// Or a pause instruction. It matters only in a loop that counts them.
+  static constexpr Picoseconds empty_poll = 25 * one_ns;
   /// Of a cache line, from one core to another.
   static constexpr Picoseconds hand_over = 100 * one_ns;
 
@@ -46,6 +48,10 @@ class Meter {
   static constexpr Picoseconds shortest_watchful_rest = one_us;
   static constexpr Picoseconds shortest_rest = 20 * one_us;
   static constexpr Picoseconds longest_rest = 4 * one_ms;
+  /// A loop that counts makes its polls first, and then rests for what they have cost.
+  static constexpr Picoseconds longest_counted_turn = 100 * one_us;
+  /// Few pause instructions count as a poll, so that a loop that pauses for a moment is not taken for a wait.
+  static constexpr unsigned pauses_per_poll = 8;
 
   /// It is idle after so many rests without this much work in one piece.
   static constexpr unsigned rests_until_idle = 64;
@@ -126,12 +132,13 @@ class Meter {
   }
   /// It has done something that another thread could notice.
   void note_progress() {
-    poll_work_ = {};
+    forget_polls();
     begin_wait_afresh();
   }
   /// The same, as found only after it has gone back to polling.
   void note_hand_over() {
     now_ += hand_over;
+    forget_polls();
     waited_ = 0;
     progressed_ = true;
   }
@@ -141,43 +148,59 @@ class Meter {
     return progressed;
   }
 
-  /// A poll found nothing. Returns whether the thread has been round all `queues` often enough to rest.
-  bool poll_in_vain(unsigned queues, unsigned weight = 1) {
+  /// A poll found nothing, of a thread that may be going round so many `queues`.
+  void poll_in_vain(unsigned queues, unsigned weight = 1) {
     const bool has_worked = now_ - stretch_start_ >= noise_floor;
     progressed_ = progressed_ || has_worked;
     if (has_worked || empty_polls_ == 0) polling_since_ = now_;
     polls_to_rest_ = (rests_pay_ ? 2 : 32) + 2 * queues;
     empty_polls_ += weight;
+    polls_price_ += empty_poll;
     poll_work_.note_poll(is_charged(), is_midway_to_rest());
     begin_stretch(after_empty_poll);
-    return empty_polls_ >= polls_to_rest_;
+  }
+  /// Whether its loop has been seen to count its polls.
+  void set_counting(bool counts) { counts_ = counts; }
+  /// A turn after news is kept short, and so is no time to look for a count.
+  bool may_be_counting() const { return !rests_pay_ && is_midway_to_rest(); }
+  bool has_polled_enough() const {
+    return empty_polls_ >= polls_to_rest_ &&
+           (!counts_ || owed() >= std::min(waited_ / rest_share, longest_counted_turn));
   }
   /// Whether it has done nothing but poll for so long that it is not merely checking between pieces of work.
   bool only_polls() const { return now_ - polling_since_ >= shortest_watchful_rest; }
   bool is_midway_to_rest() const { return 2 * empty_polls_ >= polls_to_rest_; }
-  /// It has run a pause instruction. Returns whether that counts as a poll in vain. Few do, so that a
-  /// loop that pauses for a moment is not taken for a wait.
-  bool pause() { return ++pauses_ % pauses_per_poll == 0; }
+  /// It has run a pause instruction. Returns whether that has counted as a poll in vain.
+  bool pause() {
+    if (++pauses_ % pauses_per_poll != 0) return false;
+    polls_price_ += (pauses_per_poll - 1) * empty_poll;
+    poll_in_vain(0);
+    return true;
+  }
   /// The same as a poll, for a system call, whose answer could change without the fabric's doing.
-  bool ask_in_vain() {
+  void ask_in_vain() {
     watchful_ = true;
     rests_pay_ = false;
-    return poll_in_vain(0, 4);
+    poll_in_vain(0, 4);
   }
   /// Whether its rests have begun to grow, in a wait that a deadline may end.
   bool may_overshoot() const { return has_read_clock_ && waited_ > rest_share * shortest_watchful_rest; }
   /// When a thread that has found nothing is to look again, if nothing happens before.
   Picoseconds rest_until() const {
-    if (poll_work_.is_real()) return now_ + scaled(poll_work_.unpaid());
+    if (pays_for_polls()) return now_ + owed();
     return now_ +
            std::clamp(waited_ / rest_share, watchful_ ? shortest_watchful_rest : shortest_rest, longest_rest);
   }
   void rested(Picoseconds time) {
-    rests_pay_ = !watchful_ && time < rest_until();
-    waited_ = poll_work_.is_real() ? waited_ / 2 : waited_ + std::max<Picoseconds>(time - now_, 0);
+    const Picoseconds left = std::max<Picoseconds>(rest_until() - std::max(time, now_), 0);
+    const Picoseconds still_owed = pays_for_polls() ? left : 0;
+    rests_pay_ = !watchful_ && left > 0;
+    waited_ =
+        poll_work_.is_real() && !counts_ ? waited_ / 2 : waited_ + std::max<Picoseconds>(time - now_, 0);
     rests_since_work_ = std::min(rests_since_work_ + 1, rests_until_idle);
     empty_polls_ = 0;
-    poll_work_ = {};
+    forget_polls();
+    carried_ = still_owed;
     watchful_ = has_read_clock_ = false;
     woke(time);
   }
@@ -194,7 +217,6 @@ class Meter {
   }
 
  private:
-  static constexpr unsigned pauses_per_poll = 8;
   static constexpr std::uintptr_t after_empty_poll = 0;
   static constexpr std::uintptr_t after_waiting = 1;
 
@@ -213,6 +235,12 @@ class Meter {
     stretch_ = billed_ = 0;
     unbroken_ = 0;
     computes_ = false;
+  }
+  bool pays_for_polls() const { return counts_ || poll_work_.is_real(); }
+  Picoseconds owed() const { return carried_ + (counts_ ? polls_price_ : 0) + scaled(poll_work_.unpaid()); }
+  void forget_polls() {
+    poll_work_ = {};
+    polls_price_ = carried_ = 0;
   }
   void begin_wait_afresh() {
     empty_polls_ = 0;
@@ -246,6 +274,9 @@ class Meter {
   unsigned rests_since_work_ = rests_until_idle;
   Picoseconds polling_since_ = 0;
   PollWork poll_work_;
+  Picoseconds polls_price_ = 0;  // in this turn
+  Picoseconds carried_ = 0;      // from a rest that news cut short
+  bool counts_ = false;
   Picoseconds waited_ = 0;       // in rests, since it last made progress
   bool watchful_ = false;        // it has looked at a clock or asked the kernel between polls
   bool has_read_clock_ = false;  // in this turn

@@ -13,39 +13,43 @@ namespace weft {
 /// and its rest stands for that work.
 class PollWork {
  public:
-  /// The loops in which perftest, UCX and SPDK wait take 10 to 150 ns.
+  /// The loops in which perftest, UCX and SPDK wait mostly take 10 to 150 ns. A tenth of Open MPI's turns
+  /// are slower than this, and so cost more real time.
   static constexpr Picoseconds least_for_each_poll = 250 * one_ns;
   /// What entering and leaving the library adds to each piece. A loop may do so many times for one poll.
   static constexpr Picoseconds crossing = 30 * one_ns;
 
   void add(Picoseconds used) {
     since_poll_ += used;
-    own_since_poll_ += std::max<Picoseconds>(used - crossing, 0);
+    ++pieces_;
   }
   /// Until it is `warm`, the loop is slow from having been woken.
   void note_poll(bool was_charged, bool warm) {
-    const Picoseconds piece = std::exchange(since_poll_, 0);
-    const Picoseconds own = std::exchange(own_since_poll_, 0);
-    if (!was_charged) unpaid_ += piece;
+    const Picoseconds used = std::exchange(since_poll_, 0);
+    const Picoseconds own = std::max<Picoseconds>(used - std::exchange(pieces_, 0) * crossing, 0);
+    if (!was_charged) unpaid_ += used;
+    ++polls_;
     if (!warm) return;
     warm_work_ += own;
     longest_ = std::max(longest_, own);
     ++warm_polls_;
   }
 
-  /// The longest piece may have been an interrupt.
-  bool is_real() const {
-    return warm_work_ - longest_ > (warm_polls_ - 1) * least_for_each_poll && warm_polls_ > 1;
-  }
-  Picoseconds unpaid() const { return unpaid_; }
+  bool is_real() const { return usual() > least_for_each_poll; }
+  /// Work that is too short to be told from being woken is estimated from the warm polls.
+  Picoseconds unpaid() const { return is_real() ? unpaid_ : usual() * polls_; }
 
  private:
+  /// The longest piece may have been an interrupt.
+  Picoseconds usual() const { return warm_polls_ > 1 ? (warm_work_ - longest_) / (warm_polls_ - 1) : 0; }
+
   Picoseconds since_poll_ = 0;
-  Picoseconds own_since_poll_ = 0;
   Picoseconds unpaid_ = 0;
   Picoseconds warm_work_ = 0;
   Picoseconds longest_ = 0;
-  int warm_polls_ = 0;
+  std::int64_t pieces_ = 0;
+  std::int64_t polls_ = 0;
+  std::int64_t warm_polls_ = 0;
 };
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -28,24 +29,44 @@ def test_twenty_thousand_reads_take_milliseconds(weft, cpu, device):
         assert loop["backwards"] == 0, way
 
 
-@with_and_without_device
-@pytest.mark.parametrize("lab, share", [({}, 1), ({"cpu": "measured"}, 1), ({"cpu": 2}, 0.5), ({"cpu": 0.5}, 2),
-                                        ({"cpu": "free"}, 0)], ids=["default", "measured", "2", "0.5", "free"])
-def test_work_takes_its_processor_time_over_the_hosts_speed(weft, lab, share, device):
-    work = alone(weft, f"read_clocks work {device}", **lab)
+def assert_work_takes(share, work):
     assert work["cpu"] > 10 * MS
     assert work["taken"] == pytest.approx(work["cpu"] * share, rel=0.05, abs=10 * US)
 
 
-def test_making_random_numbers_is_work(weft):
-    command = "bash -c 'TIMEFORMAT=\"%R %S\"; time dd if=/dev/urandom of=/dev/null bs=1M count=100 status=none'"
-    taken, in_kernel = map(float, run(weft, {"host": "h1", "run": command})["programs"][0]["stderr"].split())
-    assert taken == pytest.approx(in_kernel, rel=0.25)
+@with_and_without_device
+@pytest.mark.parametrize("lab, share", [({}, 1), ({"cpu": "measured"}, 1), ({"cpu": 2}, 0.5), ({"cpu": 0.5}, 2),
+                                        ({"cpu": "free"}, 0)], ids=["default", "measured", "2", "0.5", "free"])
+def test_work_takes_its_processor_time_over_the_hosts_speed(weft, lab, share, device):
+    assert_work_takes(share, alone(weft, f"read_clocks work {device}", **lab))
 
 
 def test_searching_a_table_is_work_and_no_spin(weft):
-    work = alone(weft, "look_up")
-    assert work["taken"] == pytest.approx(work["cpu"], rel=0.05)
+    assert_work_takes(1, alone(weft, "look_up"))
+
+
+def timed(script):
+    return shlex.join(["bash", "-c", f'TIMEFORMAT="%R %U %S"; time {script}'])
+
+
+def test_making_random_numbers_is_work(weft):
+    command = timed("dd if=/dev/urandom of=/dev/null bs=1M count=100 status=none")
+    taken, _, in_kernel = map(float, run(weft, {"host": "h1", "run": command})["programs"][0]["stderr"].split())
+    assert taken == pytest.approx(in_kernel, rel=0.25)
+
+
+def passing(ends):
+    return (f"{sys.executable} -c 'import os, socket\nends = {ends}\nblock = bytes(60_000)\n"
+            "for _ in range(20_000): os.write(ends[1], block), os.read(ends[0], 60_000)'")
+
+
+@pytest.mark.parametrize("script", [passing("os.pipe()"), passing("[end.detach() for end in socket.socketpair()]"),
+                                    "for i in $(seq 200); do /bin/true; done"], ids=["pipe", "socket", "programs"])
+def test_the_kernels_work_takes_about_its_processor_time_outside_a_lab(weft, script):
+    outside = subprocess.run(shlex.split(timed(script)), capture_output=True, text=True, check=True)
+    _, *used = map(float, outside.stderr.split())
+    taken = float(run(weft, {"host": "h1", "run": timed(script)})["programs"][0]["stderr"].split()[0])
+    assert 0.4 < taken / sum(used) < 2.5
 
 
 @pytest.mark.parametrize("how", ["yields", "polls"])
@@ -54,9 +75,25 @@ def test_a_loop_meets_one_deadline_after_another(weft, cpu, how):
     assert alone(weft, f"in_vain {how} waits {100 * US}", cpu=cpu)["each"] == pytest.approx(100 * US, rel=0.2)
 
 
-@pytest.mark.parametrize("how, work, price", [("yields", 3 * US, 250), ("reads", 3 * US, 250), ("polls", 800, 0)])
+@pytest.mark.parametrize("how, work, price", [("yields", 3 * US, 250), ("reads", 3 * US, 250), ("reads", 6 * US, 250),
+                                              ("polls", 800, 0)])
 def test_work_between_empty_polls_takes_its_time(weft, how, work, price):
     assert alone(weft, f"in_vain {how} works {work}")["each"] == pytest.approx(work + price, rel=0.3)
+
+
+@pytest.mark.parametrize("how, price", [("polls", 25), ("pauses", 25), ("yields", 275), ("reads", 275)])
+@pytest.mark.parametrize("count", [100, 200_000])
+def test_a_counted_loop_of_empty_polls_takes_their_price(weft, how, price, count):
+    assert alone(weft, f"in_vain {how} counts {count}", cpu="free")["each"] == pytest.approx(count * price, rel=0.05)
+
+
+@pytest.mark.parametrize("how, price", [("polls", 25), ("pauses", 25), ("yields", 275)])
+def test_and_little_more_where_work_is_measured(weft, how, price):
+    assert 0.95 * price < alone(weft, f"in_vain {how} counts 200000")["each"] / 200_000 < price + 250
+
+
+def test_so_does_a_counted_loop_of_mpis_probes(weft):
+    assert 25 <= alone(weft, "mpirun -n 2 barriers probe 5000")["own"] / 5000 < US
 
 
 @pytest.mark.parametrize("lab, date", [({"cpu": "free"}, "2026-01-01"), ({"date": "2031-02-28"}, "2031-02-28"),
@@ -81,8 +118,7 @@ def test_six_hosts_compute_at_once_however_few_the_cores(weft):
     programs = [{"name": f"h{n}", "host": f"h{n}", "run": "read_clocks work device"} for n in range(1, 7)]
     results = run(weft, *programs, topology={"star": {"hosts": 6}})
     for program in programs:
-        work = said(results, program["name"])
-        assert work["taken"] == pytest.approx(work["cpu"], rel=0.05)
+        assert_work_takes(1, said(results, program["name"]))
 
 
 def count_cores():

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "emul/time/company.hpp"
+#include "emul/time/count_watch.hpp"
 #include "emul/time/loop_watch.hpp"
 #include "emul/time/meter.hpp"
 #include "emul/time/spin_watch.hpp"
@@ -21,11 +22,17 @@ Picoseconds cost_of(Meter& meter, Picoseconds work, std::uintptr_t place = here)
   return meter.now() - start;
 }
 
+/// Returns whether it is time to rest.
+bool poll(Meter& meter) {
+  meter.poll_in_vain(1);
+  return meter.has_polled_enough();
+}
+
 /// Polls until the meter says to rest, and rests for as long as it says.
 Picoseconds rest(Meter& meter, Picoseconds work_between_polls = 0) {
   do {
     meter.work(work_between_polls);
-  } while (!meter.poll_in_vain(1));
+  } while (!poll(meter));
   const Picoseconds length = meter.rest_until() - meter.now();
   meter.rested(meter.rest_until());
   return length;
@@ -165,7 +172,7 @@ TEST(Meter, RestsSoonerOnceNewsHasEndedARest) {
   Meter meter(0, 0);
   const auto polls_until_rest = [&meter] {
     int polls = 1;
-    while (!meter.poll_in_vain(1)) ++polls;
+    while (!poll(meter)) ++polls;
     return polls;
   };
   EXPECT_EQ(polls_until_rest(), 34);
@@ -216,7 +223,8 @@ TEST(Meter, SoDoesWorkBetweenSystemCallsAndIsChargedOnce) {
     Meter meter(Meter::as_measured, 0);
     for (int call = 0; call < 8000; ++call) {
       for (int piece = 0; piece < pieces; ++piece) meter.work(2 * one_us);
-      if (meter.ask_in_vain()) meter.rested(meter.rest_until());
+      meter.ask_in_vain();
+      if (meter.has_polled_enough()) meter.rested(meter.rest_until());
     }
     EXPECT_EQ(meter.now(), 2 * one_us * pieces * 8000);
   }
@@ -226,7 +234,7 @@ TEST(Meter, TakesALoopOfPausesForAWait) {
   Meter meter(Meter::as_measured, 0);
   do {
     meter.work(50 * one_ns);
-  } while (!meter.pause() || !meter.poll_in_vain(0));
+  } while (!meter.pause() || !meter.has_polled_enough());
   EXPECT_EQ(meter.rest_until(), 20 * one_us);
 }
 
@@ -237,6 +245,35 @@ TEST(Meter, TakesNeitherAColdStartNorAnInterruptForWorkBetweenPolls) {
     meter.poll_in_vain(1);
   }
   EXPECT_EQ(meter.rest_until(), 20 * one_us);
+}
+
+TEST(Meter, ACountedLoopTakesTheTimeOfItsPollsInFewTurns) {
+  for (const auto& [scale, each] :
+       {std::pair(0L, 25 * one_ns), std::pair(Meter::as_measured, 125 * one_ns)}) {
+    Meter meter(scale, 0);
+    meter.set_counting(true);
+    int polls = 0;
+    int rests = 0;
+    for (bool enough = false; polls < 1'000'000 || !enough; ++polls) {
+      meter.work(100 * one_ns + PollWork::crossing);
+      enough = poll(meter);
+      if (!enough) continue;
+      meter.rested(meter.rest_until());
+      ++rests;
+    }
+    EXPECT_EQ(meter.now(), polls * each);
+    EXPECT_LT(rests, 1400);
+  }
+}
+
+TEST(Meter, NewsTakesNothingOffThePollsThatAreOwed) {
+  Meter meter(0, 0);
+  meter.set_counting(true);
+  while (!poll(meter)) {
+  }
+  meter.rested(100 * one_ns);
+  rest(meter);
+  EXPECT_EQ(meter.now(), (34 + 4) * 25 * one_ns);
 }
 
 TEST(Standing, TheFabricPassesNoRunningThreadAndNoDeadline) {
@@ -340,7 +377,7 @@ struct LoopWatchTest : testing::Test {
   }
 
   LoopWatch watch;
-  LoopWatch::View view{.stack_pointer = 0x7FF00, .stack_count = LoopWatch::stack_words};
+  StackView view{.stack_pointer = 0x7FF00, .stack_count = StackView::stack_words};
 };
 
 TEST_F(LoopWatchTest, TellsAnOuterLoopsCountFromTheWaitsOwn) {
@@ -368,9 +405,64 @@ TEST_F(LoopWatchTest, TakesNoCountForRestlessWhileAnotherThreadRuns) {
 TEST_F(LoopWatchTest, DisregardsWhatTheLoopHasLeftBelowItself) {
   EXPECT_FALSE(moves_on([&] {
     ++view.stack[9];
-    watch.disregard_below(view.stack_pointer + 10 * LoopWatch::word_bytes);
+    watch.disregard_below(view.stack_pointer + 10 * StackView::word_bytes);
   }));
   EXPECT_TRUE(moves_on([&] { ++view.stack[9]; }));
+}
+
+/// A thread that polls some queues in turn, and rests after 34 polls.
+struct CountWatchTest : testing::Test {
+  /// `step` is added to a word of the stack in each round. Returns whether the loop is then taken to count.
+  bool counts(std::uint64_t step, int rounds, long queues = 1) {
+    for (int round = 0; round < rounds; ++round, view.stack[7] += step) {
+      for (long queue = 0; queue < queues; ++queue) {
+        view.registers[1] = queue;
+        watch.offer_look(++polls * one_us);
+        if (StackView* wanted = watch.wanted_view({view.stack_pointer, queue, code}, 1)) {
+          *wanted = view;
+          watch.see();
+        }
+        if (polls % 34 == 0) watch.note_rest();
+      }
+    }
+    return watch.counts();
+  }
+
+  CountWatch watch;
+  StackView view{.stack_pointer = 0x7FF00, .stack_count = 8};
+  std::uintptr_t code = here;
+  std::int64_t polls = 0;
+};
+
+TEST_F(CountWatchTest, FindsACountOfEitherSignInEitherHalfOfAWord) {
+  for (const std::uint64_t step : {1UL, -1UL, 1UL << 32}) {
+    EXPECT_TRUE(counts(step, 200));
+    EXPECT_FALSE(counts(0, 200));
+  }
+}
+
+TEST_F(CountWatchTest, TakesNeitherAClockNorAQueuesNumberForACount) {
+  EXPECT_FALSE(counts(50, 200));
+  EXPECT_FALSE(counts(0, 200, 20));
+  EXPECT_TRUE(counts(1, 20, 20));
+}
+
+TEST_F(CountWatchTest, SoonGivesUpACountWhoseLoopAnAnswerHasEnded) {
+  EXPECT_TRUE(counts(1, 10'000));
+  watch.note_answer();
+  view.stack[7] = 0;
+  EXPECT_TRUE(counts(1, 4000));
+  EXPECT_FALSE(counts(1, 200));
+  view.stack[7] = 0;
+  code = there;
+  EXPECT_TRUE(counts(1, 10'000));
+}
+
+TEST_F(CountWatchTest, FollowsACountThatGoesOnAfterAnAnswerButNotForEver) {
+  counts(1, 200);
+  watch.note_answer();
+  EXPECT_TRUE(counts(1, 16'000'000));
+  EXPECT_FALSE(counts(1, 1'000'000));
 }
 
 }  // namespace

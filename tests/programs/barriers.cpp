@@ -1,6 +1,6 @@
-// barriers work|sleep MICROSECONDS [BARRIERS]: every rank computes or sleeps between so many MPI barriers.
-// Rank 0 prints, in nanoseconds by MPI_Wtime, a round, and the shortest that any rank's own part took on
-// average.
+// barriers work|sleep|probe NUMBER [BARRIERS]: between so many MPI barriers, every rank computes or sleeps
+// for so many microseconds, or probes so many times for a message that never comes. Rank 0 prints, in
+// nanoseconds by MPI_Wtime, a round, and the shortest that any rank's own part took on average.
 
 #include <mpi.h>
 
@@ -15,7 +15,8 @@ int main(int count, char** words) {
   if (count < 3) return 2;
   const int barriers = count > 3 ? std::stoi(words[3]) : 1;
   const bool sleeps = std::string(words[1]) == "sleep";
-  const std::int64_t time = std::stol(words[2]) * microsecond;
+  const std::int64_t probes = std::string(words[1]) == "probe" ? std::stol(words[2]) : 0;
+  const std::int64_t time = probes > 0 ? 0 : std::stol(words[2]) * microsecond;
   const Work work;
   // The first barriers make the connections.
   for (int round = 0; round < 10; ++round) MPI_Barrier(MPI_COMM_WORLD);
@@ -25,6 +26,8 @@ int main(int count, char** words) {
   for (int round = 0; round < rounds; ++round) {
     own -= MPI_Wtime();
     sleeps ? sleep_for(time) : work.compute_untimed(time);
+    for (int probe = 0, found = 0; probe < probes; ++probe)
+      MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     own += MPI_Wtime();
     for (int barrier = 0; barrier < barriers; ++barrier) MPI_Barrier(MPI_COMM_WORLD);
   }

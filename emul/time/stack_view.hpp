@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+// This header is also compiled into programs.
+
+namespace weft {
+
+/// What a thread holds in its registers and its innermost frames.
+struct StackView {
+  static constexpr std::size_t register_count = 16;
+  static constexpr std::size_t stack_words = 512;
+  static constexpr std::size_t word_bytes = 8;
+
+  std::array<std::uint64_t, register_count> registers;
+  std::uintptr_t stack_pointer;
+  std::size_t stack_count;
+  std::array<std::uint64_t, stack_words> stack;
+};
+
+}  // namespace weft
