@@ -43,7 +43,7 @@ std::string hosts_file(const Lab& lab, bool infiniband) {
 }
 
 channel::Facts facts_of(const Lab& lab, bool real_pace) {
-  channel::Facts facts{.work_scale = lab.cpu_speed ? std::lround(Meter::as_measured / *lab.cpu_speed) : 0,
+  channel::Facts facts{.work_scale = lab.cpu_speed ? std::lround(WorkScale::as_measured / *lab.cpu_speed) : 0,
                        .repeats = !lab.cpu_speed && !real_pace,
                        .tsc_khz = measure_tsc_khz(),
                        .host_count = lab.topology.host_count()};

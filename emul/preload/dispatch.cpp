@@ -78,6 +78,11 @@ bool found_nothing(const Call& call, long result) {
   return result == -EAGAIN || (result == 0 && (call.number == SYS_wait4 || call.number == SYS_io_getevents));
 }
 
+/// What a call asks about, to tell it from others in a loop.
+long subject_of(const Call& call) {
+  return call.number == SYS_sched_yield ? call.number : call.number + 512L * call.descriptor();
+}
+
 bool woke_nobody(const Call& call, long result) {
   return call.number == SYS_futex && (call.descriptor(1) & FUTEX_CMD_MASK) == FUTEX_WAKE && result == 0;
 }
@@ -115,7 +120,7 @@ Answer answer_on_clock(Thread& thread, const Call& call) {
     case SYS_exit_group:
       return end_thread(thread, call);
     case SYS_sched_yield:
-      thread.note_no_answer();
+      thread.note_nothing(Rests::Poll::call);
       return 0;
     case SYS_io_uring_setup:
       give_notice(channel::Notice::io_uring);
@@ -161,11 +166,12 @@ long pass_in_order(Thread& thread, const Call& call, Picoseconds deadline) {
   do {
     result = has_time && deadline <= thread.meter.now() ? -EINTR : thread.wait_in_kernel(call, deadline);
   } while (result > 0 && thread.was_blocked && !poll_afresh(call, result));
+  if (result > 0 && !thread.was_blocked) thread.note_answer();
   // Less is mostly the cost of being woken, and what crosses the fabric is mixed with Weft's own work.
   if (thread.on_clock() && result >= page_bytes && !crosses_fabric(call.descriptor()))
     thread.meter.work(thread.used_in_kernel);
   if (thread.on_clock() && !thread.was_blocked && (asks || found_nothing(call, result))) {
-    thread.note_no_answer();
+    thread.note_nothing(Rests::Poll::call);
   } else if (!asks && !woke_nobody(call, result)) {
     thread.stir();
   }
@@ -188,9 +194,7 @@ void weft_on_system_call(Registers& registers) {
     if (result) {
       thread.note_clock_reader(registers);
     } else if (thread.on_clock()) {
-      thread.note_caller(
-          {registers.stack_pointer(), call.number + (call.number == SYS_sched_yield ? 0 : call.words[0])},
-          registers.lasting());
+      thread.note_caller({registers.stack_pointer(), subject_of(call)}, registers.lasting());
       thread.meter.call_kernel();
       thread.keep_in_step();
     }

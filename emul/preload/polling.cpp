@@ -26,11 +26,10 @@ bool note_poll(Thread& thread, const void* queue, bool found, const Poller& poll
   if (!thread.on_clock()) return found;
   thread.note_caller({poller.stack_pointer(), as_word(queue), poller.return_address}, poller.lasting);
   if (found) {
+    thread.note_answer();
     thread.meter.use_device(poller.return_address);
-    thread.count_watch.note_answer();
   } else {
-    thread.meter.poll_in_vain(page->completion_queues);
-    thread.note_nothing();
+    thread.note_nothing(Rests::Poll::queue);
   }
   return true;
 }

@@ -47,13 +47,13 @@ void Thread::note_caller(const CountWatch::Poll& poll, std::span<const long> reg
 // The deadline is in the frames that lead here. Those below show what the library has left there, which
 // differs between runs.
 void Thread::note_clock_reader(const Registers& registers) {
-  if (!on_clock() || !meter.may_overshoot() || is_watched()) return;
+  if (!on_clock() || !meter.rests().may_overshoot() || is_watched()) return;
   look_from(registers.stack_pointer(), registers.lasting());
   loop_watch.disregard_below(registers.stack_pointer());
 }
 
 bool Thread::watch_loop() {
-  if (!(is_watched() || meter.may_overshoot()) || loop_watch.has_seen_midway()) return false;
+  if (!(is_watched() || meter.rests().may_overshoot()) || loop_watch.has_seen_midway()) return false;
   loop_watch.see_midway(read_stack(*this, view));
   return true;
 }
@@ -63,27 +63,30 @@ Picoseconds Thread::rest_until(Picoseconds time) {
   return wait(channel::State::resting, time);
 }
 
-void Thread::watch_count(unsigned times) {
-  if (meter.may_be_counting()) count_watch.offer_look(meter.now());
-  StackView* wanted = count_watch.wanted_view(caller.poll, times);
+void Thread::watch_count(Rests::Poll poll) {
+  const bool paused = poll == Rests::Poll::pauses;
+  if (!paused) meter.rests().note_history(count_watch.was_answered(caller.poll));
+  if (meter.rests().may_be_counting()) count_watch.offer_look(meter.now());
+  StackView* wanted = count_watch.wanted_view(caller.poll, paused ? Rests::pauses_per_poll : 1);
   if (wanted == nullptr) return;
   wanted->registers = caller.registers;
-  wanted->stack_pointer = caller.poll.stack_pointer;
+  // A function that makes no call may keep its variables below its stack pointer.
+  wanted->stack_pointer = caller.poll.stack_pointer - (paused ? plan::red_zone : 0);
   read_stack(*this, *wanted);
   count_watch.see();
-  meter.set_counting(count_watch.counts());
+  meter.rests().set_count(count_watch.count());
 }
 
-void Thread::note_no_answer() {
-  meter.ask_in_vain();
-  note_nothing();
+void Thread::note_answer() {
+  if (meter.rests().is_waiting()) count_watch.note_answer(caller.poll);
 }
 
-void Thread::note_nothing(unsigned times) {
+void Thread::note_nothing(Rests::Poll poll) {
+  meter.poll_in_vain(poll, poll == Rests::Poll::queue ? page->completion_queues.load() : 0);
   note_polling();
-  watch_count(times);
-  if (meter.is_midway_to_rest()) watch_loop();
-  if (meter.has_polled_enough()) return rest();
+  watch_count(poll);
+  if (meter.rests().is_midway()) watch_loop();
+  if (meter.rests().is_due()) return rest();
   if (!meter.only_polls()) return catch_up_beyond(oldest_answer);
   // To its company, it is already waiting.
   if (on_clock() && meter.now() - page->now > oldest_answer) meter.caught_up(rest_until(meter.now()));
@@ -92,8 +95,8 @@ void Thread::note_nothing(unsigned times) {
 void Thread::rest() {
   const bool alone = !shared->crowded || !shared->crowded.exchange(false);
   if (loop_watch.has_seen_midway() && loop_watch.see_end(read_stack(*this, view), alone)) {
+    note_answer();
     meter.note_hand_over();
-    count_watch.note_answer();
   }
   count_watch.note_rest();
   meter.rested(rest_until(meter.rest_until()));
@@ -105,11 +108,11 @@ void weft_on_pause(Registers& registers) {
   if (thread.inside || !thread.on_clock()) return __builtin_ia32_pause();
   const Visit visit(thread);
   __builtin_ia32_pause();  // within the visit, for it is no work
-  if (!thread.meter.pause()) return;
+  if (++thread.pauses % Rests::pauses_per_poll != 0) return;
   // No call has come between, so a count may be in any register.
   thread.note_caller({registers.stack_pointer()},
                      std::bit_cast<std::array<long, sizeof registers / sizeof(long)>>(registers));
-  thread.note_nothing(Meter::pauses_per_poll);
+  thread.note_nothing(Rests::Poll::pauses);
 }
 
 }  // namespace weft::preload

@@ -64,10 +64,10 @@ struct Thread {
   void note_caller(const CountWatch::Poll& poll, std::span<const long> registers);
   /// It has just read a clock.
   void note_clock_reader(const Registers& registers);
-  /// After a poll that the meter knows to have found nothing, so many times. It rests, if that was enough.
-  void note_nothing(unsigned times = 1);
-  /// The same, for a system call of which the meter has yet to hear.
-  void note_no_answer();
+  /// After a poll that found nothing. It rests, if that was the last of enough.
+  void note_nothing(Rests::Poll poll);
+  /// After one that found something.
+  void note_answer();
   /// Charges its work so far, or has it rest if it is watching memory. These are the signal's registers.
   void answer_poke(greg_t* registers);
   /// Makes a system call that may block, and gives -EINTR at `limit`. If that has come, the call must not
@@ -97,6 +97,7 @@ struct Thread {
   /// When its turn began. If there has been more, a rest ends at once.
   std::uint32_t news_seen = 0;
   std::uint32_t calls = 0;
+  std::uint32_t pauses = 0;
   std::uint32_t poking_seen = 0;
   struct {
     bool adjust_flag;
@@ -139,7 +140,7 @@ struct Thread {
   void look_from(std::uintptr_t stack_pointer, std::span<const long> registers);
   /// It has been waiting for part of its turn. Returns whether this is the first that it is seen in it.
   bool watch_loop();
-  void watch_count(unsigned times);
+  void watch_count(Rests::Poll poll);
   /// Waits for news, or for a while.
   void rest();
   Picoseconds rest_until(Picoseconds time);

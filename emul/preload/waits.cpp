@@ -143,7 +143,7 @@ Answer sleep(Thread& thread, clockid_t clock, bool absolute, const timespec* giv
   if (!is_lab_clock(clock) || given == nullptr || !is_valid(*given)) return std::nullopt;
   const Picoseconds deadline = absolute ? time_when(clock, *given) : time_after(thread.meter.now(), *given);
   if (deadline <= thread.meter.now()) {
-    thread.note_no_answer();
+    thread.note_nothing(Rests::Poll::call);
     return 0;
   }
   unblock_pokes();

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "emul/time/picoseconds.hpp"
+#include "emul/time/rests.hpp"
 #include "emul/time/stack_view.hpp"
 
 // This header is also compiled into programs.
@@ -22,7 +23,7 @@ class CountWatch {
   /// Making every poll takes real time, so a count is followed only so far.
   static constexpr std::uint32_t most_rounds = 1 << 24;
   /// Once an answer has ended its loop. Open MPI's waits count without end, only to share their time.
-  static constexpr std::uint32_t most_rounds_of_a_wait = 1 << 12;
+  static constexpr std::uint32_t most_rounds_of_a_wait = 1 << 16;
   /// A look takes 3 us of real time.
   static constexpr Picoseconds between_searches = 50 * one_us;
 
@@ -33,22 +34,34 @@ class CountWatch {
     std::uintptr_t code = 0;
   };
 
-  bool counts() const { return trust_ > 0; }
+  Rests::Count count() const {
+    if (trust_ == 0) return Rests::Count::none;
+    return last_.reading - origin_ < limit_of(last_) ? Rests::Count::may_end_loop : Rests::Count::endless;
+  }
+  /// Whether such a poll has ever found something, after others in vain. One that has not may be in a loop
+  /// whose count is out of sight.
+  bool was_answered(const Poll& poll) const { return answered_[key_of(poll)]; }
 
   /// The thread has been polling for a while, and may be looked at from this poll on.
   void offer_look(Picoseconds now) {
-    if (stage_ != Stage::ready || (!counts() && now < next_search_)) return;
+    if (stage_ != Stage::ready || (count() != Rests::Count::may_end_loop && now < next_search_)) return;
     next_search_ = now + between_searches;
     stage_ = Stage::first;
   }
   /// It has polled in vain, so many times. Returns the view to fill for see(), if one is wanted.
   StackView* wanted_view(const Poll& poll, unsigned times) {
+    const bool is_same = poll.stack_pointer == poll_.stack_pointer && poll.subject == poll_.subject;
     if (stage_ == Stage::first) {
+      // From another of the loop's polls, the count would be found elsewhere, and taken for a new one.
+      if (trust_ > 0 && !is_same && ++passed_over_ < most_passed_over) return nullptr;
       poll_ = poll;
+      passed_over_ = 0;
+      depths_.reset();
       return &first_;
     }
-    if (stage_ != Stage::second || poll.stack_pointer != poll_.stack_pointer || poll.subject != poll_.subject)
-      return nullptr;
+    if (stage_ != Stage::second) return nullptr;
+    depths_[depth_of(poll)] = true;
+    if (!is_same) return nullptr;
     rounds_ += times;
     return rounds_ >= rounds_apart ? &second_ : nullptr;
   }
@@ -59,16 +72,18 @@ class CountWatch {
       return;
     }
     stage_ = Stage::done;
-    follow(find_count());
+    follow();
   }
   /// There is one look in a turn. A loop round many queues takes several turns over it.
   void note_rest() {
     if (stage_ == Stage::done || ++rests_ > rounds_apart) stage_ = Stage::ready;
   }
   /// A poll has found something, which may be what the loop was waiting for.
-  void note_answer() {
+  void note_answer(const Poll& poll) {
     stage_ = Stage::ready;
-    has_answer_ = true;
+    answered_[key_of(poll)] = true;
+    // Otherwise the loop was over before.
+    has_answer_ = has_answer_ || counted_depths_[depth_of(poll)];
   }
 
  private:
@@ -76,29 +91,41 @@ class CountWatch {
 
   /// No power of two, by which flags and pointers differ.
   static constexpr std::uint32_t rounds_apart = 6;
-  /// A count may start again between two views.
+  /// A count may start again between two views, or a round may go another way.
   static constexpr int looks_trusted = 3;
+  static constexpr std::uint32_t most_passed_over = 16;
+
+  static constexpr std::size_t keys = 4093;
+  static constexpr std::size_t depths = 256;
+
+  using Keys = std::bitset<keys>;
 
   struct Count {
     std::size_t key;        // by the poll's code, and where the count is kept
     std::uint32_t reading;  // negated, if it counts down
   };
 
+  static std::size_t depth_of(const Poll& poll) { return poll.stack_pointer / 16 % depths; }
+  static std::size_t key_of(const Poll& poll) { return (poll.code != 0 ? poll.code : poll.subject) % keys; }
   std::uint32_t limit_of(const Count& count) const {
     return waits_[count.key] ? most_rounds_of_a_wait : most_rounds;
   }
 
-  /// Of several, the one that is followed furthest.
-  std::optional<Count> find_count() const {
+  /// A count may have copies. Returns the one that is followed furthest.
+  std::optional<Count> find_count(Keys& all) const {
     std::optional<Count> found;
+    const auto rank = [this](const Count& count) {
+      return std::pair(limit_of(count), count.key == last_.key);
+    };
     const auto consider = [&](std::size_t index, std::uint64_t before, std::uint64_t after) {
       // Two counts of 32 bits may share a word.
       for (; before != after; before >>= 32, after >>= 32) {
         const auto step = static_cast<std::uint32_t>(after - before);
-        const Count count{(poll_.code + index) % waits_.size(),
+        if (step != rounds_ && step != -rounds_) continue;
+        const Count count{(poll_.code + index) % keys,
                           static_cast<std::uint32_t>(step == rounds_ ? after : -after)};
-        if ((step == rounds_ || step == -rounds_) && (!found || limit_of(count) > limit_of(*found)))
-          found = count;
+        all[count.key] = true;
+        if (!found || rank(count) > rank(*found)) found = count;
       }
     };
     for (std::size_t index = 0; index < StackView::register_count; ++index)
@@ -107,15 +134,19 @@ class CountWatch {
       consider(index, first_.stack[index], second_.stack[index]);
     return found;
   }
-  void follow(const std::optional<Count>& count) {
-    const bool goes_on = count && last_ && count->key == last_->key &&
-                         static_cast<std::int32_t>(count->reading - last_->reading) > 0;
-    if (std::exchange(has_answer_, false) && last_ && !goes_on) waits_[last_->key] = true;
-    if (count && !goes_on) origin_ = count->reading;
-    trust_ = !count                                        ? std::max(trust_ - 1, 0)
-             : count->reading - origin_ < limit_of(*count) ? looks_trusted
-                                                           : 0;
-    last_ = count;
+  void follow() {
+    Keys copies;
+    const std::optional<Count> count = find_count(copies);
+    if (!count && trust_ > 1) return void(--trust_);
+    const bool goes_on = count && trust_ > 0 && count->key == last_.key &&
+                         static_cast<std::int32_t>(count->reading - last_.reading) > 0;
+    if (std::exchange(has_answer_, false) && !goes_on) waits_ |= last_copies_;
+    last_copies_ = copies;
+    trust_ = count ? looks_trusted : 0;
+    if (!count) return;
+    if (!goes_on) origin_ = count->reading;
+    last_ = *count;
+    counted_depths_ = depths_;
   }
 
   Stage stage_ = Stage::ready;
@@ -123,11 +154,17 @@ class CountWatch {
   Poll poll_{};
   std::uint32_t rounds_ = 0;
   std::uint32_t rests_ = 0;
+  std::uint32_t passed_over_ = 0;
   int trust_ = 0;
-  std::optional<Count> last_;
+  /// Where in the stack the loop polls: in this look, and in the last that found a count.
+  std::bitset<depths> depths_;
+  std::bitset<depths> counted_depths_;
+  Count last_{};
+  Keys last_copies_;
   std::uint32_t origin_ = 0;  // its reading when it was first seen in this loop
   bool has_answer_ = false;   // since the last look
-  std::bitset<4093> waits_;   // by key: an answer has ended that loop
+  Keys answered_;
+  Keys waits_;  // by key: an answer has ended that loop
   StackView first_{};
   StackView second_{};
 };

@@ -35,14 +35,13 @@ class PollWork {
     ++warm_polls_;
   }
 
+  /// For each poll. The longest piece may have been an interrupt.
+  Picoseconds usual() const { return warm_polls_ > 1 ? (warm_work_ - longest_) / (warm_polls_ - 1) : 0; }
   bool is_real() const { return usual() > least_for_each_poll; }
   /// Work that is too short to be told from being woken is estimated from the warm polls.
   Picoseconds unpaid() const { return is_real() ? unpaid_ : usual() * polls_; }
 
  private:
-  /// The longest piece may have been an interrupt.
-  Picoseconds usual() const { return warm_polls_ > 1 ? (warm_work_ - longest_) / (warm_polls_ - 1) : 0; }
-
   Picoseconds since_poll_ = 0;
   Picoseconds unpaid_ = 0;
   Picoseconds warm_work_ = 0;

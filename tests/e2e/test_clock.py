@@ -82,9 +82,9 @@ def test_work_between_empty_polls_takes_its_time(weft, how, work, price):
 
 
 @pytest.mark.parametrize("how, price", [("polls", 25), ("pauses", 25), ("yields", 275), ("reads", 275)])
-@pytest.mark.parametrize("count", [100, 200_000])
-def test_a_counted_loop_of_empty_polls_takes_their_price(weft, how, price, count):
-    assert alone(weft, f"in_vain {how} counts {count}", cpu="free")["each"] == pytest.approx(count * price, rel=0.05)
+@pytest.mark.parametrize("loop, count", [("counts", 100), ("counts", 2_000_000), ("tallies", 200_000)])
+def test_a_counted_loop_of_empty_polls_takes_their_price(weft, how, price, loop, count):
+    assert alone(weft, f"in_vain {how} {loop} {count}", cpu="free")["each"] == pytest.approx(count * price, rel=0.05)
 
 
 @pytest.mark.parametrize("how, price", [("polls", 25), ("pauses", 25), ("yields", 275)])
@@ -93,7 +93,7 @@ def test_and_little_more_where_work_is_measured(weft, how, price):
 
 
 def test_so_does_a_counted_loop_of_mpis_probes(weft):
-    assert 25 <= alone(weft, "mpirun -n 2 barriers probe 5000")["own"] / 5000 < US
+    assert 25 <= alone(weft, "mpirun -n 2 barriers probe 70000")["own"] / 70_000 < US
 
 
 @pytest.mark.parametrize("lab, date", [({"cpu": "free"}, "2026-01-01"), ({"date": "2031-02-28"}, "2031-02-28"),

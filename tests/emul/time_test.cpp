@@ -24,8 +24,8 @@ Picoseconds cost_of(Meter& meter, Picoseconds work, std::uintptr_t place = here)
 
 /// Returns whether it is time to rest.
 bool poll(Meter& meter) {
-  meter.poll_in_vain(1);
-  return meter.has_polled_enough();
+  meter.poll_in_vain(Rests::Poll::queue, 1);
+  return meter.rests().is_due();
 }
 
 /// Polls until the meter says to rest, and rests for as long as it says.
@@ -39,8 +39,8 @@ Picoseconds rest(Meter& meter, Picoseconds work_between_polls = 0) {
 }
 
 TEST(Meter, ChargesWorkAtTheHostsSpeed) {
-  Meter measured(Meter::as_measured, 0);
-  Meter fourfold(Meter::as_measured / 4, 0);
+  Meter measured(WorkScale::as_measured, 0);
+  Meter fourfold(WorkScale::as_measured / 4, 0);
   Meter free(0, 0);
   EXPECT_EQ(cost_of(measured, 8 * one_ms), 8 * one_ms);
   EXPECT_EQ(cost_of(fourfold, 8 * one_ms), 2 * one_ms);
@@ -48,7 +48,7 @@ TEST(Meter, ChargesWorkAtTheHostsSpeed) {
 }
 
 TEST(Meter, ChargesShortWorkOnlyWhereItRecurs) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   for (const Picoseconds charged : {0L, 0L, 0L, 30 * one_us, 30 * one_us}) {
     EXPECT_EQ(cost_of(meter, 30 * one_us), charged);
     EXPECT_EQ(cost_of(meter, 9 * one_us, there), 0);
@@ -59,7 +59,7 @@ TEST(Meter, ChargesShortWorkOnlyWhereItRecurs) {
 
 // As in MPI, where every completion is found by one call in a library.
 TEST(Meter, ChargesWorkThatFollowsOneCompletionInAHundred) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   Picoseconds charged = 0;
   for (int step = 0; step < 50; ++step) {
     for (int completion = 1; completion < 100; ++completion) charged += cost_of(meter, 200 * one_ns);
@@ -69,7 +69,7 @@ TEST(Meter, ChargesWorkThatFollowsOneCompletionInAHundred) {
 }
 
 TEST(Meter, ForgivesInterruptsThatAreASmallShareOfShortStretches) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   cost_of(meter, one_ms);
   for (int interrupt = 0; interrupt < 50; ++interrupt) {
     EXPECT_EQ(cost_of(meter, 60 * one_us), 0);
@@ -78,7 +78,7 @@ TEST(Meter, ForgivesInterruptsThatAreASmallShareOfShortStretches) {
 }
 
 TEST(Meter, ComputesFromALongPieceOfWorkUntilTheNextCall) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   meter.work(one_ms);
   EXPECT_FALSE(meter.begins_to_compute(5 * one_us));
   EXPECT_TRUE(meter.begins_to_compute(one_ms));
@@ -92,7 +92,7 @@ TEST(Meter, ComputesFromALongPieceOfWorkUntilTheNextCall) {
 }
 
 TEST(Turns, GrowWithAComputation) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   EXPECT_EQ(Turns::watched(meter), 100 * one_us);
   cost_of(meter, 50 * one_us);
   EXPECT_EQ(Turns::watched(meter), 15 * one_us);
@@ -107,7 +107,7 @@ TEST(Turns, GrowWithAComputation) {
 }
 
 TEST(Turns, EndAtATimerAndSoonAfterAnotherThreadsDeadline) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   meter.work(8 * one_ms);
   meter.begins_to_compute(8 * one_ms);
   const Turns alone{meter};
@@ -135,7 +135,7 @@ TEST(Meter, ChargesAlikeHoweverManyReadsAFileTakes) {
 
 TEST(Meter, ChargesHalfOfThePieceInWhichWorkTurnedToSpinning) {
   const auto charged = [](Picoseconds work, Picoseconds last) {
-    Meter meter(Meter::as_measured, 0);
+    Meter meter(WorkScale::as_measured, 0);
     meter.work(work);
     const Picoseconds start = meter.now();
     meter.work_then_spin(last);
@@ -147,7 +147,7 @@ TEST(Meter, ChargesHalfOfThePieceInWhichWorkTurnedToSpinning) {
 }
 
 TEST(Meter, AddsUpWorkBetweenReadsOfTheClock) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   for (int read = 1; read <= 20'000; ++read) {
     meter.work(one_us);
     meter.read_clock();
@@ -157,7 +157,7 @@ TEST(Meter, AddsUpWorkBetweenReadsOfTheClock) {
 }
 
 TEST(Meter, ForgivesTheFirstPostItsColdStart) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   for (int setting_up = 0; setting_up < 4; ++setting_up) cost_of(meter, 30 * one_us);
   for (const Picoseconds charged : {0L, 15 * one_us}) {
     meter.use_device(here);
@@ -201,7 +201,7 @@ TEST(Meter, FreeWorkWithoutACallEndsUpCharged) {
 }
 
 TEST(Meter, RestsGrowWithTheWaitAndStartAgainAfterProgress) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   EXPECT_EQ(rest(meter), 20 * one_us);
   while (meter.now() < 1000 * one_ms) {
     const Picoseconds waited = meter.now();
@@ -213,45 +213,46 @@ TEST(Meter, RestsGrowWithTheWaitAndStartAgainAfterProgress) {
 }
 
 TEST(Meter, WorkBetweenEmptyPollsSetsThePace) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   for (int round = 0; round < 1000; ++round) rest(meter, 2 * one_us);
   EXPECT_EQ(meter.now(), 1000 * 34 * 2 * one_us);
 }
 
 TEST(Meter, SoDoesWorkBetweenSystemCallsAndIsChargedOnce) {
   for (const int pieces : {1, 100}) {
-    Meter meter(Meter::as_measured, 0);
+    Meter meter(WorkScale::as_measured, 0);
     for (int call = 0; call < 8000; ++call) {
       for (int piece = 0; piece < pieces; ++piece) meter.work(2 * one_us);
-      meter.ask_in_vain();
-      if (meter.has_polled_enough()) meter.rested(meter.rest_until());
+      meter.poll_in_vain(Rests::Poll::call);
+      if (meter.rests().is_due()) meter.rested(meter.rest_until());
     }
     EXPECT_EQ(meter.now(), 2 * one_us * pieces * 8000);
   }
 }
 
 TEST(Meter, TakesALoopOfPausesForAWait) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   do {
-    meter.work(50 * one_ns);
-  } while (!meter.pause() || !meter.has_polled_enough());
+    for (unsigned pause = 0; pause < Rests::pauses_per_poll; ++pause) meter.work(50 * one_ns);
+    meter.poll_in_vain(Rests::Poll::pauses);
+  } while (!meter.rests().is_due());
   EXPECT_EQ(meter.rest_until(), 20 * one_us);
 }
 
 TEST(Meter, TakesNeitherAColdStartNorAnInterruptForWorkBetweenPolls) {
-  Meter meter(Meter::as_measured, 0);
+  Meter meter(WorkScale::as_measured, 0);
   for (int poll = 0; poll < 34; ++poll) {
     meter.work(poll < 10 ? 4 * one_us : poll == 30 ? 40 * one_us : 100 * one_ns);
-    meter.poll_in_vain(1);
+    meter.poll_in_vain(Rests::Poll::queue, 1);
   }
   EXPECT_EQ(meter.rest_until(), 20 * one_us);
 }
 
 TEST(Meter, ACountedLoopTakesTheTimeOfItsPollsInFewTurns) {
   for (const auto& [scale, each] :
-       {std::pair(0L, 25 * one_ns), std::pair(Meter::as_measured, 125 * one_ns)}) {
+       {std::pair(0L, 25 * one_ns), std::pair(WorkScale::as_measured, 125 * one_ns)}) {
     Meter meter(scale, 0);
-    meter.set_counting(true);
+    meter.rests().set_count(Rests::Count::may_end_loop);
     int polls = 0;
     int rests = 0;
     for (bool enough = false; polls < 1'000'000 || !enough; ++polls) {
@@ -266,9 +267,32 @@ TEST(Meter, ACountedLoopTakesTheTimeOfItsPollsInFewTurns) {
   }
 }
 
+TEST(Rests, StandForAWaitOnlyWhereOneIsKnownOrHasGoneOnForLong) {
+  const auto turn = [](Rests& rests, bool answered) {
+    std::int64_t polls = 0;
+    do {
+      rests.note_poll(Rests::Poll::queue, 1, false);
+      rests.note_history(answered);
+      ++polls;
+    } while (!rests.is_due());
+    const Picoseconds length = rests.length();
+    rests.note_rest(length);
+    return std::pair(polls, length);
+  };
+  Rests rests;
+  EXPECT_EQ(turn(rests, true).second, 20 * one_us);
+  for (std::int64_t polls = 0; polls < 1'000'000;) {
+    const auto [more, length] = turn(rests, false);
+    EXPECT_EQ(length, more * 25 * one_ns);
+    polls += more;
+  }
+  for (int more = 0; more < 100; ++more) turn(rests, false);
+  EXPECT_EQ(turn(rests, false), std::pair(34L, 4 * one_ms));
+}
+
 TEST(Meter, NewsTakesNothingOffThePollsThatAreOwed) {
   Meter meter(0, 0);
-  meter.set_counting(true);
+  meter.rests().set_count(Rests::Count::may_end_loop);
   while (!poll(meter)) {
   }
   meter.rested(100 * one_ns);
@@ -425,7 +449,7 @@ struct CountWatchTest : testing::Test {
         if (polls % 34 == 0) watch.note_rest();
       }
     }
-    return watch.counts();
+    return watch.count() == Rests::Count::may_end_loop;
   }
 
   CountWatch watch;
@@ -448,19 +472,35 @@ TEST_F(CountWatchTest, TakesNeitherAClockNorAQueuesNumberForACount) {
 }
 
 TEST_F(CountWatchTest, SoonGivesUpACountWhoseLoopAnAnswerHasEnded) {
-  EXPECT_TRUE(counts(1, 10'000));
-  watch.note_answer();
+  EXPECT_TRUE(counts(1, 100'000));
+  watch.note_answer({view.stack_pointer});
   view.stack[7] = 0;
-  EXPECT_TRUE(counts(1, 4000));
-  EXPECT_FALSE(counts(1, 200));
+  EXPECT_TRUE(counts(1, 65'000));
+  EXPECT_FALSE(counts(1, 1000));
   view.stack[7] = 0;
   code = there;
-  EXPECT_TRUE(counts(1, 10'000));
+  EXPECT_TRUE(counts(1, 100'000));
+}
+
+TEST_F(CountWatchTest, BlamesNoLoopForAnAnswerThatComesAfterIt) {
+  counts(1, 200);
+  watch.note_answer({view.stack_pointer - 64});
+  view.stack[7] = 0;
+  EXPECT_TRUE(counts(1, 100'000));
+}
+
+TEST_F(CountWatchTest, KeepsToACountThroughALookThatMissesIt) {
+  counts(1, 200);
+  watch.note_answer({view.stack_pointer});
+  view.stack[7] = 0;
+  counts(1, 65'000);
+  counts(0, 34);
+  EXPECT_FALSE(counts(1, 1000));
 }
 
 TEST_F(CountWatchTest, FollowsACountThatGoesOnAfterAnAnswerButNotForEver) {
   counts(1, 200);
-  watch.note_answer();
+  watch.note_answer({view.stack_pointer});
   EXPECT_TRUE(counts(1, 16'000'000));
   EXPECT_FALSE(counts(1, 1'000'000));
 }

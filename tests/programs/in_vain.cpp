@@ -1,6 +1,7 @@
-// in_vain yields|reads|polls|pauses waits|works|counts NUMBER: asks for something that never comes. Again and
-// again, it goes on asking for so many nanoseconds, or computes for so long and asks once, or asks so many
-// times. It prints the nanoseconds of each time.
+// in_vain yields|reads|polls|pauses waits|works|counts|tallies NUMBER: asks for something that never comes.
+// Again and again, it goes on asking for so many nanoseconds, or computes for so long and asks once, or asks
+// so many times. It counts those in a register, or tallies them in memory. It prints the nanoseconds of each
+// time.
 
 #include <fcntl.h>
 #include <sched.h>
@@ -12,6 +13,16 @@ namespace {
 
 void insist_on_nothing(long found) {
   if (found > 0) std::abort();
+}
+
+volatile std::int64_t tally;
+
+/// It makes no call, so its tally lies below the stack pointer.
+[[gnu::noinline]] void pause_often(std::int64_t times) {
+  for (volatile std::int64_t paused = 0; paused < times;) {
+    __builtin_ia32_pause();
+    paused = paused + 1;
+  }
 }
 
 }  // namespace
@@ -34,7 +45,9 @@ int main(int count, char** words) {
 
   const bool works = loop == "works";
   const bool counts = loop == "counts";
-  const std::int64_t times = (counts ? 200'000 : 50 * millisecond) / length;
+  const bool tallies = loop == "tallies";
+  const std::int64_t times =
+      std::max<std::int64_t>((counts || tallies ? 200'000 : 50 * millisecond) / length, 1);
   const std::int64_t start = now();
   for (std::int64_t done = 0; done < times; ++done) {
     if (works) {
@@ -42,6 +55,14 @@ int main(int count, char** words) {
       ask();
     } else if (counts) {
       for (std::int64_t asked = 0; asked < length; ++asked) ask();
+    } else if (tallies && way == "pauses") {
+      pause_often(length);
+    } else if (tallies) {
+      tally = 0;
+      while (tally < length) {
+        ask();
+        tally = tally + 1;
+      }
     } else {
       for (const std::int64_t end = now() + length; now() < end;) ask();
     }
