@@ -87,8 +87,9 @@ void Thread::note_nothing(Rests::Poll poll) {
   watch_count(poll);
   if (meter.rests().is_midway()) watch_loop();
   if (meter.rests().is_due()) return rest();
-  if (!meter.only_polls()) return catch_up_beyond(oldest_answer);
-  // To its company, it is already waiting.
+  const bool only_checks = poll != Rests::Poll::pauses && !meter.only_polls();
+  if (only_checks) return catch_up_beyond(oldest_answer);
+  // To its company, it is already waiting. If it ran beside them, it could see a write from later on.
   if (on_clock() && meter.now() - page->now > oldest_answer) meter.caught_up(rest_until(meter.now()));
 }
 

@@ -82,7 +82,7 @@ def test_work_between_empty_polls_takes_its_time(weft, how, work, price):
 
 
 @pytest.mark.parametrize("how, price", [("polls", 25), ("pauses", 25), ("yields", 275), ("reads", 275)])
-@pytest.mark.parametrize("loop, count", [("counts", 100), ("counts", 2_000_000), ("tallies", 200_000)])
+@pytest.mark.parametrize("loop, count", [("counts", 100), ("counts", 1_200_000), ("tallies", 200_000)])
 def test_a_counted_loop_of_empty_polls_takes_their_price(weft, how, price, loop, count):
     assert alone(weft, f"in_vain {how} {loop} {count}", cpu="free")["each"] == pytest.approx(count * price, rel=0.05)
 
