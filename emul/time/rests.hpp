@@ -33,9 +33,9 @@ class Rests {
 
   /// Few pause instructions count as a poll, so that a loop that pauses for a moment is not taken for a wait.
   static constexpr unsigned pauses_per_poll = 8;
+  /// A call is slower than a poll, and its answer could change without the fabric's doing.
   static constexpr unsigned polls_per_call = 4;
 
-  /// A call's answer could change without the fabric's doing.
   enum class Poll : std::uint8_t { queue, pauses, call };
 
   /// What its stack and registers show.
@@ -107,6 +107,8 @@ class Rests {
 
  private:
   bool makes_every_poll() const {
+    // It may have left that loop, and be spinning on memory.
+    if (polls_ == 0) return false;
     if (count_ == Count::may_end_loop) return true;
     if (count_ == Count::endless && work_.usual() > least_counted_work) return true;
     return polls_unanswered_ && !polls_answered_ && polls_in_wait_ < most_polls_in_doubt;

@@ -290,6 +290,12 @@ TEST(Rests, StandForAWaitOnlyWhereOneIsKnownOrHasGoneOnForLong) {
   EXPECT_EQ(turn(rests, false), std::pair(34L, 4 * one_ms));
 }
 
+TEST(Rests, LetTimePassForASpinThatFollowsACountedLoop) {
+  Rests rests;
+  rests.set_count(Rests::Count::may_end_loop);
+  EXPECT_EQ(rests.length(), 20 * one_us);
+}
+
 TEST(Meter, NewsTakesNothingOffThePollsThatAreOwed) {
   Meter meter(0, 0);
   meter.rests().set_count(Rests::Count::may_end_loop);
