@@ -185,8 +185,6 @@ bool Supervisor::give_turns() {
     add_up();
     next_sweep_ = std::min(next_sweep_, sweep_after(now));
     given = true;
-    // The turn may be over already, and what it did decides whose is next.
-    if (rules_.lockstep) break;
   }
   if (!tasks_.empty() && may_act())
     next_sweep_ = std::min(next_sweep_, sweep_after(ground_.scheduler.next_time()));

@@ -218,6 +218,7 @@ void Task::update_standing() {
       if (thread->holds_time()) {
         standing_.add_running(frozen_at_ ? ground_.scheduler.now() : in_lab_time(time));
         if (!thread->is_debugged()) ++company.running;
+        if (!thread->is_debugged() && thread->is_looking()) ++company.looking;
         if (record.computes) standing_.computing_host = host_->number();
       }
       continue;
@@ -268,7 +269,7 @@ void Task::give_turn(WallClock::time_point wall) {
   publish_time();
   last_turn_ = wall;
   next_turn_.thread->show(company());
-  next_turn_.thread->release(wall);
+  next_turn_.thread->release(wall, next_turn_.kind == Turn::Kind::look);
   update_standing();
 }
 

@@ -62,8 +62,7 @@ class Task final : public ProcessLink, Pinned {
   void give_turn(WallClock::time_point wall);
   bool is_debugged() const { return debugged_; }
   bool is_resting() const { return resting_; }
-  /// A look must wait until the thread's company has stopped.
-  bool waits_for_company() const { return next_turn_.kind == Turn::Kind::look && company().running > 0; }
+  bool waits_for_company() const { return !company().lets_run(next_turn_.kind == Turn::Kind::look); }
   /// Of a thread in any process.
   void note_progress(const ThreadProgress& progress);
   WallClock::time_point next_look() const { return next_look_; }

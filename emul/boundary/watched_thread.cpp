@@ -68,6 +68,10 @@ bool WatchedThread::observe(WallClock::time_point now) {
   const channel::StateWord word = record_.state;
   time_ = record_.time;
   polls_ = record_.polls;
+  return follow(word, now);
+}
+
+bool WatchedThread::follow(channel::StateWord word, WallClock::time_point now) {
   const bool answered = std::exchange(pokes_answered_, record_.pokes_answered.load()) != pokes_answered_;
   const bool moved = std::exchange(word_, word) != word;
   if (moved) {
@@ -120,16 +124,18 @@ bool WatchedThread::repeat_poll(WallClock::time_point now) {
   return true;
 }
 
-void WatchedThread::release(WallClock::time_point now) {
+void WatchedThread::release(WallClock::time_point now, bool to_look) {
   if (state() == State::blocked) {
     record_.until = no_deadline;
     return rouse(now);
   }
+  const channel::StateWord running = followed_by(word_, State::running);
+  look_word_ = to_look ? running : 0;
   if (channel::StateWord expected = word_;
-      record_.state.compare_exchange_strong(expected, followed_by(word_, State::running)) &&
-      record_.asleep != 0)
+      record_.state.compare_exchange_strong(expected, running) && record_.asleep != 0)
     syscall(SYS_futex, &record_.state, FUTEX_WAKE, 1);
-  observe(now);
+  // Its turn may be over already, but it counts as running until all that it did has been taken in.
+  follow(running, now);
 }
 
 }  // namespace weft

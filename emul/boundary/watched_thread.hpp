@@ -47,10 +47,13 @@ class WatchedThread {
   /// Has it begin again, if it is blocked in a poll or a select. Returns whether it is.
   bool repeat_poll(WallClock::time_point now);
   /// Ends a wait: by letting the thread run, or by poking it out of the kernel.
-  void release(WallClock::time_point now);
+  void release(WallClock::time_point now, bool to_look = false);
+  /// It has done nothing else since.
+  bool is_looking() const { return state() == channel::State::running && word_ == look_word_; }
 
  private:
   void restart_looks(WallClock::time_point now, WallClock::duration first);
+  bool follow(channel::StateWord word, WallClock::time_point now);
   bool look(WallClock::time_point now);
   void poke(bool even_in_call) const;
   /// Out of the kernel.
@@ -63,6 +66,7 @@ class WatchedThread {
   ThreadProbe::Finding finding_ = ThreadProbe::Finding::awake;
 
   channel::StateWord word_ = 0;
+  channel::StateWord look_word_ = 0;
   Picoseconds time_ = 0;
   NextLook rest_;
   bool polls_ = false;

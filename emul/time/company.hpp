@@ -7,14 +7,17 @@
 namespace weft {
 
 /// Threads that can see each other's memory. One that rests may be waiting for what another writes, so it
-/// looks only while none of them runs.
+/// looks only while none of them runs, and none begins to run during its look.
 struct Company {
   int running = 0;
+  int looking = 0;  // of those
   /// Those that wait by polling, whether or not they do now.
   int polling = 0;
 
+  bool lets_run(bool to_look) const { return (to_look ? running : looking) == 0; }
   void replace(const Company& before, const Company& after) {
     running += after.running - before.running;
+    looking += after.looking - before.looking;
     polling += after.polling - before.polling;
   }
 };

@@ -208,10 +208,6 @@ def test_ranks_on_one_host_meet_in_microseconds(weft, cpu):
     assert alone(weft, "mpirun -n 2 --host h1:2 barriers work 0 50", cpu=cpu)["round"] / 50 < 20 * US
 
 
-def test_threads_that_wait_on_memory_do_not_work_at_once(weft):
-    assert alone(weft, "take_turns 500")["turn"] == pytest.approx(500 * US, rel=0.25)
-
-
 def test_a_sleep_between_barriers_takes_what_was_asked(weft):
     assert 700 * US <= between_barriers(weft, "sleep 700")["round"] <= 770 * US
 
@@ -223,6 +219,14 @@ def two_busy_loops():
     for loop in loops:
         loop.kill()
         loop.wait()
+
+
+@pytest.mark.parametrize("busy", [False, True], ids=["idle", "busy"])
+def test_threads_that_wait_on_memory_do_not_work_at_once(weft, request, busy):
+    if busy:
+        request.getfixturevalue("two_busy_loops")
+    for _ in range(REPEATS):
+        assert 450 * US < alone(weft, "take_turns 500")["turn"] < 625 * US
 
 
 def figures(results):
