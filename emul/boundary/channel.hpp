@@ -194,6 +194,7 @@ struct alignas(64) Thread {
   std::atomic<bool> crowded;
   std::atomic<bool> spins;  // at the last poke
   std::atomic<bool> computes;
+  std::atomic<bool> likely_to_compute;
   /// It has done something that a resting thread of its company could notice.
   std::atomic<bool> progressed;
   /// It waits because a poke has stopped it, and not in a call.

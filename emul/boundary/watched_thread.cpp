@@ -13,6 +13,8 @@ using Finding = ThreadProbe::Finding;
 // How often the engine looks decides how long a lab takes, and not what it gives.
 constexpr auto first_poke = 100us;
 constexpr auto first_poke_after_spin = 10us;
+/// Where it shares a core with the engine, a poke adds 20 us to a thread's processor time.
+constexpr auto first_poke_in_computation = 1ms;
 constexpr auto first_look_in_kernel = 4us;
 constexpr WallClock::duration longest_between_looks = 2ms;
 
@@ -85,6 +87,7 @@ bool WatchedThread::follow(channel::StateWord word, WallClock::time_point now) {
     restart_looks(now, state() == State::in_kernel || state() == State::ending    ? first_look_in_kernel
                        : record_.spins && (called || answered || record_.watched) ? first_poke_after_spin
                        : record_.watched                                          ? watched_turn(record_)
+                       : record_.likely_to_compute                                ? first_poke_in_computation
                                                                                   : first_poke);
   } else if (answered) {
     last_sign_ = now;

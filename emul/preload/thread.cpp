@@ -94,7 +94,8 @@ void Thread::enter() {
 }
 
 void Thread::show_computing() {
-  if (shown_computing != meter.computes()) shared->computes = shown_computing = meter.computes();
+  const bool computes = meter.computes() || (meter.is_likely_to_compute() && !is_watched());
+  if (shown_computing != computes) shared->computes = shown_computing = computes;
 }
 
 void Thread::leave() {
@@ -111,6 +112,7 @@ channel::StateWord Thread::set_state(State next) {
   shared->time.store(meter.now(), std::memory_order_relaxed);
   show_computing();
   shared->watched_turn_us.store(Turns::watched(meter) / one_us, std::memory_order_relaxed);
+  shared->likely_to_compute.store(meter.is_likely_to_compute(), std::memory_order_relaxed);
   if (meter.take_progress()) shared->progressed.store(true, std::memory_order_relaxed);
   const channel::StateWord word = followed_by(shared->state, next);
   shared->state = word;

@@ -24,6 +24,8 @@ class Meter {
   static constexpr std::int64_t allowance_share = 4;
   /// A thread computes once it is found to have worked for this long without a call.
   static constexpr Picoseconds shortest_computation = 50 * one_us;
+  /// It is expected to compute again for so many waits.
+  static constexpr unsigned waits_between_computations = 32;
   /// The kernel's part in interrupting a thread and delivering a signal, which is not the program's work.
   static constexpr Picoseconds poke_cost = 2 * one_us;
   /// The most that a thread's first use of the device is forgiven.
@@ -60,6 +62,7 @@ class Meter {
     stretch_ += used;
     unbroken_ += used;
     if (unbroken_ >= work_that_ends_idling) rests_since_work_ = 0;
+    if (!is_free() && unbroken_ >= most_allowance) waits_since_computing_ = 0;
     if (!is_free()) rests_.add_work(used);
     const Picoseconds due = is_free() ? stretch_ - longest_free_work : stretch_ < floor_ ? 0 : stretch_;
     if (due <= billed_) return true;
@@ -76,6 +79,11 @@ class Meter {
     return computes_ = is_charged() && used >= shortest_computation;
   }
   bool computes() const { return computes_; }
+  /// One that has spun may do so again, and only a poke would find that.
+  bool is_likely_to_compute() const {
+    return waits_since_computing_ < waits_between_computations && !has_spun_;
+  }
+  void note_spin() { has_spun_ = true; }
   /// For the present stretch.
   Picoseconds charge() const { return scale_.of(billed_); }
   /// Processor time since its last system call, wait or use of the device.
@@ -157,6 +165,7 @@ class Meter {
   /// It has waited for an event or a deadline.
   void woke(Picoseconds time) {
     reach(time);
+    waits_since_computing_ = std::min(waits_since_computing_ + 1, waits_between_computations);
     begin_stretch(after_waiting);
   }
   /// It has only let the fabric catch up, so work that is being charged goes on.
@@ -203,6 +212,8 @@ class Meter {
   Picoseconds billed_ = 0;  // of the stretch
   Picoseconds floor_ = most_allowance;
   bool computes_ = false;
+  bool has_spun_ = false;
+  unsigned waits_since_computing_ = waits_between_computations;
   std::array<Picoseconds, 61> spent_{};  // of each place's allowance
   std::uint64_t places_seen_ = 0;
   std::size_t place_ = after_waiting;

@@ -1,0 +1,184 @@
+#include <gtest/gtest.h>
+
+#include "emul/time/meter.hpp"
+#include "emul/time/turns.hpp"
+
+namespace weft {
+namespace {
+
+constexpr std::uintptr_t here = 1000;
+constexpr std::uintptr_t there = 1001;
+
+/// What some work after a completion adds to the clock.
+Picoseconds cost_of(Meter& meter, Picoseconds work, std::uintptr_t place = here) {
+  meter.use_device(place);
+  const Picoseconds start = meter.now();
+  meter.work(work);
+  return meter.now() - start;
+}
+
+TEST(Meter, ChargesWorkAtTheHostsSpeed) {
+  Meter measured(WorkScale::as_measured, 0);
+  Meter fourfold(WorkScale::as_measured / 4, 0);
+  Meter free(0, 0);
+  EXPECT_EQ(cost_of(measured, 8 * one_ms), 8 * one_ms);
+  EXPECT_EQ(cost_of(fourfold, 8 * one_ms), 2 * one_ms);
+  EXPECT_EQ(cost_of(free, 8 * one_ms), 0);
+}
+
+TEST(Meter, ChargesShortWorkOnlyWhereItRecurs) {
+  Meter meter(WorkScale::as_measured, 0);
+  for (const Picoseconds charged : {0L, 0L, 0L, 30 * one_us, 30 * one_us}) {
+    EXPECT_EQ(cost_of(meter, 30 * one_us), charged);
+    EXPECT_EQ(cost_of(meter, 9 * one_us, there), 0);
+  }
+  EXPECT_EQ(cost_of(meter, 9 * one_us), 0);
+  EXPECT_EQ(cost_of(meter, 99 * one_us, there), 0);
+}
+
+// As in MPI, where every completion is found by one call in a library.
+TEST(Meter, ChargesWorkThatFollowsOneCompletionInAHundred) {
+  Meter meter(WorkScale::as_measured, 0);
+  Picoseconds charged = 0;
+  for (int step = 0; step < 50; ++step) {
+    for (int completion = 1; completion < 100; ++completion) charged += cost_of(meter, 200 * one_ns);
+    charged += cost_of(meter, 60 * one_us);
+  }
+  EXPECT_EQ(charged, 49 * 60 * one_us);
+}
+
+TEST(Meter, ForgivesInterruptsThatAreASmallShareOfShortStretches) {
+  Meter meter(WorkScale::as_measured, 0);
+  cost_of(meter, one_ms);
+  for (int interrupt = 0; interrupt < 50; ++interrupt) {
+    EXPECT_EQ(cost_of(meter, 60 * one_us), 0);
+    for (int completion = 0; completion < 240; ++completion) cost_of(meter, one_us);
+  }
+}
+
+TEST(Meter, ComputesFromALongPieceOfWorkUntilTheNextCall) {
+  Meter meter(WorkScale::as_measured, 0);
+  meter.work(one_ms);
+  EXPECT_FALSE(meter.begins_to_compute(5 * one_us));
+  EXPECT_TRUE(meter.begins_to_compute(one_ms));
+  meter.read_clock();
+  EXPECT_FALSE(meter.begins_to_compute(one_ms));
+  EXPECT_TRUE(meter.computes());
+  meter.call_kernel();
+  EXPECT_TRUE(meter.begins_to_compute(one_ms));
+  meter.use_device(here);
+  EXPECT_FALSE(meter.computes());
+}
+
+TEST(Meter, ExpectsAComputationToRecurUnlessTheThreadSpins) {
+  Meter meter(WorkScale::as_measured, 0);
+  cost_of(meter, 90 * one_us);
+  EXPECT_FALSE(meter.is_likely_to_compute());
+  cost_of(meter, 300 * one_us);
+  for (int wait = 0; wait < 32; ++wait) {
+    EXPECT_TRUE(meter.is_likely_to_compute());
+    meter.woke(meter.now());
+  }
+  EXPECT_FALSE(meter.is_likely_to_compute());
+  meter.note_spin();
+  cost_of(meter, 300 * one_us);
+  EXPECT_FALSE(meter.is_likely_to_compute());
+}
+
+TEST(Turns, GrowWithAComputation) {
+  Meter meter(WorkScale::as_measured, 0);
+  EXPECT_EQ(Turns::watched(meter), 100 * one_us);
+  cost_of(meter, 50 * one_us);
+  EXPECT_EQ(Turns::watched(meter), 15 * one_us);
+  meter.use_device(here);
+  meter.work(8 * one_ms);
+  EXPECT_EQ(Turns::computing(meter), 4 * one_ms);
+  EXPECT_EQ(Turns::watched(meter), 2 * one_ms);
+  meter.work(72 * one_ms);
+  EXPECT_EQ(Turns::computing(meter), 10 * one_ms);
+  meter.work(1000 * one_ms);
+  EXPECT_EQ(Turns::computing(meter), 64 * one_ms);
+}
+
+TEST(Turns, EndAtATimerAndSoonAfterAnotherThreadsDeadline) {
+  Meter meter(WorkScale::as_measured, 0);
+  meter.work(8 * one_ms);
+  meter.begins_to_compute(8 * one_ms);
+  const Turns alone{meter};
+  const Turns watched{.meter = meter, .is_watched = true};
+  const Turns past_timer{.meter = meter, .next_timer = 8 * one_ms};
+  const Turns past_deadline{.meter = meter, .next_deadline = 8 * one_ms};
+  const auto leads = [](const Turns& turns) { return std::pair(turns.lead_at_call(), turns.lead_at_poke()); };
+  EXPECT_EQ(leads(alone), std::pair(4 * one_ms, 4 * one_ms));
+  EXPECT_EQ(leads(watched), std::pair(2 * one_ms, one_ms));
+  EXPECT_EQ(leads(past_timer), std::pair(0L, 0L));
+  EXPECT_EQ(leads(past_deadline), std::pair(one_ms, 0L));
+}
+
+TEST(Meter, ChargesAlikeHoweverManyReadsAFileTakes) {
+  for (const int reads : {1, 20}) {
+    Meter meter(0, 0);
+    for (int read = 0; read < reads; ++read) {
+      meter.call_kernel();
+      meter.waive_call();
+    }
+    meter.call_kernel();
+    EXPECT_EQ(meter.now(), 250 * one_ns);
+  }
+}
+
+TEST(Meter, ChargesHalfOfThePieceInWhichWorkTurnedToSpinning) {
+  const auto charged = [](Picoseconds work, Picoseconds last) {
+    Meter meter(WorkScale::as_measured, 0);
+    meter.work(work);
+    const Picoseconds start = meter.now();
+    meter.work_then_spin(last);
+    return meter.now() - start;
+  };
+  EXPECT_EQ(charged(one_ms, 300 * one_us), 150 * one_us);
+  EXPECT_EQ(charged(one_ms, 100 * one_ms), 250 * one_us);  // the poke came late
+  EXPECT_EQ(charged(0, 300 * one_us), 0);
+}
+
+TEST(Meter, AddsUpWorkBetweenReadsOfTheClock) {
+  Meter meter(WorkScale::as_measured, 0);
+  for (int read = 1; read <= 20'000; ++read) {
+    meter.work(one_us);
+    meter.read_clock();
+    if (read % 1000 == 0) meter.caught_up(meter.now());
+  }
+  EXPECT_EQ(meter.now(), 20'000 * (one_us + 50 * one_ns));
+}
+
+TEST(Meter, ForgivesTheFirstPostItsColdStart) {
+  Meter meter(WorkScale::as_measured, 0);
+  for (int setting_up = 0; setting_up < 4; ++setting_up) cost_of(meter, 30 * one_us);
+  for (const Picoseconds charged : {0L, 15 * one_us}) {
+    meter.use_device(here);
+    const Picoseconds start = meter.now();
+    meter.work(15 * one_us);
+    meter.use_device(there);
+    EXPECT_EQ(meter.now() - start, charged + Meter::device_call);
+  }
+}
+
+TEST(Meter, CallsBesideTheDeviceCostNextToNothing) {
+  Meter meter(0, 0);
+  meter.use_device(here);
+  for (int call = 0; call < 8; ++call) meter.call_kernel();
+  EXPECT_EQ(meter.now(), 9 * one_ns);
+  meter.call_kernel();
+  EXPECT_EQ(meter.now(), 259 * one_ns);
+}
+
+TEST(Meter, FreeWorkWithoutACallEndsUpCharged) {
+  Meter meter(0, 0);
+  EXPECT_TRUE(meter.work(400 * one_ms));
+  meter.call_kernel();
+  EXPECT_TRUE(meter.work(400 * one_ms));
+  EXPECT_FALSE(meter.work(400 * one_ms));
+  EXPECT_EQ(meter.now(), 300 * one_ms + 250 * one_ns);
+}
+
+}  // namespace
+}  // namespace weft
