@@ -125,15 +125,13 @@ RunningLab find_running_lab(const std::string& name) {
   const std::string wanted = name.empty() && inherited != nullptr ? inherited : name;
   // A survey makes calls for every other lab too, and so would cost a program in this one some time.
   RunningLab named{.name = sanitised_name(wanted)};
-  const std::string root = runtime_root();
-  named.folder = folder_for(root, named.name);
+  named.folder = folder_for(runtime_root(), named.name);
   if (!wanted.empty() && is_running(named)) return named;
-  const FolderLock exclusive(root, LOCK_EX);
-  const std::vector<RunningLab> labs = survey(root);
+  const std::vector<RunningLab> labs = running_labs();
   if (labs.empty()) throw InputError("no lab is running; start one with 'weft up LAB'");
   if (wanted.empty() && labs.size() == 1) return labs.front();
   // It may have come up meanwhile.
-  if (!wanted.empty() && is_running(named)) return named;
+  if (!wanted.empty() && std::ranges::count(labs, named.folder, &RunningLab::folder) > 0) return named;
   std::vector<std::string> names(labs.size());
   std::ranges::transform(labs, names.begin(), &RunningLab::name);
   throw InputError(wanted.empty()
