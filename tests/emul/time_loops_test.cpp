@@ -7,46 +7,46 @@
 namespace weft {
 namespace {
 
-constexpr std::uintptr_t here = 1000;
-constexpr std::uintptr_t there = 1001;
+constexpr std::uintptr_t top = 1000;
+constexpr std::uintptr_t further = 1001;
 
 using Finding = SpinWatch::Finding;
 
 TEST(SpinWatch, NeedsAWholeRoundWithTheSameRegisters) {
   SpinWatch watch;
-  EXPECT_EQ(watch.see({here, 7, true}), Finding::suspected);
-  EXPECT_EQ(watch.see({here, 7, false}), Finding::suspected);
-  EXPECT_EQ(watch.see({there, 8, false}), Finding::suspected);
-  EXPECT_EQ(watch.see({here, 7, false}), Finding::new_spin);
+  EXPECT_EQ(watch.see({top, 7, true}), Finding::suspected);
+  EXPECT_EQ(watch.see({top, 7, false}), Finding::suspected);
+  EXPECT_EQ(watch.see({further, 8, false}), Finding::suspected);
+  EXPECT_EQ(watch.see({top, 7, false}), Finding::new_spin);
   // After its rest, one instruction is no round.
-  EXPECT_EQ(watch.see({there, 8, true}), Finding::suspected);
-  EXPECT_EQ(watch.see({there, 8, true}), Finding::spin);
+  EXPECT_EQ(watch.see({further, 8, true}), Finding::suspected);
+  EXPECT_EQ(watch.see({further, 8, true}), Finding::spin);
 }
 
 TEST(SpinWatch, GivesASearchBackWhatWasWithheld) {
   SpinWatch watch;
-  EXPECT_EQ(watch.see({here, 1, true}), Finding::suspected);
+  EXPECT_EQ(watch.see({top, 1, true}), Finding::suspected);
   watch.withhold(one_ms);
-  EXPECT_EQ(watch.see({here, 2, true}), Finding::work);
+  EXPECT_EQ(watch.see({top, 2, true}), Finding::work);
   EXPECT_EQ(watch.take_owed(), one_ms);
   watch.see_call();
-  EXPECT_EQ(watch.see({there, 3, true}), Finding::work);
+  EXPECT_EQ(watch.see({further, 3, true}), Finding::work);
   EXPECT_EQ(watch.take_owed(), 0);
 }
 
 TEST(SpinWatch, TrustsALoopThatHasSpunThoughItIsLeftEarly) {
   SpinWatch watch;
-  watch.see({here, 1, true});
-  watch.see({here, 1, true});
+  watch.see({top, 1, true});
+  watch.see({top, 1, true});
   watch.see_work();
   for (const Picoseconds owed : {0L, 0L, 0L, one_us}) {
-    EXPECT_EQ(watch.see({here, 2, true}), Finding::suspected);
+    EXPECT_EQ(watch.see({top, 2, true}), Finding::suspected);
     watch.withhold(one_us);
     watch.see_work();
     EXPECT_EQ(watch.take_owed(), owed);
   }
-  EXPECT_EQ(watch.see({here, 2, true}), Finding::work);
-  EXPECT_EQ(watch.see({here, 2, true}), Finding::spin);
+  EXPECT_EQ(watch.see({top, 2, true}), Finding::work);
+  EXPECT_EQ(watch.see({top, 2, true}), Finding::spin);
 }
 
 /// A thread in a loop of polls.
@@ -118,7 +118,7 @@ struct CountWatchTest : testing::Test {
 
   CountWatch watch;
   StackView view{.stack_pointer = 0x7FF00, .stack_count = 8};
-  std::uintptr_t code = here;
+  std::uintptr_t code = top;
   std::int64_t polls = 0;
 };
 
@@ -142,7 +142,7 @@ TEST_F(CountWatchTest, SoonGivesUpACountWhoseLoopAnAnswerHasEnded) {
   EXPECT_TRUE(counts(1, 65'000));
   EXPECT_FALSE(counts(1, 1000));
   view.stack[7] = 0;
-  code = there;
+  code = further;
   EXPECT_TRUE(counts(1, 100'000));
 }
 
