@@ -53,11 +53,14 @@ Answer unmap_memory(Thread& thread, const Call& call);
 /// Unmaps the pages that only a region has kept, once that has gone.
 void release_shelters();
 
-// paths.cpp, listings.cpp, descriptors.cpp, sockets.cpp
+// paths.cpp, listings.cpp, descriptors.cpp, disks.cpp, sockets.cpp
 
 Answer use_path(Thread& thread, const Call& call);
 long list_folder(Thread& thread, const Call& call);
 Answer use_descriptor(Thread& thread, const Call& call);
+Answer use_disk(Thread& thread, const Call& call);
+/// A read or a write, of what is known to be a plain file.
+long transfer_on_disk(Thread& thread, const Call& call);
 Answer use_socket(Thread& thread, const Call& call);
 /// Whether it is an IP socket whose peer, if it has one, is on another host.
 bool crosses_fabric(int descriptor);

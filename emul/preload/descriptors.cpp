@@ -47,14 +47,24 @@ struct File {
   int index;
 };
 
+/// Through a pipe, or from one file or process to another.
+long move_bytes(Thread& thread, const Call& call) {
+  const long result = pass_in_order(thread, call);
+  const bool splices_fabric = call.number == SYS_splice && result > 0 &&
+                              (crosses_fabric(call.descriptor(0)) || crosses_fabric(call.descriptor(2)));
+  if (!splices_fabric) thread.charge_copying(result);
+  return result;
+}
+
 long transfer(Thread& thread, const Call& call, bool writes) {
   const File file(call.descriptor());
   if (call.number == SYS_write && file.index >= 0) return write_to_device(thread, file.index, call);
   if (writes && file.is_tunable && call.number != SYS_sendfile) return store_setting(thread, call);
   if (call.number == SYS_read && file.is_mad_file()) return read_mad(thread, call);
   if (file.type == S_IFSOCK && file.index < 0) return transfer_on_socket(thread, call, writes);
-  const long result =
-      file.is_plain() || file.is_made_on_demand() ? thread.work_in_kernel(call) : pass_in_order(thread, call);
+  const long result = file.is_plain()            ? transfer_on_disk(thread, call)
+                      : file.is_made_on_demand() ? thread.work_in_kernel(call)
+                                                 : move_bytes(thread, call);
   if (result > 0 && !writes && file.is_plain()) thread.meter.waive_call();
   if (result > 0 && writes && file.is_terminal() && facts().repeats) thread.shared->wrote_to_terminal = true;
   return result;
@@ -123,6 +133,15 @@ Answer use_descriptor(Thread& thread, const Call& call) {
     case SYS_writev:
     case SYS_sendfile:
       return transfer(thread, call, true);
+    case SYS_preadv2:
+    case SYS_pwritev2:
+    case SYS_splice:
+    case SYS_vmsplice:
+    case SYS_tee:
+    case SYS_copy_file_range:
+    case SYS_process_vm_readv:
+    case SYS_process_vm_writev:
+      return move_bytes(thread, call);
     case SYS_getdents64:
       return list_folder(thread, call);
     case SYS_ioctl:

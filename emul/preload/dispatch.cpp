@@ -22,13 +22,10 @@ constexpr auto local_calls = [] {
                            SYS_munlock,
                            SYS_mincore,
                            SYS_lseek,
-                           SYS_pread64,
-                           SYS_pwrite64,
                            SYS_getcwd,
                            SYS_fstatfs,
                            SYS_ftruncate,
                            SYS_fadvise64,
-                           SYS_fsync,
                            SYS_umask,
                            SYS_getpid,
                            SYS_getppid,
@@ -144,6 +141,7 @@ long answer(Thread& thread, const Call& call) {
   if (call.number == SYS_execve || call.number == SYS_execveat) return execute(thread, call);
   if (const Answer result = use_descriptor(thread, call)) return *result;
   if (const Answer result = thread.on_clock() ? answer_on_clock(thread, call) : std::nullopt) return *result;
+  if (const Answer result = use_disk(thread, call)) return *result;
   if (const Answer result = change_user(call)) return *result;
   if (const Answer result = use_path(thread, call)) return *result;
   if (const Answer result = use_socket(thread, call)) return *result;
@@ -167,9 +165,6 @@ long pass_in_order(Thread& thread, const Call& call, Picoseconds deadline) {
     result = has_time && deadline <= thread.meter.now() ? -EINTR : thread.wait_in_kernel(call, deadline);
   } while (result > 0 && thread.was_blocked && !poll_afresh(call, result));
   if (result > 0 && !thread.was_blocked) thread.note_answer();
-  // Less is mostly the cost of being woken, and what crosses the fabric is mixed with Weft's own work.
-  if (thread.on_clock() && result >= page_bytes && !crosses_fabric(call.descriptor()))
-    thread.meter.work(thread.used_in_kernel);
   if (thread.on_clock() && !thread.was_blocked && (asks || found_nothing(call, result))) {
     thread.note_nothing(Rests::Poll::call);
   } else if (!asks && !woke_nobody(call, result)) {

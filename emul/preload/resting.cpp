@@ -25,6 +25,12 @@ const StackView& read_stack(const Thread& thread, StackView& view) {
   return view;
 }
 
+StackView::Registers padded(std::span<const long> registers) {
+  StackView::Registers all{};
+  std::ranges::copy(registers, all.begin());
+  return all;
+}
+
 }  // namespace
 
 void Thread::note_polling() {
@@ -32,23 +38,16 @@ void Thread::note_polling() {
   if (!shared->polls.load(std::memory_order_relaxed)) shared->polls = true;
 }
 
-void Thread::look_from(std::uintptr_t stack_pointer, std::span<const long> registers) {
-  view.stack_pointer = stack_pointer;
-  view.registers = {};
-  std::ranges::copy(registers, view.registers.begin());
-}
-
 void Thread::note_caller(const CountWatch::Poll& poll, std::span<const long> registers) {
-  caller.poll = poll;
-  std::ranges::copy(registers, caller.registers.begin());
-  if (is_watched()) look_from(poll.stack_pointer, registers);
+  caller = {poll, padded(registers)};
+  if (is_watched()) view.look_from(poll.stack_pointer, caller.registers);
 }
 
 // The deadline is in the frames that lead here. Those below show what the library has left there, which
 // differs between runs.
 void Thread::note_clock_reader(const Registers& registers) {
   if (!on_clock() || !meter.rests().may_overshoot() || is_watched()) return;
-  look_from(registers.stack_pointer(), registers.lasting());
+  view.look_from(registers.stack_pointer(), padded(registers.lasting()));
   loop_watch.disregard_below(registers.stack_pointer());
 }
 
@@ -69,9 +68,8 @@ void Thread::watch_count(Rests::Poll poll) {
   if (meter.rests().may_be_counting()) count_watch.offer_look(meter.now());
   StackView* wanted = count_watch.wanted_view(caller.poll, paused ? Rests::pauses_per_poll : 1);
   if (wanted == nullptr) return;
-  wanted->registers = caller.registers;
   // A function that makes no call may keep its variables below its stack pointer.
-  wanted->stack_pointer = caller.poll.stack_pointer - (paused ? plan::red_zone : 0);
+  wanted->look_from(caller.poll.stack_pointer - (paused ? plan::red_zone : 0), caller.registers);
   read_stack(*this, *wanted);
   count_watch.see();
   meter.rests().set_count(count_watch.count());

@@ -112,18 +112,23 @@ long send_message(Thread& thread, const Call& call) {
   return transfer_on_socket(thread, call.with(1, &message), true);
 }
 
+long receive(Thread& thread, const Call& call) {
+  const bool gives_bytes = call.number == SYS_recvfrom || call.number == SYS_recvmsg;
+  return gives_bytes ? transfer_on_socket(thread, call, false) : wait_on_socket(thread, call, false);
+}
+
 /// A call that gives an address, at this word, and has its size at the next.
 long with_address(Thread& thread, const Call& call, std::size_t index) {
   const socklen_t* size = call.pointer<socklen_t>(index + 1);
   const socklen_t room = call.words[index] != 0 && size != nullptr ? *size : 0;
   const bool waits = call.number != SYS_getsockname && call.number != SYS_getpeername;
-  const long result = waits ? wait_on_socket(thread, call, false) : weft_call(call);
+  const long result = waits ? receive(thread, call) : weft_call(call);
   if (result >= 0 && room > 0) translate_inward(call.pointer<void>(index), std::min(room, *size));
   return result;
 }
 
 long receive_messages(Thread& thread, const Call& call) {
-  const long result = wait_on_socket(thread, call, false);
+  const long result = receive(thread, call);
   const long count = call.number == SYS_recvmmsg || result < 0 ? result : 1;
   for (long i = 0; i < count && thread.on_clock(); ++i)
     restamp(call.pointer<mmsghdr>(1)[i].msg_hdr, thread.meter.now());
@@ -142,9 +147,13 @@ bool crosses_fabric(int descriptor) {
 long transfer_on_socket(Thread& thread, const Call& call, bool sends) {
   if (const Answer answered = sends ? send_to_driver(thread, call) : std::nullopt) return *answered;
   const long result = wait_on_socket(thread, call, sends);
-  if (sends && result > 0 && option_of<int>(call.descriptor(), SO_PROTOCOL) == IPPROTO_TCP &&
-      crosses_fabric(call.descriptor()))
+  if (result <= 0 || (!sends && result < Thread::least_charged_copy)) return result;
+  // What crosses the fabric is mixed with Weft's own work.
+  if (!crosses_fabric(call.descriptor())) {
+    thread.charge_copying(result);
+  } else if (sends && option_of<int>(call.descriptor(), SO_PROTOCOL) == IPPROTO_TCP) {
     page->tcp_bytes += result;
+  }
   return result;
 }
 

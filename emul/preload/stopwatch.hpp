@@ -9,6 +9,15 @@ Picoseconds processor_time();
 /// The same, in microseconds that wrap round.
 inline std::uint32_t processor_time_us() { return static_cast<std::uint32_t>(processor_time() / one_us); }
 
+/// Real time, from when it is made.
+class RealSpan {
+ public:
+  Picoseconds length() const;
+
+ private:
+  std::int64_t started_ = static_cast<std::int64_t>(__builtin_ia32_rdtsc());
+};
+
 /// Measures the processor time that a thread uses outside the library.
 ///
 /// The cycle counter is quick to read, and also runs while the thread has no processor. So only a long gap is

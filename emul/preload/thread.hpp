@@ -30,6 +30,9 @@ struct Thread {
   /// A poll's answer may be this old.
   static constexpr Picoseconds oldest_answer = 2 * one_us;
 
+  /// For fewer bytes, a call's processor time is mostly the cost of being woken.
+  static constexpr long least_charged_copy = 4096;
+
   static Thread& own() {
     Thread* found = nullptr;
     asm volatile("mov %%gs:0, %0" : "=r"(found));
@@ -73,7 +76,11 @@ struct Thread {
   /// Makes a system call that may block, and gives -EINTR at `limit`. If that has come, the call must not
   /// block.
   long wait_in_kernel(const Call& call, Picoseconds limit);
-  /// Makes one that is not expected to, as part of the thread's work.
+  /// That call has copied so many bytes.
+  void charge_copying(long bytes) {
+    if (on_clock() && bytes >= least_charged_copy) meter.work(used_in_kernel);
+  }
+  /// Makes a call that is not expected to block, as part of the thread's work.
   long work_in_kernel(const Call& call);
   /// It may have woken others.
   void stir();
@@ -121,7 +128,7 @@ struct Thread {
 
   struct {
     CountWatch::Poll poll;
-    std::array<std::uint64_t, StackView::register_count> registers;
+    StackView::Registers registers;
   } caller{};
   StackView view{};
   LoopWatch loop_watch;
@@ -137,7 +144,6 @@ struct Thread {
   Turns turns() const;
   void note_polling();
   bool is_watched() const { return shared->watched.load(std::memory_order_relaxed); }
-  void look_from(std::uintptr_t stack_pointer, std::span<const long> registers);
   /// It has been waiting for part of its turn. Returns whether this is the first that it is seen in it.
   bool watch_loop();
   void watch_count(Rests::Poll poll);

@@ -24,7 +24,7 @@ class CountWatch {
   static constexpr std::uint32_t most_rounds = 1 << 24;
   /// Once an answer has ended its loop. Open MPI's waits count without end, only to share their time.
   static constexpr std::uint32_t most_rounds_of_a_wait = 1 << 16;
-  /// A look takes 3 us of real time.
+  /// A look takes two system calls.
   static constexpr Picoseconds between_searches = 50 * one_us;
 
   struct Poll {

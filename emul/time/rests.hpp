@@ -28,6 +28,9 @@ class Rests {
   /// A loop that shows no count may keep one in memory. That is supposed for so many polls, unless it is
   /// known to wait.
   static constexpr std::uint32_t most_polls_in_doubt = 1 << 20;
+  /// Nor is it sure that a known wait keeps none. Most waits are over before this doubt begins.
+  static constexpr std::uint32_t polls_before_doubt = 128;
+  static constexpr std::uint32_t most_polls_of_a_wait = 1 << 16;
   /// A wait that counts is measuring its work if that takes longer than this. Open MPI's take 10 to 25 ns.
   static constexpr Picoseconds least_counted_work = 50 * one_ns;
 
@@ -74,8 +77,9 @@ class Rests {
   bool may_overshoot() const { return clock_reads_ > 0 && waited_ > share * shortest_watchful; }
   bool is_due() const {
     if (polls_ < polls_to_rest_) return false;
-    return !makes_every_poll() || clock_reads_ >= most_clock_reads ||
-           owed() >= std::min(paid_ / share, longest_paid_turn);
+    if (!makes_every_poll() || clock_reads_ >= most_clock_reads) return true;
+    // What a loop owes when it ends goes unpaid, so turns are a share of it so far.
+    return owed() >= std::clamp(paid_ / share, is_taken_to_count() ? 0 : shortest, longest_paid_turn);
   }
   /// Of the rest that is due, if nothing happens before.
   Picoseconds length() const {
@@ -106,13 +110,17 @@ class Rests {
   }
 
  private:
-  bool makes_every_poll() const {
-    // It may have left that loop, and be spinning on memory.
-    if (polls_ == 0) return false;
+  bool is_taken_to_count() const {
     if (count_ == Count::may_end_loop) return true;
     if (count_ == Count::endless && work_.usual() > least_counted_work) return true;
     return polls_unanswered_ && !polls_answered_ && polls_in_wait_ < most_polls_in_doubt;
   }
+  bool is_in_late_doubt() const {
+    return count_ == Count::none && !follows_news_ && clock_reads_ == 0 &&
+           polls_in_wait_ > polls_before_doubt && polls_in_wait_ < most_polls_of_a_wait && !work_.is_real();
+  }
+  /// With no poll yet, it may have left that loop, and be spinning on memory.
+  bool makes_every_poll() const { return polls_ > 0 && (is_taken_to_count() || is_in_late_doubt()); }
   bool pays_for_polls() const { return makes_every_poll() || work_.is_real(); }
   Picoseconds owed() const {
     return carried_ + (makes_every_poll() ? price_ : 0) + scale_.of(work_.unpaid());

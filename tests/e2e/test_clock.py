@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import pair
-from hosted import MS, ONE_WAY, ROUNDS, US, S, alone, assert_clocks_agree, both, run, said
+from hosted import MS, ONE_WAY, ROUNDS, US, S, alone, assert_clocks_agree, both, python_script, run, said
 
 REPEATS = int(os.environ.get("WEFT_REPEATS", 3))
 with_and_without_device = pytest.mark.parametrize("device", ["device", ""], ids=["device_open", "device_unused"])
@@ -69,6 +69,12 @@ def test_the_kernels_work_takes_about_its_processor_time_outside_a_lab(weft, scr
     assert 0.4 < taken / sum(used) < 2.5
 
 
+@pytest.mark.parametrize("how", ["fsync", "dsync"])
+def test_a_wait_for_the_disk_lasts_as_long_as_it_really_does(weft, how):
+    call = alone(weft, f"{python_script(weft, 'sync_file.py')} {how}")
+    assert call["real"] * 0.6 - 30 * MS < call["taken"] < call["real"] + 20 * MS
+
+
 @pytest.mark.parametrize("how", ["yields", "polls"])
 @pytest.mark.parametrize("cpu", ["measured", "free"])
 def test_a_loop_meets_one_deadline_after_another(weft, cpu, how):
@@ -90,6 +96,11 @@ def test_a_counted_loop_of_empty_polls_takes_their_price(weft, how, price, loop,
 @pytest.mark.parametrize("how, price", [("polls", 25), ("pauses", 25), ("yields", 275)])
 def test_and_little_more_where_work_is_measured(weft, how, price):
     assert 0.95 * price < alone(weft, f"in_vain {how} counts 200000")["each"] / 200_000 < price + 250
+
+
+def test_so_does_one_with_its_count_out_of_sight_whose_poll_has_found_something(weft):
+    taken = alone(weft, "in_vain polls tallies 60000 answered", cpu="free")["each"]
+    assert taken == pytest.approx(60_000 * 25, abs=100 * US)
 
 
 def test_so_does_a_counted_loop_of_mpis_probes(weft):

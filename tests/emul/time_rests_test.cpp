@@ -6,8 +6,6 @@
 namespace weft {
 namespace {
 
-constexpr std::uintptr_t here = 1000;
-
 /// Returns whether it is time to rest.
 bool poll(Meter& meter) {
   meter.poll_in_vain(Rests::Poll::queue, 1);
@@ -41,11 +39,12 @@ TEST(Meter, RestsSoonerOnceNewsHasEndedARest) {
 TEST(Meter, RestsGrowWithTheWaitAndStartAgainAfterProgress) {
   Meter meter(WorkScale::as_measured, 0);
   EXPECT_EQ(rest(meter), 20 * one_us);
+  meter.rests().set_count(Rests::Count::endless);
   while (meter.now() < 1000 * one_ms) {
     const Picoseconds waited = meter.now();
     EXPECT_EQ(rest(meter), std::clamp(waited / 8, 20 * one_us, 4 * one_ms));
   }
-  meter.use_device(here);
+  meter.use_device(0);
   meter.read_clock();
   EXPECT_EQ(rest(meter), one_us);
 }
@@ -126,6 +125,22 @@ TEST(Rests, StandForAWaitOnlyWhereOneIsKnownOrHasGoneOnForLong) {
   }
   for (int more = 0; more < 100; ++more) turn(rests, false);
   EXPECT_EQ(turn(rests, false), std::pair(34L, 4 * one_ms));
+}
+
+TEST(Rests, DoubtAKnownWaitFromItsFourthTurnUnlessItReadsAClock) {
+  for (const bool reads_clock : {false, true}) {
+    Rests rests;
+    Picoseconds taken = 0;
+    for (int poll = 0; poll < 60'000; ++poll) {
+      if (reads_clock) rests.note_clock_read();
+      rests.note_poll(Rests::Poll::queue, 1, false);
+      rests.note_history(true);
+      if (!rests.is_due()) continue;
+      taken += rests.length();
+      rests.note_rest(rests.length());
+    }
+    EXPECT_EQ(std::abs(taken - 60'000 * 25 * one_ns) < 100 * one_us, !reads_clock);
+  }
 }
 
 TEST(Rests, LetTimePassForASpinThatFollowsACountedLoop) {

@@ -1,7 +1,7 @@
-// in_vain yields|reads|polls|pauses waits|works|counts|tallies NUMBER: asks for something that never comes.
-// Again and again, it goes on asking for so many nanoseconds, or computes for so long and asks once, or asks
-// so many times. It counts those in a register, or tallies them in memory. It prints the nanoseconds of each
-// time.
+// in_vain yields|reads|polls|pauses waits|works|counts|tallies NUMBER [answered]: asks for something that
+// does not come. Again and again, it goes on asking for so many nanoseconds, or computes for so long and asks
+// once, or asks so many times. It counts those in a register, or tallies them in memory. It prints the
+// nanoseconds of each time. If it is `answered`, the same read or poll has found something before.
 
 #include <fcntl.h>
 #include <sched.h>
@@ -11,11 +11,38 @@
 
 namespace {
 
-void insist_on_nothing(long found) {
-  if (found > 0) std::abort();
-}
+class Asker {
+ public:
+  explicit Asker(const std::string& way)
+      : yields_(way == "yields"), reads_(way == "reads"), polls_(way == "polls") {
+    insist(pipe2(ends_.data(), O_NONBLOCK) == 0, "make a pipe");
+  }
 
-volatile std::int64_t tally;
+  bool pauses() const { return !yields_ && !reads_ && !polls_; }
+  /// Returns whether it has found something.
+  [[gnu::noinline]] bool ask() {
+    if (reads_) return read(ends_[0], &answer_, 1) > 0;
+    if (polls_) return ibv_poll_cq(adapter_.completions, 1, &answer_) > 0;
+    yields_ ? void(sched_yield()) : __builtin_ia32_pause();
+    return false;
+  }
+  void get_answer() {
+    ibv_qp* qp = adapter_.make_qp();
+    adapter_.connect(qp, adapter_.address_of(qp));
+    Adapter::post(qp, IBV_WR_RDMA_WRITE, {}, 0, 0);
+    for (bool written = false; !ask(); written = true) {
+      if (reads_ && !written) insist(write(ends_[1], "", 1) == 1, "write to the pipe");
+    }
+  }
+
+ private:
+  bool yields_;
+  bool reads_;
+  bool polls_;
+  Adapter adapter_{4096};
+  std::array<int, 2> ends_{};
+  ibv_wc answer_{};
+};
 
 /// It makes no call, so its tally lies below the stack pointer.
 [[gnu::noinline]] void pause_often(std::int64_t times) {
@@ -25,47 +52,47 @@ volatile std::int64_t tally;
   }
 }
 
+void tally_to(Asker& asker, std::int64_t length) {
+  static volatile std::int64_t tally;
+  if (asker.pauses()) return pause_often(length);
+  for (tally = 0; tally < length;) {
+    asker.ask();
+    tally = tally + 1;
+  }
+}
+
+template <typename Loop>
+std::int64_t each_of(std::int64_t times, Loop loop) {
+  times = std::max<std::int64_t>(times, 1);
+  const std::int64_t start = now();
+  for (std::int64_t done = 0; done < times; ++done) loop();
+  return (now() - start) / times;
+}
+
+std::int64_t time_of(const std::string& loop, Asker& asker, std::int64_t length) {
+  if (loop == "tallies") return each_of(1, [&] { tally_to(asker, length); });
+  if (loop == "counts") {
+    return each_of(200'000 / length, [&] {
+      for (std::int64_t asked = 0; asked < length; ++asked) asker.ask();
+    });
+  }
+  const Work work;
+  if (loop == "works") {
+    return each_of(50 * millisecond / length, [&] {
+      work.compute_untimed(length);
+      asker.ask();
+    });
+  }
+  return each_of(50 * millisecond / length, [&] {
+    for (const std::int64_t end = now() + length; now() < end;) asker.ask();
+  });
+}
+
 }  // namespace
 
 int main(int count, char** words) {
-  insist(count == 4, "be given two words and a number");
-  const std::string way = words[1];
-  const std::string loop = words[2];
-  const std::int64_t length = std::stol(words[3]);
-  const Work work;
-  const Adapter adapter(4096);
-  std::array<int, 2> ends{};
-  insist(pipe2(ends.data(), O_NONBLOCK) == 0, "make a pipe");
-  ibv_wc answer{};
-  const auto ask = [&, yields = way == "yields", reads = way == "reads", polls = way == "polls"] {
-    if (yields) return void(sched_yield());
-    if (reads) return insist_on_nothing(read(ends[0], &answer, 1));
-    polls ? insist_on_nothing(ibv_poll_cq(adapter.completions, 1, &answer)) : __builtin_ia32_pause();
-  };
-
-  const bool works = loop == "works";
-  const bool counts = loop == "counts";
-  const bool tallies = loop == "tallies";
-  const std::int64_t times =
-      std::max<std::int64_t>((counts || tallies ? 200'000 : 50 * millisecond) / length, 1);
-  const std::int64_t start = now();
-  for (std::int64_t done = 0; done < times; ++done) {
-    if (works) {
-      work.compute_untimed(length);
-      ask();
-    } else if (counts) {
-      for (std::int64_t asked = 0; asked < length; ++asked) ask();
-    } else if (tallies && way == "pauses") {
-      pause_often(length);
-    } else if (tallies) {
-      tally = 0;
-      while (tally < length) {
-        ask();
-        tally = tally + 1;
-      }
-    } else {
-      for (const std::int64_t end = now() + length; now() < end;) ask();
-    }
-  }
-  std::printf("{\"each\": %ld}\n", (now() - start) / times);
+  insist(count == 4 || count == 5, "be given two words and a number");
+  Asker asker(words[1]);
+  if (count == 5) asker.get_answer();
+  std::printf("{\"each\": %ld}\n", time_of(words[2], asker, std::stol(words[3])));
 }
