@@ -193,6 +193,7 @@ struct alignas(64) Thread {
   /// And this if another that can has run beside it, since it last rested.
   std::atomic<bool> crowded;
   std::atomic<bool> spins;  // at the last poke
+  /// Or is expected to. Its host then has the machine to itself.
   std::atomic<bool> computes;
   std::atomic<bool> likely_to_compute;
   /// It has done something that a resting thread of its company could notice.

@@ -197,6 +197,15 @@ Time Task::in_lab_time(Time own) const {
   return ground_.scheduler.now() + (own - now());
 }
 
+void Task::plan_looks() {
+  const Time due = host_->facts.repeats ? never : std::min(next_deadline_, next_wish_);
+  for (std::optional<WatchedThread>& thread : threads_) {
+    if (!thread || !thread->is_active()) continue;
+    if (due != never) thread->look_within(due - std::min(due, believable(thread->time())));
+    next_look_ = std::min(next_look_, thread->next_look());
+  }
+}
+
 void Task::update_standing() {
   standing_ = {};
   next_turn_ = {};
@@ -214,7 +223,6 @@ void Task::update_standing() {
     if (thread->is_active()) {
       active_ = true;
       debugged_ = debugged_ || thread->is_debugged();
-      next_look_ = std::min(next_look_, thread->next_look());
       if (thread->holds_time()) {
         standing_.add_running(frozen_at_ ? ground_.scheduler.now() : in_lab_time(time));
         if (!thread->is_debugged()) ++company.running;
@@ -236,6 +244,7 @@ void Task::update_standing() {
     if (thread->state() != State::blocked && turn.due != never && turn < next_turn_) next_turn_ = turn;
   }
   set_company(company);
+  if (active_) plan_looks();
   if (image_ && active_) page().next_deadline.store(next_deadline_.count(), std::memory_order_relaxed);
   standing_.add_waiting(in_lab_time(next_deadline_));
   if (frozen_at_ && next_wish_ != never && next_wish_ > *frozen_at_) move_on_to(next_wish_);

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 using channel::State;
 using Finding = ThreadProbe::Finding;
 
-// How often the engine looks decides how long a lab takes, and not what it gives.
+// How often the engine looks decides how long a lab takes, and hardly what it gives.
 constexpr auto first_poke = 100us;
 constexpr auto first_poke_after_spin = 10us;
 /// Where it shares a core with the engine, a poke adds 20 us to a thread's processor time.
@@ -62,8 +62,16 @@ void WatchedThread::rouse(WallClock::time_point now) {
 void WatchedThread::restart_looks(WallClock::time_point now, WallClock::duration first) {
   last_sign_ = now;
   next_look_ = now + (interval_ = first);
+  must_look_ = false;
   overdue_ = false;
   if (!has_ended()) finding_ = Finding::awake;
+}
+
+WallClock::duration WatchedThread::first_interval(bool gave_sign) const {
+  if (state() == State::in_kernel || state() == State::ending) return first_look_in_kernel;
+  if (record_.spins && (gave_sign || record_.watched)) return first_poke_after_spin;
+  if (record_.watched) return watched_turn(record_);
+  return state() == State::running && record_.likely_to_compute ? first_poke_in_computation : first_poke;
 }
 
 bool WatchedThread::observe(WallClock::time_point now) {
@@ -81,14 +89,10 @@ bool WatchedThread::follow(channel::StateWord word, WallClock::time_point now) {
     rest_ = {};
   }
   if (!is_active()) return false;
-  const bool called = (now >= next_look_ || record_.spins) &&
+  const bool called = ((now >= next_look_ && !must_look_) || record_.spins) &&
                       std::exchange(calls_, record_.calls.load(std::memory_order_relaxed)) != calls_;
   if (moved || called || (answered && record_.spins)) {
-    restart_looks(now, state() == State::in_kernel || state() == State::ending    ? first_look_in_kernel
-                       : record_.spins && (called || answered || record_.watched) ? first_poke_after_spin
-                       : record_.watched                                          ? watched_turn(record_)
-                       : record_.likely_to_compute                                ? first_poke_in_computation
-                                                                                  : first_poke);
+    restart_looks(now, first_interval(called || answered));
   } else if (answered) {
     last_sign_ = now;
     overdue_ = false;
@@ -96,7 +100,21 @@ bool WatchedThread::follow(channel::StateWord word, WallClock::time_point now) {
   return now >= next_look_ && look(now);
 }
 
+// One that is watched is stopped often enough, and the rests of its company would be a deadline every moment.
+void WatchedThread::look_within(Time work) {
+  if (state() != State::running || record_.watched || work >= longest_between_looks) return;
+  const WallClock::time_point due =
+      last_sign_ + std::max<WallClock::duration>(std::chrono::ceil<WallClock::duration>(work), first_poke);
+  if (due <= last_look_) return;
+  must_look_ = record_.likely_to_compute;
+  if (due > next_look_) return;
+  next_look_ = due;
+  interval_ = first_poke;  // it may be found just short
+}
+
 bool WatchedThread::look(WallClock::time_point now) {
+  last_look_ = now;
+  must_look_ = false;
   next_look_ = now + (interval_ = std::min(interval_ * 3 / 2, longest_between_looks));
   finding_ = probe_.look();
   if (finding_ == Finding::debugged) last_sign_ = now;

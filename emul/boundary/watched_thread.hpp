@@ -32,6 +32,8 @@ class WatchedThread {
   /// It has held time still for so long, without a sign of life, that the lab goes on.
   bool is_overdue() const { return is_active() && overdue_; }
   WallClock::time_point next_look() const { return next_look_; }
+  /// Something that it may notice is due when it has worked so much more.
+  void look_within(Time work);
 
   bool polls() const { return polls_; }
   /// Tells it whether any other of the company polls, or runs.
@@ -48,10 +50,11 @@ class WatchedThread {
   bool repeat_poll(WallClock::time_point now);
   /// Ends a wait: by letting the thread run, or by poking it out of the kernel.
   void release(WallClock::time_point now, bool to_look = false);
-  /// It has done nothing else since.
+  /// It was let run to look, and has not stopped or called the kernel since.
   bool is_looking() const { return state() == channel::State::running && word_ == look_word_; }
 
  private:
+  WallClock::duration first_interval(bool gave_sign) const;
   void restart_looks(WallClock::time_point now, WallClock::duration first);
   bool follow(channel::StateWord word, WallClock::time_point now);
   bool look(WallClock::time_point now);
@@ -74,7 +77,9 @@ class WatchedThread {
   std::uint32_t pokes_answered_ = 0;
   bool roused_ = false;  // from being blocked, and it has yet to say so
   bool overdue_ = false;
+  bool must_look_ = false;  // though it may have made a call since the last look
   WallClock::time_point last_sign_{};
+  WallClock::time_point last_look_{};
   WallClock::time_point next_look_{};
   WallClock::duration interval_{};
 };

@@ -47,7 +47,7 @@ struct File {
   int index;
 };
 
-/// Through a pipe, or from one file or process to another.
+/// Through a pipe, or from one process to another.
 long move_bytes(Thread& thread, const Call& call) {
   const long result = pass_in_order(thread, call);
   const bool splices_fabric = call.number == SYS_splice && result > 0 &&
@@ -135,10 +135,10 @@ Answer use_descriptor(Thread& thread, const Call& call) {
       return transfer(thread, call, true);
     case SYS_preadv2:
     case SYS_pwritev2:
+      return File(call.descriptor()).is_plain() ? transfer_on_disk(thread, call) : move_bytes(thread, call);
     case SYS_splice:
     case SYS_vmsplice:
     case SYS_tee:
-    case SYS_copy_file_range:
     case SYS_process_vm_readv:
     case SYS_process_vm_writev:
       return move_bytes(thread, call);

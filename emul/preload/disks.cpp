@@ -2,6 +2,7 @@
 // do.
 
 #include <fcntl.h>
+#include <sys/uio.h>
 
 #include "emul/preload/calls.hpp"
 
@@ -13,14 +14,19 @@ bool passes_cache(int descriptor) {
   return !failed(flags) && (flags & (O_DIRECT | O_DSYNC)) != 0;
 }
 
+bool passes_cache(const Call& call) {
+  if (call.number == SYS_pwritev2 && (call.words[5] & (RWF_DSYNC | RWF_SYNC)) != 0) return true;
+  return passes_cache(call.descriptor()) ||
+         (call.number == SYS_copy_file_range && passes_cache(call.descriptor(2)));
+}
+
 long work_or_wait(Thread& thread, const Call& call, bool syncs) {
   const Picoseconds start = thread.meter.now();
   const RealSpan span;
   const long result = thread.work_in_kernel(call);
   if (!thread.on_clock() || thread.meter.is_free()) return result;
   const Picoseconds end = start + span.length();
-  if (syncs || (end > thread.meter.now() + Meter::noise_floor && passes_cache(call.descriptor())))
-    thread.meter.reach(end);
+  if (syncs || (end > thread.meter.now() + Meter::noise_floor && passes_cache(call))) thread.meter.reach(end);
   return result;
 }
 
@@ -34,6 +40,7 @@ Answer use_disk(Thread& thread, const Call& call) {
     case SYS_pwrite64:
     case SYS_preadv:
     case SYS_pwritev:
+    case SYS_copy_file_range:
       return transfer_on_disk(thread, call);
     case SYS_fsync:
     case SYS_fdatasync:

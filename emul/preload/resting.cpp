@@ -64,6 +64,7 @@ Picoseconds Thread::rest_until(Picoseconds time) {
 
 void Thread::watch_count(Rests::Poll poll) {
   const bool paused = poll == Rests::Poll::pauses;
+  meter.rests().set_watched(is_watched());
   if (!paused) meter.rests().note_history(count_watch.was_answered(caller.poll));
   if (meter.rests().may_be_counting()) count_watch.offer_look(meter.now());
   StackView* wanted = count_watch.wanted_view(caller.poll, paused ? Rests::pauses_per_poll : 1);

@@ -62,7 +62,7 @@ class Meter {
     stretch_ += used;
     unbroken_ += used;
     if (unbroken_ >= work_that_ends_idling) rests_since_work_ = 0;
-    if (!is_free() && unbroken_ >= most_allowance) waits_since_computing_ = 0;
+    if (!is_free() && unbroken_ >= 2 * shortest_computation) waits_since_computing_ = 0;
     if (!is_free()) rests_.add_work(used);
     const Picoseconds due = is_free() ? stretch_ - longest_free_work : stretch_ < floor_ ? 0 : stretch_;
     if (due <= billed_) return true;

@@ -28,7 +28,7 @@ class Rests {
   /// A loop that shows no count may keep one in memory. That is supposed for so many polls, unless it is
   /// known to wait.
   static constexpr std::uint32_t most_polls_in_doubt = 1 << 20;
-  /// Nor is it sure that a known wait keeps none. Most waits are over before this doubt begins.
+  /// A known wait may keep one too. Most waits are over before that doubt begins.
   static constexpr std::uint32_t polls_before_doubt = 128;
   static constexpr std::uint32_t most_polls_of_a_wait = 1 << 16;
   /// A wait that counts is measuring its work if that takes longer than this. Open MPI's take 10 to 25 ns.
@@ -67,6 +67,8 @@ class Rests {
   /// Whether a poll like the last has ever found something.
   void note_history(bool answered) { (answered ? polls_answered_ : polls_unanswered_) = true; }
   void set_count(Count count) { count_ = count; }
+  /// Another thread that sees its memory polls too, so they are likely to be waiting for each other.
+  void set_watched(bool watched) { watched_ = watched; }
 
   bool has_polled() const { return polls_ > 0; }
   bool is_waiting() const { return polls_in_wait_ > 0; }
@@ -116,7 +118,7 @@ class Rests {
     return polls_unanswered_ && !polls_answered_ && polls_in_wait_ < most_polls_in_doubt;
   }
   bool is_in_late_doubt() const {
-    return count_ == Count::none && !follows_news_ && clock_reads_ == 0 &&
+    return count_ == Count::none && !watched_ && !follows_news_ && clock_reads_ == 0 &&
            polls_in_wait_ > polls_before_doubt && polls_in_wait_ < most_polls_of_a_wait && !work_.is_real();
   }
   /// With no poll yet, it may have left that loop, and be spinning on memory.
@@ -139,6 +141,7 @@ class Rests {
   std::uint32_t polls_in_wait_ = 0;
 
   Count count_ = Count::none;
+  bool watched_ = false;
   bool polls_answered_ = false;  // in this turn
   bool polls_unanswered_ = false;
   bool watchful_ = false;      // it has looked at a clock or asked the kernel in this turn
