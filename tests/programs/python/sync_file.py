@@ -1,5 +1,5 @@
-"""sync_file.py fsync|dsync: writes a file through to the disk. It prints the nanoseconds of the call that waits for that,
-also by /proc/uptime, which keeps real time in a lab."""
+"""sync_file.py fsync|dsync: writes a file through to the disk. It prints the nanoseconds of the call that waits for
+that, also by /proc/uptime, which keeps real time in a lab."""
 
 import json
 import os
