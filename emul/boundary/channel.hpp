@@ -184,14 +184,14 @@ struct alignas(64) Thread {
   std::atomic<std::uint32_t> news_seen;
   std::atomic<std::uint32_t> doorbells_rung;
   std::atomic<std::uint32_t> doorbells_taken;
-  /// When it wants its next poke, while it is watched.
-  std::atomic<std::uint32_t> watched_turn_us;
   /// It has polled in vain or spun since the engine last found it blocked.
   std::atomic<bool> polls;
   /// The engine sets this if such a thread can see its memory.
   std::atomic<bool> watched;
   /// And this if another that can has run beside it, since it last rested.
   std::atomic<bool> crowded;
+  /// And this while another that can is running, or ready to. A thread that may have woken one sets it too.
+  std::atomic<bool> accompanied;
   std::atomic<bool> spins;  // at the last poke
   /// Or is expected to. Its host then has the machine to itself.
   std::atomic<bool> computes;

@@ -157,7 +157,9 @@ void Task::observe(WallClock::time_point wall) {
   // In a run that must repeat, nothing that a thread is shown may change within its turn.
   if (!active_ || host_->facts.repeats) return;
   for (std::optional<WatchedThread>& thread : threads_) {
-    if (thread && thread->is_active()) thread->show(company());
+    if (!thread || !thread->is_active()) continue;
+    thread->show(company());
+    next_look_ = std::min(next_look_, thread->next_look());
   }
 }
 
@@ -197,15 +199,6 @@ Time Task::in_lab_time(Time own) const {
   return ground_.scheduler.now() + (own - now());
 }
 
-void Task::plan_looks() {
-  const Time due = host_->facts.repeats ? never : std::min(next_deadline_, next_wish_);
-  for (std::optional<WatchedThread>& thread : threads_) {
-    if (!thread || !thread->is_active()) continue;
-    if (due != never) thread->look_within(due - std::min(due, believable(thread->time())));
-    next_look_ = std::min(next_look_, thread->next_look());
-  }
-}
-
 void Task::update_standing() {
   standing_ = {};
   next_turn_ = {};
@@ -222,6 +215,7 @@ void Task::update_standing() {
     if (thread->polls()) ++company.polling;
     if (thread->is_active()) {
       active_ = true;
+      next_look_ = std::min(next_look_, thread->next_look());
       debugged_ = debugged_ || thread->is_debugged();
       if (thread->holds_time()) {
         standing_.add_running(frozen_at_ ? ground_.scheduler.now() : in_lab_time(time));
@@ -236,6 +230,7 @@ void Task::update_standing() {
     const Time due = ready ? time : std::max(time, thread->rest().due(believable(record.until)));
     (ready ? next_wish_ : next_deadline_) = std::min(ready ? next_wish_ : next_deadline_, due);
     if (ready) standing_.add_ahead(in_lab_time(due));
+    if (thread->state() == State::catching_up) ++company.ready;
     resting_ = resting_ || rests;
     const Turn turn{in_lab_time(due), &*thread,
                     !ready           ? Turn::Kind::look
@@ -244,7 +239,6 @@ void Task::update_standing() {
     if (thread->state() != State::blocked && turn.due != never && turn < next_turn_) next_turn_ = turn;
   }
   set_company(company);
-  if (active_) plan_looks();
   if (image_ && active_) page().next_deadline.store(next_deadline_.count(), std::memory_order_relaxed);
   standing_.add_waiting(in_lab_time(next_deadline_));
   if (frozen_at_ && next_wish_ != never && next_wish_ > *frozen_at_) move_on_to(next_wish_);
@@ -267,7 +261,7 @@ bool Task::do_what_is_due(WallClock::time_point wall) {
     if (!thread || thread->is_active() || thread->state() != State::blocked ||
         believable(thread->record().until) > now())
       continue;
-    thread->release(wall);
+    thread->time_out(wall);
     done = true;
   }
   if (done) update_standing();
@@ -277,9 +271,12 @@ bool Task::do_what_is_due(WallClock::time_point wall) {
 void Task::give_turn(WallClock::time_point wall) {
   publish_time();
   last_turn_ = wall;
-  next_turn_.thread->show(company());
-  next_turn_.thread->release(wall, next_turn_.kind == Turn::Kind::look);
+  // It plans its turn by what it is shown, and by the deadlines that are left.
+  WatchedThread& thread = *next_turn_.thread;
+  thread.begin_turn(wall, next_turn_.kind == Turn::Kind::look);
   update_standing();
+  thread.show(company());
+  thread.release();
 }
 
 void Task::move_on_to(Time own) {

@@ -80,7 +80,6 @@ class Task final : public ProcessLink, Pinned {
   void find_new_threads();
   void note_thread(std::optional<WatchedThread>& thread, WallClock::time_point wall);
   void take_doorbells(channel::Thread& record);
-  void plan_looks();
   void update_standing();
   const Company& company() const { return joined_ != nullptr ? *joined_ : own_company_; }
   void set_company(const Company& own);

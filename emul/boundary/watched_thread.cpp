@@ -21,11 +21,6 @@ constexpr WallClock::duration longest_between_looks = 2ms;
 /// Whatever a program does, with the shared page too, it cannot stop the lab.
 constexpr auto longest_silence = 5s;
 
-WallClock::duration watched_turn(const channel::Thread& record) {
-  return std::clamp<WallClock::duration>(std::chrono::microseconds(record.watched_turn_us),
-                                         first_poke_after_spin, longest_between_looks);
-}
-
 }  // namespace
 
 void queue_signal(pid_t process, pid_t thread, siginfo_t info) {
@@ -40,6 +35,15 @@ bool WatchedThread::is_active() const {
 void WatchedThread::show(const Company& company) {
   const bool watched = company.polling > (polls_ ? 1 : 0);
   if (record_.watched != watched) record_.watched = watched;
+  const bool accompanied = company.running + company.ready > (holds_time() ? 1 : 0);
+  if (record_.accompanied != accompanied) {
+    record_.accompanied = accompanied;
+    // It times its turns from its next call or poke.
+    if (accompanied && state() == State::running && record_.state == word_) {
+      calls_ = record_.calls;
+      next_look_ = std::min(next_look_, last_sign_ + (interval_ = first_poke));
+    }
+  }
   if (company.running > (holds_time() ? 1 : 0) && !record_.crowded) record_.crowded = true;
 }
 
@@ -62,7 +66,6 @@ void WatchedThread::rouse(WallClock::time_point now) {
 void WatchedThread::restart_looks(WallClock::time_point now, WallClock::duration first) {
   last_sign_ = now;
   next_look_ = now + (interval_ = first);
-  must_look_ = false;
   overdue_ = false;
   if (!has_ended()) finding_ = Finding::awake;
 }
@@ -70,8 +73,8 @@ void WatchedThread::restart_looks(WallClock::time_point now, WallClock::duration
 WallClock::duration WatchedThread::first_interval(bool gave_sign) const {
   if (state() == State::in_kernel || state() == State::ending) return first_look_in_kernel;
   if (record_.spins && (gave_sign || record_.watched)) return first_poke_after_spin;
-  if (record_.watched) return watched_turn(record_);
-  return state() == State::running && record_.likely_to_compute ? first_poke_in_computation : first_poke;
+  const bool is_left_alone = state() == State::running && record_.likely_to_compute && !record_.watched;
+  return is_left_alone ? first_poke_in_computation : first_poke;
 }
 
 bool WatchedThread::observe(WallClock::time_point now) {
@@ -89,7 +92,7 @@ bool WatchedThread::follow(channel::StateWord word, WallClock::time_point now) {
     rest_ = {};
   }
   if (!is_active()) return false;
-  const bool called = ((now >= next_look_ && !must_look_) || record_.spins) &&
+  const bool called = (now >= next_look_ || record_.spins) &&
                       std::exchange(calls_, record_.calls.load(std::memory_order_relaxed)) != calls_;
   if (moved || called || (answered && record_.spins)) {
     restart_looks(now, first_interval(called || answered));
@@ -100,21 +103,7 @@ bool WatchedThread::follow(channel::StateWord word, WallClock::time_point now) {
   return now >= next_look_ && look(now);
 }
 
-// One that is watched is stopped often enough, and the rests of its company would be a deadline every moment.
-void WatchedThread::look_within(Time work) {
-  if (state() != State::running || record_.watched || work >= longest_between_looks) return;
-  const WallClock::time_point due =
-      last_sign_ + std::max<WallClock::duration>(std::chrono::ceil<WallClock::duration>(work), first_poke);
-  if (due <= last_look_) return;
-  must_look_ = record_.likely_to_compute;
-  if (due > next_look_) return;
-  next_look_ = due;
-  interval_ = first_poke;  // it may be found just short
-}
-
 bool WatchedThread::look(WallClock::time_point now) {
-  last_look_ = now;
-  must_look_ = false;
   next_look_ = now + (interval_ = std::min(interval_ * 3 / 2, longest_between_looks));
   finding_ = probe_.look();
   if (finding_ == Finding::debugged) last_sign_ = now;
@@ -145,18 +134,20 @@ bool WatchedThread::repeat_poll(WallClock::time_point now) {
   return true;
 }
 
-void WatchedThread::release(WallClock::time_point now, bool to_look) {
-  if (state() == State::blocked) {
-    record_.until = no_deadline;
-    return rouse(now);
-  }
-  const channel::StateWord running = followed_by(word_, State::running);
-  look_word_ = to_look ? running : 0;
-  if (channel::StateWord expected = word_;
-      record_.state.compare_exchange_strong(expected, running) && record_.asleep != 0)
+void WatchedThread::time_out(WallClock::time_point now) {
+  record_.until = no_deadline;
+  rouse(now);
+}
+
+void WatchedThread::begin_turn(WallClock::time_point now, bool to_look) {
+  waiting_word_ = word_;
+  follow(followed_by(word_, State::running), now);
+  look_word_ = to_look ? word_ : 0;
+}
+
+void WatchedThread::release() {
+  if (record_.state.compare_exchange_strong(waiting_word_, word_) && record_.asleep != 0)
     syscall(SYS_futex, &record_.state, FUTEX_WAKE, 1);
-  // Its turn may be over already, but it counts as running until all that it did has been taken in.
-  follow(running, now);
 }
 
 }  // namespace weft

@@ -32,11 +32,9 @@ class WatchedThread {
   /// It has held time still for so long, without a sign of life, that the lab goes on.
   bool is_overdue() const { return is_active() && overdue_; }
   WallClock::time_point next_look() const { return next_look_; }
-  /// Something that it may notice is due when it has worked so much more.
-  void look_within(Time work);
 
   bool polls() const { return polls_; }
-  /// Tells it whether any other of the company polls, or runs.
+  /// Tells it whether any other of the company polls, runs, or is ready to.
   void show(const Company& company);
   /// Of its present rest.
   NextLook& rest() { return rest_; }
@@ -48,8 +46,12 @@ class WatchedThread {
   bool check_for_waking(WallClock::time_point now, bool surely);
   /// Has it begin again, if it is blocked in a poll or a select. Returns whether it is.
   bool repeat_poll(WallClock::time_point now);
-  /// Ends a wait: by letting the thread run, or by poking it out of the kernel.
-  void release(WallClock::time_point now, bool to_look = false);
+  /// Pokes it out of the kernel, where it is blocked.
+  void time_out(WallClock::time_point now);
+  /// From now on it counts as running, until all that it does has been taken in.
+  void begin_turn(WallClock::time_point now, bool to_look = false);
+  /// Lets it run in that turn.
+  void release();
   /// It was let run to look, and has not stopped or called the kernel since.
   bool is_looking() const { return state() == channel::State::running && word_ == look_word_; }
 
@@ -69,6 +71,7 @@ class WatchedThread {
   ThreadProbe::Finding finding_ = ThreadProbe::Finding::awake;
 
   channel::StateWord word_ = 0;
+  channel::StateWord waiting_word_ = 0;  // before its turn
   channel::StateWord look_word_ = 0;
   Picoseconds time_ = 0;
   NextLook rest_;
@@ -77,9 +80,7 @@ class WatchedThread {
   std::uint32_t pokes_answered_ = 0;
   bool roused_ = false;  // from being blocked, and it has yet to say so
   bool overdue_ = false;
-  bool must_look_ = false;  // though it may have made a call since the last look
   WallClock::time_point last_sign_{};
-  WallClock::time_point last_look_{};
   WallClock::time_point next_look_{};
   WallClock::duration interval_{};
 };

@@ -32,7 +32,8 @@ WallClock::duration to_wall(Time time) { return std::chrono::ceil<WallClock::dur
 
 void ElasticPace::wait_for_threads(WallClock::time_point now, WallClock::duration longest_sleep) {
   if (!held_since_) held_since_ = now;
-  if (now - *held_since_ > longest_spin) return sleep(longest_sleep);
+  if (now - *held_since_ > longest_spin || supervisor_->standing().computing_host != 0)
+    return sleep(longest_sleep);
   if (now - *held_since_ > usual_turn) std::this_thread::yield();
 }
 

@@ -52,9 +52,10 @@ Finding Thread::look_for_spin(greg_t* registers) {
                          std::exchange(last_poke.adjust_flag, !flag) != flag});
 }
 
-void Thread::answer_poke(greg_t* registers) {
+void Thread::answer_poke(greg_t* registers, Picoseconds delay) {
   inside = true;
-  const Picoseconds used = std::max<Picoseconds>(stopwatch.read() - Meter::poke_cost, 0);
+  const Picoseconds used = Meter::work_before_poke(stopwatch.read(), delay);
+  turn_timer.cancel();
   const Finding finding = look_for_spin(registers);
   const bool spun = shared->spins.exchange(finding != Finding::work, std::memory_order_relaxed);
   shared->pokes_answered.store(shared->pokes_answered + 1, std::memory_order_release);

@@ -27,7 +27,9 @@ SignalAction programs_action;
 void on_poke_signal(int number, siginfo_t* info, void* context) {
   Thread& thread = Thread::own();
   greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-  const bool is_poke = info->si_code == SI_QUEUE && info->si_value.sival_int == channel::poke_value;
+  const bool is_poke = (info->si_code == SI_QUEUE || info->si_code == SI_TIMER) &&
+                       info->si_value.sival_int == channel::poke_value;
+  if (is_poke && info->si_code == SI_TIMER) thread.turn_timer.note_expiry();
   const SignalAction action = programs_action;
   if (!is_poke && !thread.blocks_poke_signal && as_word(action.handler) > as_word(SIG_IGN))
     return action.handler(number, info, context);
@@ -41,7 +43,7 @@ void on_poke_signal(int number, siginfo_t* info, void* context) {
     thread.poked = true;
   } else if (is_poke && thread.on_clock() && !thread.inside &&
              channel::state_of(thread.shared->state) == channel::State::running) {
-    thread.answer_poke(registers);
+    thread.answer_poke(registers, info->si_code == SI_TIMER ? thread.turn_timer.since_expiry() : 0);
   }
 }
 

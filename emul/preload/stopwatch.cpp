@@ -25,7 +25,7 @@ Picoseconds processor_time() {
   return (used.tv_sec * 1'000'000'000 + used.tv_nsec) * one_ns;
 }
 
-Picoseconds RealSpan::length() const { return length_of(cycles() - started_); }
+Picoseconds RealSpan::length() const { return length_of(cycles() - started); }
 
 void Stopwatch::compare_with_kernel() {
   used_by_then_ = processor_time();

@@ -10,12 +10,10 @@ Picoseconds processor_time();
 inline std::uint32_t processor_time_us() { return static_cast<std::uint32_t>(processor_time() / one_us); }
 
 /// Real time, from when it is made.
-class RealSpan {
- public:
+struct RealSpan {
   Picoseconds length() const;
 
- private:
-  std::int64_t started_ = static_cast<std::int64_t>(__builtin_ia32_rdtsc());
+  std::int64_t started = static_cast<std::int64_t>(__builtin_ia32_rdtsc());
 };
 
 /// Measures the processor time that a thread uses outside the library.

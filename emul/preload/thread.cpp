@@ -35,7 +35,7 @@ Thread* prepare(std::uint32_t index) {
   made->spare_stack = made;
   made->shared = &page->threads[index];
   made->shared->computes = made->shared->polls = made->shared->watched = made->shared->at_work = false;
-  made->shared->in_call = false;
+  made->shared->in_call = made->shared->accompanied = false;
   made->role = Thread::Role::on_clock;
   made->inside = true;
   made->meter = Meter(facts().work_scale, page->now);
@@ -98,10 +98,17 @@ void Thread::show_computing() {
   if (shown_computing != computes) shared->computes = shown_computing = computes;
 }
 
+void Thread::time_turn() {
+  if (turn_timer.is_set() || !meter.may_work_long() || shared->in_call.load(std::memory_order_relaxed))
+    return;
+  if (const Picoseconds span = turns().time_to_poke(); span != no_deadline) turn_timer.set(span);
+}
+
 void Thread::leave() {
   if (meter.now() - shared->time.load(std::memory_order_relaxed) >= least_shown)
     shared->time.store(meter.now(), std::memory_order_release);
   show_computing();
+  time_turn();
   stopwatch.start();
   std::atomic_signal_fence(std::memory_order_seq_cst);
   inside = false;
@@ -111,7 +118,7 @@ channel::StateWord Thread::set_state(State next) {
   if (!on_clock()) return 0;
   shared->time.store(meter.now(), std::memory_order_relaxed);
   show_computing();
-  shared->watched_turn_us.store(Turns::watched(meter) / one_us, std::memory_order_relaxed);
+  turn_timer.cancel();
   shared->likely_to_compute.store(meter.is_likely_to_compute(), std::memory_order_relaxed);
   if (meter.take_progress()) shared->progressed.store(true, std::memory_order_relaxed);
   const channel::StateWord word = followed_by(shared->state, next);
@@ -148,7 +155,8 @@ Picoseconds Thread::wait(State state, Picoseconds until) {
   shared->until.store(until, std::memory_order_relaxed);
   const channel::StateWord word = set_state(state);
   announce_change();
-  if (!state_changes_soon(word)) {
+  // One that makes way for another's work would only take the processor from it.
+  if ((shared->at_work && shared->accompanied) || !state_changes_soon(word)) {
     shared->asleep = 1;
     while (shared->state == word && on_clock()) {
       if (kernel(SYS_futex, &shared->state, FUTEX_WAIT, word, &between_checks) == -ETIMEDOUT && engine_gone())
@@ -170,8 +178,8 @@ void Thread::catch_up_beyond(Picoseconds lead) {
 }
 
 Turns Thread::turns() const {
-  return {meter, !meter.is_free() && is_watched(), page->next_timer,
-          meter.is_charged() ? page->next_deadline.load() : no_deadline};
+  if (meter.is_free()) return {.meter = meter, .next_timer = page->next_timer};
+  return {meter, is_watched(), shared->accompanied, page->next_timer, page->next_deadline};
 }
 
 void Thread::keep_working(Picoseconds used) {
@@ -186,6 +194,8 @@ void Thread::keep_in_step() { catch_up_beyond(turns().lead_at_call()); }
 
 // One that is on its way arrives by the end of any system call.
 void Thread::shun_pokes() {
+  turn_timer.cancel();
+  meter.note_step();
   shared->in_call = true;
   for (std::uint32_t count = shared->poking; count != poking_seen; count = shared->poking) {
     const bool sent = count % 2 == 0;
@@ -239,7 +249,9 @@ long Thread::work_in_kernel(const Call& call) {
 
 void Thread::stir() {
   if (!on_clock()) return;
-  meter.note_progress();
+  meter.note_stirring();
+  // The engine may be long in finding out whether it has.
+  if (page->thread_extent > 1) shared->accompanied = true;
   shared->stirred = true;
 }
 

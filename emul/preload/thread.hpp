@@ -7,6 +7,7 @@
 #include "emul/boundary/channel.hpp"
 #include "emul/preload/entries.hpp"
 #include "emul/preload/stopwatch.hpp"
+#include "emul/preload/turn_timer.hpp"
 #include "emul/time/count_watch.hpp"
 #include "emul/time/loop_watch.hpp"
 #include "emul/time/spin_watch.hpp"
@@ -71,8 +72,9 @@ struct Thread {
   void note_nothing(Rests::Poll poll);
   /// After one that found something.
   void note_answer();
-  /// Charges its work so far, or has it rest if it is watching memory. These are the signal's registers.
-  void answer_poke(greg_t* registers);
+  /// Charges its work so far, or has it rest if it is watching memory. These are the signal's registers, and
+  /// how long after its timer's expiry it has come.
+  void answer_poke(greg_t* registers, Picoseconds delay);
   /// Makes a system call that may block, and gives -EINTR at `limit`. If that has come, the call must not
   /// block.
   long wait_in_kernel(const Call& call, Picoseconds limit);
@@ -100,6 +102,7 @@ struct Thread {
   bool shown_computing = false;
   Meter meter;
   Stopwatch stopwatch;
+  TurnTimer turn_timer;
   Picoseconds deadline = no_deadline;  // of the system call that it is in
   /// When its turn began. If there has been more, a rest ends at once.
   std::uint32_t news_seen = 0;
@@ -151,6 +154,7 @@ struct Thread {
   void rest();
   Picoseconds rest_until(Picoseconds time);
   void show_computing();
+  void time_turn();
   void shun_pokes();
   void allow_pokes() const { shared->in_call.store(false, std::memory_order_relaxed); }
 };

@@ -13,12 +13,15 @@ struct Company {
   int looking = 0;  // of those
   /// Those that wait by polling, whether or not they do now.
   int polling = 0;
+  /// Those that wait only for their turn.
+  int ready = 0;
 
   bool lets_run(bool to_look) const { return (to_look ? running : looking) == 0; }
   void replace(const Company& before, const Company& after) {
     running += after.running - before.running;
     looking += after.looking - before.looking;
     polling += after.polling - before.polling;
+    ready += after.ready - before.ready;
   }
 };
 

@@ -28,6 +28,12 @@ class Meter {
   static constexpr unsigned waits_between_computations = 32;
   /// The kernel's part in interrupting a thread and delivering a signal, which is not the program's work.
   static constexpr Picoseconds poke_cost = 2 * one_us;
+  /// So is the time that a timer's poke takes to arrive. If that is longer, the thread has had no processor,
+  /// or has worked on with the signal blocked.
+  static constexpr Picoseconds longest_poke_delay = 25 * one_us;
+  static constexpr Picoseconds work_before_poke(Picoseconds used, Picoseconds delay) {
+    return std::max<Picoseconds>(used - poke_cost - (delay > 0 && delay < longest_poke_delay ? delay : 0), 0);
+  }
   /// The most that a thread's first use of the device is forgiven.
   static constexpr Picoseconds cold_start = 250 * one_us;
   /// Free work that lasts longer without a call may be waiting for the fabric in a way that Weft cannot see.
@@ -44,11 +50,14 @@ class Meter {
   /// It is idle after so many rests without this much work in one piece.
   static constexpr unsigned rests_until_idle = 64;
   static constexpr Picoseconds work_that_ends_idling = 45 * one_us;
+  /// After so many steps without it, timing its turns costs more than it gives.
+  static constexpr unsigned most_steps_between_work = 256;
 
   constexpr Meter() = default;
   constexpr Meter(std::int64_t scale, Picoseconds now)
       : scale_{scale}, now_(now), before_work_(now), rests_(scale_) {}
 
+  WorkScale scale() const { return scale_; }
   Picoseconds now() const { return now_; }
   /// Time has come this far without the thread's doing.
   void reach(Picoseconds time) {
@@ -61,7 +70,7 @@ class Meter {
     before_work_ = now_;
     stretch_ += used;
     unbroken_ += used;
-    if (unbroken_ >= work_that_ends_idling) rests_since_work_ = 0;
+    if (unbroken_ >= work_that_ends_idling) rests_since_work_ = steps_since_work_ = 0;
     if (!is_free() && unbroken_ >= 2 * shortest_computation) waits_since_computing_ = 0;
     if (!is_free()) rests_.add_work(used);
     const Picoseconds due = is_free() ? stretch_ - longest_free_work : stretch_ < floor_ ? 0 : stretch_;
@@ -84,11 +93,16 @@ class Meter {
     return waits_since_computing_ < waits_between_computations && !has_spun_;
   }
   void note_spin() { has_spun_ = true; }
-  /// For the present stretch.
-  Picoseconds charge() const { return scale_.of(billed_); }
+  /// In the present stretch.
+  Picoseconds charged_work() const { return billed_; }
+  /// The part of that since it may last have woken another thread.
+  Picoseconds work_since_stirring() const { return std::max<Picoseconds>(billed_ - billed_at_stirring_, 0); }
   /// Processor time since its last system call, wait or use of the device.
   Picoseconds unbroken_work() const { return unbroken_; }
   bool is_idle() const { return rests_since_work_ >= rests_until_idle; }
+  /// It has entered the kernel, used the device or handed over. Waiting for its turn, however long, is none.
+  void note_step() { steps_since_work_ = std::min(steps_since_work_ + 1, most_steps_between_work); }
+  bool may_work_long() const { return steps_since_work_ < most_steps_between_work; }
   bool is_free() const { return scale_.is_free(); }
   /// It was working at the last poke, and has been found spinning after this much more processor time. When
   /// it began is unknown, so half is charged, of no more than a poke is usually apart. Returns the rest.
@@ -123,6 +137,7 @@ class Meter {
     before_work_ = now_;
     calls_ = 0;
     begin_stretch(place);
+    note_step();
     note_progress();
   }
   /// It has done something that another thread could notice.
@@ -130,9 +145,15 @@ class Meter {
     rests_.forget_cost();
     begin_wait_afresh();
   }
+  /// The same, by a system call that may have woken one.
+  void note_stirring() {
+    billed_at_stirring_ = billed_;
+    note_progress();
+  }
   /// The same, as found only after it has gone back to polling.
   void note_hand_over() {
     now_ += hand_over;
+    note_step();
     rests_.forget_cost();
     rests_.forget_wait();
     progressed_ = true;
@@ -188,7 +209,7 @@ class Meter {
     place_ = place % spent_.size();
     floor_ = std::max(most_allowance - spent_[place_], noise_floor);
     stretch_start_ = now_;
-    stretch_ = billed_ = 0;
+    stretch_ = billed_ = billed_at_stirring_ = 0;
     unbroken_ = 0;
     computes_ = false;
   }
@@ -210,6 +231,7 @@ class Meter {
   Picoseconds stretch_ = 0;  // processor time since it last waited or turned to the device
   Picoseconds unbroken_ = 0;
   Picoseconds billed_ = 0;  // of the stretch
+  Picoseconds billed_at_stirring_ = 0;
   Picoseconds floor_ = most_allowance;
   bool computes_ = false;
   bool has_spun_ = false;
@@ -221,6 +243,7 @@ class Meter {
 
   Rests rests_;
   unsigned rests_since_work_ = rests_until_idle;
+  unsigned steps_since_work_ = 0;
   Picoseconds polling_since_ = 0;
   bool progressed_ = false;
 };

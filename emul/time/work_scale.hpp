@@ -14,6 +14,8 @@ struct WorkScale {
   Picoseconds of(Picoseconds used) const {
     return used / as_measured * factor + used % as_measured * factor / as_measured;
   }
+  /// The reverse, for up to two minutes of work that is not free.
+  Picoseconds work_for(Picoseconds time) const { return time * as_measured / factor; }
 
   std::int64_t factor = 0;
 };

@@ -219,6 +219,10 @@ def test_ranks_on_one_host_meet_in_microseconds(weft, cpu):
     assert alone(weft, "mpirun -n 2 --host h1:2 barriers work 0 50", cpu=cpu)["round"] / 50 < 20 * US
 
 
+def test_ranks_on_one_host_compute_side_by_side(weft):
+    assert alone(weft, "mpirun -n 4 --host h1:4 barriers work 300")["round"] == pytest.approx(300 * US, rel=0.25)
+
+
 def test_a_sleep_between_barriers_takes_what_was_asked(weft):
     assert 700 * US <= between_barriers(weft, "sleep 700")["round"] <= 770 * US
 
@@ -232,12 +236,30 @@ def two_busy_loops():
         loop.wait()
 
 
-@pytest.mark.parametrize("busy", [False, True], ids=["idle", "busy"])
-def test_threads_that_wait_on_memory_do_not_work_at_once(weft, request, busy):
-    if busy:
+@pytest.fixture(params=["idle", "busy"])
+def any_load(request):
+    if request.param == "busy":
         request.getfixturevalue("two_busy_loops")
+
+
+def test_threads_that_wait_on_memory_do_not_work_at_once(weft, any_load):
     for _ in range(REPEATS):
-        assert 450 * US < alone(weft, "take_turns 500")["turn"] < 625 * US
+        assert 450 * US < alone(weft, "take_turns pause 2 500")["turn"] < 625 * US
+
+
+def test_threads_that_yield_to_each_other_do_not_work_at_once(weft):
+    assert alone(weft, "take_turns yield 4 100")["turn"] == pytest.approx(100 * US, rel=0.25)
+
+
+@pytest.mark.parametrize("workers, jobs, work_us", [(2, 8, 200), (8, 16, 500), (8, 400, 20)])
+def test_a_pool_shares_its_jobs_as_if_each_worker_had_a_core(weft, any_load, workers, jobs, work_us):
+    taken = alone(weft, f"pool {workers} {jobs} {work_us}")["batch"]
+    assert taken == pytest.approx(jobs / workers * work_us * US, rel=0.3)
+
+
+@pytest.mark.parametrize("how", ["signal", "sleeper"])
+def test_a_thread_that_computes_is_told_of_a_deadline_when_it_comes(weft, any_load, how):
+    assert 500 * US <= alone(weft, f"work_until {how} 500")["taken"] < 700 * US
 
 
 def figures(results):
@@ -270,7 +292,7 @@ def test_with_free_work_every_thread_takes_as_long_to_begin(weft, two_busy_loops
 
 
 def test_with_free_work_threads_hand_over_alike_in_every_run(weft, two_busy_loops):
-    turns = {alone(weft, "take_turns 0", cpu="free")["turn"] for _ in range(REPEATS)}
+    turns = {alone(weft, "take_turns pause 2 0", cpu="free")["turn"] for _ in range(REPEATS)}
     assert len(turns) == 1 and 0 < turns.pop() < US
 
 

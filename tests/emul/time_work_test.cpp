@@ -87,17 +87,64 @@ TEST(Meter, ExpectsAComputationToRecurUnlessTheThreadSpins) {
 
 TEST(Turns, GrowWithAComputation) {
   Meter meter(WorkScale::as_measured, 0);
-  EXPECT_EQ(Turns::watched(meter), 100 * one_us);
+  const Turns alone{meter};
+  const Turns watched{.meter = meter, .is_watched = true};
+  const Turns accompanied{.meter = meter, .is_accompanied = true};
+  EXPECT_EQ(watched.length(), 100 * one_us);
   cost_of(meter, 50 * one_us);
-  EXPECT_EQ(Turns::watched(meter), 15 * one_us);
+  EXPECT_EQ(watched.length(), 15 * one_us);
+  EXPECT_EQ(accompanied.length(), 50 * one_us);
   meter.use_device(here);
   meter.work(8 * one_ms);
-  EXPECT_EQ(Turns::computing(meter), 4 * one_ms);
-  EXPECT_EQ(Turns::watched(meter), 2 * one_ms);
+  EXPECT_EQ(alone.length(), 4 * one_ms);
+  EXPECT_EQ(watched.length(), 2 * one_ms);
+  EXPECT_EQ(accompanied.length(), one_ms);
+  meter.note_stirring();
+  EXPECT_EQ(accompanied.length(), 50 * one_us);
   meter.work(72 * one_ms);
-  EXPECT_EQ(Turns::computing(meter), 10 * one_ms);
+  EXPECT_EQ(accompanied.length(), 9 * one_ms);
+  EXPECT_EQ(alone.length(), 10 * one_ms);
   meter.work(1000 * one_ms);
-  EXPECT_EQ(Turns::computing(meter), 64 * one_ms);
+  EXPECT_EQ(alone.length(), 64 * one_ms);
+}
+
+TEST(Turns, AreTimedBesideOtherThreadsOrBeforeADeadline) {
+  Meter meter(WorkScale::as_measured / 2, 0);
+  meter.work(8 * one_ms);
+  const auto time_to_poke = [&meter](bool is_accompanied, Picoseconds deadline) {
+    return Turns{.meter = meter, .is_accompanied = is_accompanied, .next_deadline = deadline}.time_to_poke();
+  };
+  EXPECT_EQ(time_to_poke(false, no_deadline), no_deadline);
+  EXPECT_EQ(time_to_poke(false, 13 * one_ms), no_deadline);
+  EXPECT_EQ(time_to_poke(false, 5 * one_ms), 2 * one_ms);
+  EXPECT_EQ(time_to_poke(false, 3 * one_ms), 50 * one_us);
+  EXPECT_EQ(time_to_poke(true, no_deadline), one_ms);
+  EXPECT_EQ(time_to_poke(true, 4100 * one_us), 200 * one_us);
+  EXPECT_EQ((Turns{.meter = meter, .is_watched = true, .next_deadline = 4100 * one_us}.time_to_poke()),
+            2 * one_ms);
+
+  const Meter free(0, 0);
+  EXPECT_EQ((Turns{.meter = free, .next_timer = one_us}.time_to_poke()), no_deadline);
+}
+
+TEST(Meter, ExpectsNoLongWorkAfterManyStepsWithout) {
+  Meter meter(WorkScale::as_measured, 0);
+  for (unsigned step = 0; step < Meter::most_steps_between_work; ++step) {
+    meter.rested(meter.now() + one_us);
+    EXPECT_TRUE(meter.may_work_long());
+    meter.work(20 * one_us);
+    meter.use_device(here);
+  }
+  EXPECT_FALSE(meter.may_work_long());
+  meter.work(50 * one_us);
+  EXPECT_TRUE(meter.may_work_long());
+}
+
+TEST(Meter, TakesAPokesDelayOffTheWorkUnlessThatWentOn) {
+  EXPECT_EQ(Meter::work_before_poke(60 * one_us, 0), 58 * one_us);
+  EXPECT_EQ(Meter::work_before_poke(60 * one_us, 8 * one_us), 50 * one_us);
+  EXPECT_EQ(Meter::work_before_poke(900 * one_us, 850 * one_us), 898 * one_us);
+  EXPECT_EQ(Meter::work_before_poke(one_us, 8 * one_us), 0);
 }
 
 TEST(Turns, EndAtATimerAndSoonAfterAnotherThreadsDeadline) {

@@ -14,6 +14,10 @@ struct WatchedThreadTest : testing::Test {
     thread.observe(start);
   }
   void set_state(channel::State state) { record.state = followed_by(record.state, state); }
+  void give_turn(bool to_look = false) {
+    thread.begin_turn(start, to_look);
+    thread.release();
+  }
 
   const WallClock::time_point start = WallClock::now();
   channel::Thread record{};
@@ -21,29 +25,41 @@ struct WatchedThreadTest : testing::Test {
 };
 
 TEST_F(WatchedThreadTest, LooksUntilItIsSeenToStop) {
-  thread.release(start, true);
+  give_turn(true);
   set_state(channel::State::resting);
   EXPECT_TRUE(thread.is_looking());
   thread.observe(start);
   EXPECT_FALSE(thread.is_active());
-  thread.release(start);
+  give_turn();
   EXPECT_TRUE(thread.is_active());
   EXPECT_FALSE(thread.is_looking());
 }
 
-TEST_F(WatchedThreadTest, AComputationIsLeftAloneUntilADeadline) {
+TEST_F(WatchedThreadTest, AComputationIsLeftAloneUntilAnotherThreadIsReady) {
   record.likely_to_compute = true;
-  thread.release(start);
-  thread.look_within(5ms);
+  give_turn();
+  thread.show({.running = 1});
+  EXPECT_FALSE(record.accompanied);
   EXPECT_EQ(thread.next_look(), start + 1ms);
-  thread.look_within(300us);
-  EXPECT_EQ(thread.next_look(), start + 300us);
 
-  // A call at the start of its turn does not put that look off, and another follows soon.
+  // A call from before then does not put that look off.
   ++record.calls;
-  thread.observe(start + 300us);
-  thread.look_within(300us);
-  EXPECT_EQ(thread.next_look(), start + 450us);
+  thread.show({.running = 1, .ready = 1});
+  EXPECT_TRUE(record.accompanied);
+  EXPECT_EQ(thread.next_look(), start + 100us);
+  thread.observe(start + 100us);
+  EXPECT_EQ(thread.next_look(), start + 250us);
+}
+
+TEST_F(WatchedThreadTest, OneThatIsAccompaniedFromTheStartTimesItsOwnTurn) {
+  record.likely_to_compute = true;
+  thread.begin_turn(start);
+  thread.show({.running = 2});
+  EXPECT_EQ(channel::state_of(record.state), channel::State::resting);
+  thread.release();
+  EXPECT_EQ(channel::state_of(record.state), channel::State::running);
+  EXPECT_TRUE(record.accompanied);
+  EXPECT_EQ(thread.next_look(), start + 1ms);
 }
 
 TEST_F(WatchedThreadTest, ACallThatMayEndUnannouncedIsLookedAtSoon) {

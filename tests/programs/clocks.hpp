@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <ctime>
 
@@ -22,6 +23,19 @@ inline std::int64_t now(clockid_t clock = CLOCK_MONOTONIC) {
 inline void sleep_for(std::int64_t time) {
   const timespec span = as_timespec(time);
   nanosleep(&span, nullptr);
+}
+
+/// Of the times that 21 rounds take.
+template <typename Round>
+std::int64_t median_of(Round round) {
+  std::array<std::int64_t, 21> times{};
+  for (std::int64_t& time : times) {
+    const std::int64_t start = now();
+    round();
+    time = now() - start;
+  }
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
 }
 
 /// Arithmetic that makes no call while it runs, so that its processor time is all the program's own.

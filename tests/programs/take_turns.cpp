@@ -1,10 +1,11 @@
-// take_turns MICROSECONDS: two threads compute in turn, and wait for each other by watching memory. It prints
-// the nanoseconds of a turn.
+// take_turns pause|yield THREADS MICROSECONDS: threads compute in turn, and wait for each other by watching
+// memory. It prints the nanoseconds of a turn.
 
 #include <atomic>
 #include <cstdio>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "clocks.hpp"
 
@@ -20,21 +21,24 @@ void relax() {
 
 int main(int count, char** words) {
   constexpr int turns = 200;
-  if (count != 2) return 2;
-  const std::int64_t time = std::stol(words[1]) * microsecond;
+  if (count != 4) return 2;
+  const bool yields = std::string(words[1]) == "yield";
+  const int threads = std::stoi(words[2]);
+  const std::int64_t time = std::stol(words[3]) * microsecond;
   const Work work;
   std::atomic<int> turn = 0;
   const auto play = [&](int first) {
-    for (int own = first; own < turns; own += 2) {
-      while (turn != own) relax();
+    for (int own = first; own < turns; own += threads) {
+      while (turn != own) yields ? std::this_thread::yield() : relax();
       work.compute_untimed(time);
       ++turn;
     }
   };
 
   const std::int64_t start = now();
-  std::thread other(play, 1);
+  std::vector<std::jthread> others;
+  for (int first = 1; first < threads; ++first) others.emplace_back(play, first);
   play(0);
-  other.join();
+  others.clear();
   std::printf("{\"turn\": %ld}\n", (now() - start) / turns);
 }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "emul/preload/stopwatch.hpp"
+
+namespace weft::preload {
+
+/// Lets a thread poke itself. The engine's pokes come late whenever it has to wait for a core.
+class TurnTimer {
+ public:
+  bool is_set() const { return set_; }
+  /// In real time. The calling thread gets the poke.
+  void set(Picoseconds span);
+  /// No poke of its making is on the way after this.
+  void cancel();
+  void note_expiry() { set_ = false; }
+  /// How long ago it expired.
+  Picoseconds since_expiry() const { return since_set_.length() - span_; }
+  /// The kernel would keep it until the process ends.
+  void remove();
+
+ private:
+  int number_ = -1;
+  bool set_ = false;
+  Picoseconds span_ = 0;
+  RealSpan since_set_{0};
+};
+
+}  // namespace weft::preload
