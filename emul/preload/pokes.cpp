@@ -69,7 +69,7 @@ void Thread::answer_poke(greg_t* registers, Picoseconds delay) {
   }
   if (finding == Finding::new_spin) meter.note_progress();
   if (finding >= Finding::spin) {
-    meter.note_spin();
+    meter.habits().note_spin();
     note_caller({static_cast<std::uintptr_t>(registers[REG_RSP] - plan::red_zone)},
                 {reinterpret_cast<const long*>(registers), REG_RSP});
     note_polling();

@@ -94,12 +94,13 @@ void Thread::enter() {
 }
 
 void Thread::show_computing() {
-  const bool computes = meter.computes() || (meter.is_likely_to_compute() && !is_watched());
+  const bool computes = meter.computes() || (meter.habits().is_likely_to_compute() && !is_watched());
   if (shown_computing != computes) shared->computes = shown_computing = computes;
 }
 
 void Thread::time_turn() {
-  if (turn_timer.is_set() || !meter.may_work_long() || shared->in_call.load(std::memory_order_relaxed))
+  if (turn_timer.is_set() || !meter.habits().may_work_long() ||
+      shared->in_call.load(std::memory_order_relaxed))
     return;
   if (const Picoseconds span = turns().time_to_poke(); span != no_deadline) turn_timer.set(span);
 }
@@ -119,7 +120,7 @@ channel::StateWord Thread::set_state(State next) {
   shared->time.store(meter.now(), std::memory_order_relaxed);
   show_computing();
   turn_timer.cancel();
-  shared->likely_to_compute.store(meter.is_likely_to_compute(), std::memory_order_relaxed);
+  shared->likely_to_compute.store(meter.habits().is_likely_to_compute(), std::memory_order_relaxed);
   if (meter.take_progress()) shared->progressed.store(true, std::memory_order_relaxed);
   const channel::StateWord word = followed_by(shared->state, next);
   shared->state = word;
@@ -195,7 +196,7 @@ void Thread::keep_in_step() { catch_up_beyond(turns().lead_at_call()); }
 // One that is on its way arrives by the end of any system call.
 void Thread::shun_pokes() {
   turn_timer.cancel();
-  meter.note_step();
+  meter.habits().note_step();
   shared->in_call = true;
   for (std::uint32_t count = shared->poking; count != poking_seen; count = shared->poking) {
     const bool sent = count % 2 == 0;

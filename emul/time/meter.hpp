@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "emul/time/habits.hpp"
 #include "emul/time/picoseconds.hpp"
 #include "emul/time/rests.hpp"
 #include "emul/time/work_scale.hpp"
@@ -24,8 +25,6 @@ class Meter {
   static constexpr std::int64_t allowance_share = 4;
   /// A thread computes once it is found to have worked for this long without a call.
   static constexpr Picoseconds shortest_computation = 50 * one_us;
-  /// It is expected to compute again for so many waits.
-  static constexpr unsigned waits_between_computations = 32;
   /// The kernel's part in interrupting a thread and delivering a signal, which is not the program's work.
   static constexpr Picoseconds poke_cost = 2 * one_us;
   /// So is the time that a timer's poke takes to arrive. If that is longer, the thread has had no processor,
@@ -47,12 +46,6 @@ class Meter {
   /// Of a cache line, from one core to another.
   static constexpr Picoseconds hand_over = 100 * one_ns;
 
-  /// It is idle after so many rests without this much work in one piece.
-  static constexpr unsigned rests_until_idle = 64;
-  static constexpr Picoseconds work_that_ends_idling = 45 * one_us;
-  /// After so many steps without it, timing its turns costs more than it gives.
-  static constexpr unsigned most_steps_between_work = 256;
-
   constexpr Meter() = default;
   constexpr Meter(std::int64_t scale, Picoseconds now)
       : scale_{scale}, now_(now), before_work_(now), rests_(scale_) {}
@@ -70,9 +63,10 @@ class Meter {
     before_work_ = now_;
     stretch_ += used;
     unbroken_ += used;
-    if (unbroken_ >= work_that_ends_idling) rests_since_work_ = steps_since_work_ = 0;
-    if (!is_free() && unbroken_ >= 2 * shortest_computation) waits_since_computing_ = 0;
-    if (!is_free()) rests_.add_work(used);
+    if (!is_free()) {
+      habits_.note_work(unbroken_);
+      rests_.add_work(used);
+    }
     const Picoseconds due = is_free() ? stretch_ - longest_free_work : stretch_ < floor_ ? 0 : stretch_;
     if (due <= billed_) return true;
     now_ += is_free() ? due - billed_ : scale_.of(due - billed_);
@@ -88,21 +82,14 @@ class Meter {
     return computes_ = is_charged() && used >= shortest_computation;
   }
   bool computes() const { return computes_; }
-  /// One that has spun may do so again, and only a poke would find that.
-  bool is_likely_to_compute() const {
-    return waits_since_computing_ < waits_between_computations && !has_spun_;
-  }
-  void note_spin() { has_spun_ = true; }
+  const Habits& habits() const { return habits_; }
+  Habits& habits() { return habits_; }
   /// In the present stretch.
   Picoseconds charged_work() const { return billed_; }
   /// The part of that since it may last have woken another thread.
   Picoseconds work_since_stirring() const { return std::max<Picoseconds>(billed_ - billed_at_stirring_, 0); }
   /// Processor time since its last system call, wait or use of the device.
   Picoseconds unbroken_work() const { return unbroken_; }
-  bool is_idle() const { return rests_since_work_ >= rests_until_idle; }
-  /// It has entered the kernel, used the device or handed over. Waiting for its turn, however long, is none.
-  void note_step() { steps_since_work_ = std::min(steps_since_work_ + 1, most_steps_between_work); }
-  bool may_work_long() const { return steps_since_work_ < most_steps_between_work; }
   bool is_free() const { return scale_.is_free(); }
   /// It was working at the last poke, and has been found spinning after this much more processor time. When
   /// it began is unknown, so half is charged, of no more than a poke is usually apart. Returns the rest.
@@ -137,7 +124,7 @@ class Meter {
     before_work_ = now_;
     calls_ = 0;
     begin_stretch(place);
-    note_step();
+    habits_.note_step();
     note_progress();
   }
   /// It has done something that another thread could notice.
@@ -153,7 +140,7 @@ class Meter {
   /// The same, as found only after it has gone back to polling.
   void note_hand_over() {
     now_ += hand_over;
-    note_step();
+    habits_.note_step();
     rests_.forget_cost();
     rests_.forget_wait();
     progressed_ = true;
@@ -180,13 +167,13 @@ class Meter {
   Picoseconds rest_until() const { return now_ + rests_.length(); }
   void rested(Picoseconds time) {
     rests_.note_rest(std::max<Picoseconds>(time - now_, 0));
-    rests_since_work_ = std::min(rests_since_work_ + 1, rests_until_idle);
+    habits_.note_rest();
     woke(time);
   }
   /// It has waited for an event or a deadline.
   void woke(Picoseconds time) {
     reach(time);
-    waits_since_computing_ = std::min(waits_since_computing_ + 1, waits_between_computations);
+    habits_.note_wait();
     begin_stretch(after_waiting);
   }
   /// It has only let the fabric catch up, so work that is being charged goes on.
@@ -234,16 +221,13 @@ class Meter {
   Picoseconds billed_at_stirring_ = 0;
   Picoseconds floor_ = most_allowance;
   bool computes_ = false;
-  bool has_spun_ = false;
-  unsigned waits_since_computing_ = waits_between_computations;
   std::array<Picoseconds, 61> spent_{};  // of each place's allowance
   std::uint64_t places_seen_ = 0;
   std::size_t place_ = after_waiting;
   unsigned calls_ = calls_beside_device;
 
+  Habits habits_;
   Rests rests_;
-  unsigned rests_since_work_ = rests_until_idle;
-  unsigned steps_since_work_ = 0;
   Picoseconds polling_since_ = 0;
   bool progressed_ = false;
 };

@@ -32,7 +32,7 @@ struct Turns {
   Picoseconds length() const {
     if (is_watched) {
       return std::clamp(meter.unbroken_work() / watched_share,
-                        meter.is_idle() ? idle_watched : shortest_watched, longest);
+                        meter.habits().is_idle() ? idle_watched : shortest_watched, longest);
     }
     if (is_accompanied)
       return std::clamp(meter.work_since_stirring() / computing_share, shortest_accompanied, longest);

@@ -73,16 +73,16 @@ TEST(Meter, ComputesFromALongPieceOfWorkUntilTheNextCall) {
 TEST(Meter, ExpectsAComputationToRecurUnlessTheThreadSpins) {
   Meter meter(WorkScale::as_measured, 0);
   cost_of(meter, 90 * one_us);
-  EXPECT_FALSE(meter.is_likely_to_compute());
+  EXPECT_FALSE(meter.habits().is_likely_to_compute());
   cost_of(meter, 300 * one_us);
   for (int wait = 0; wait < 32; ++wait) {
-    EXPECT_TRUE(meter.is_likely_to_compute());
+    EXPECT_TRUE(meter.habits().is_likely_to_compute());
     meter.woke(meter.now());
   }
-  EXPECT_FALSE(meter.is_likely_to_compute());
-  meter.note_spin();
+  EXPECT_FALSE(meter.habits().is_likely_to_compute());
+  meter.habits().note_spin();
   cost_of(meter, 300 * one_us);
-  EXPECT_FALSE(meter.is_likely_to_compute());
+  EXPECT_FALSE(meter.habits().is_likely_to_compute());
 }
 
 TEST(Turns, GrowWithAComputation) {
@@ -129,15 +129,15 @@ TEST(Turns, AreTimedBesideOtherThreadsOrBeforeADeadline) {
 
 TEST(Meter, ExpectsNoLongWorkAfterManyStepsWithout) {
   Meter meter(WorkScale::as_measured, 0);
-  for (unsigned step = 0; step < Meter::most_steps_between_work; ++step) {
+  for (unsigned step = 0; step < Habits::most_steps_between_work; ++step) {
     meter.rested(meter.now() + one_us);
-    EXPECT_TRUE(meter.may_work_long());
+    EXPECT_TRUE(meter.habits().may_work_long());
     meter.work(20 * one_us);
     meter.use_device(here);
   }
-  EXPECT_FALSE(meter.may_work_long());
+  EXPECT_FALSE(meter.habits().may_work_long());
   meter.work(50 * one_us);
-  EXPECT_TRUE(meter.may_work_long());
+  EXPECT_TRUE(meter.habits().may_work_long());
 }
 
 TEST(Meter, TakesAPokesDelayOffTheWorkUnlessThatWentOn) {
