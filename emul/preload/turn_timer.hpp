@@ -12,7 +12,8 @@ class TurnTimer {
   void set(Picoseconds span);
   /// No poke of its making is on the way after this.
   void cancel();
-  void note_expiry() { set_ = false; }
+  /// Older kernels still deliver the poke of an earlier setting, if the signal was blocked meanwhile.
+  void note_expiry() { set_ = set_ && since_expiry() < 0; }
   /// How long ago it expired.
   Picoseconds since_expiry() const { return since_set_.length() - span_; }
   /// The kernel would keep it until the process ends.
