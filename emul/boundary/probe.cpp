@@ -79,6 +79,12 @@ std::optional<pid_t> find_thread(pid_t process, pid_t own_number, const std::set
   return std::nullopt;
 }
 
+pid_t debugger_of(pid_t process, pid_t thread) {
+  const std::string tracer = field_of(status_path(process, thread), "TracerPid:");
+  return static_cast<pid_t>(
+      std::strtol(field_of("/proc/" + tracer + "/status", "Tgid:").c_str(), nullptr, 10));
+}
+
 bool is_pending(pid_t process, pid_t thread, int signal) {
   const std::string set =
       field_of(status_path(process, thread != 0 ? thread : process), thread != 0 ? "SigPnd:" : "ShdPnd:");

@@ -37,6 +37,9 @@ class ThreadProbe {
 /// A thread's number here, from its number in its own PID namespace.
 std::optional<pid_t> find_thread(pid_t process, pid_t own_number, const std::set<pid_t>& other_threads);
 
+/// The process that traces a thread, or 0.
+pid_t debugger_of(pid_t process, pid_t thread);
+
 /// Whether a signal waits for a thread, or for its process.
 bool is_pending(pid_t process, pid_t thread, int signal);
 

@@ -19,6 +19,9 @@ constexpr Time sweep_interval = 1ms;
 /// time.
 constexpr Time lag_between_hosts = 50us;
 
+/// A debugger that stops a thread for less, as strace does, takes no other process off the lab's clock.
+constexpr auto shortest_hold = 100ms;
+
 Time sweep_after(Time time) { return time == never ? never : (time / sweep_interval + 1) * sweep_interval; }
 
 Descriptor listen_at(const std::string& path) {
@@ -156,8 +159,8 @@ bool Supervisor::do_what_is_due(WallClock::time_point wall) {
 
 void Supervisor::serve(WallClock::time_point wall) {
   observe(wall);
-  if (std::ranges::any_of(tasks_, [](const auto& task) { return task->is_debugged(); })) {
-    go_on_alone(false, wall);
+  if (std::ranges::any_of(tasks_, [](const auto& task) { return task->debugger().has_value(); })) {
+    go_on_beside_debugger(wall);
   } else if (!std::exchange(held_, false)) {
     last_free_ = wall;
   }
@@ -206,12 +209,18 @@ bool Supervisor::kernels_are_busy() const {
   });
 }
 
-// A debugger must run while its program is stopped, and so must whatever it starts.
-void Supervisor::go_on_alone(bool with_device, WallClock::time_point wall) {
+// A debugger must run while its program is stopped, and in the end so must whatever it starts.
+void Supervisor::go_on_beside_debugger(WallClock::time_point wall) {
+  go_on_alone(wall, [&](const Task& task) {
+    if (wall - last_free_ > shortest_hold) return task.image() == nullptr || !task.image()->has_device();
+    return std::ranges::any_of(tasks_, [&task](const auto& other) { return other->debugger() == task.id(); });
+  });
+}
+
+void Supervisor::go_on_alone(WallClock::time_point wall, const std::function<bool(const Task&)>& may) {
   settle(wall);
   for (const std::unique_ptr<Task>& task : tasks_) {
-    if (task->is_debugged() || (!with_device && task->image() != nullptr && task->image()->has_device()))
-      continue;
+    if (task->debugger() || !may(*task)) continue;
     task->go_on_alone(last_free_, wall);
     task->do_what_is_due(wall);
     if (task->next_turn().due <= ground_.scheduler.now()) task->give_turn(wall);
@@ -221,7 +230,7 @@ void Supervisor::go_on_alone(bool with_device, WallClock::time_point wall) {
 
 void Supervisor::go_on_while_held() {
   held_ = true;
-  go_on_alone(true, WallClock::now());
+  go_on_alone(WallClock::now(), [](const Task&) { return true; });
   sleep(tasks_.empty() ? 20ms : 2ms);
 }
 

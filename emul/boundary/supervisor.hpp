@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 
 #include "emul/boundary/ground.hpp"
@@ -54,7 +55,8 @@ class Supervisor : Pinned {
   void observe(WallClock::time_point wall);
   void settle(WallClock::time_point wall);
   bool do_what_is_due(WallClock::time_point wall);
-  void go_on_alone(bool with_device, WallClock::time_point wall);
+  void go_on_beside_debugger(WallClock::time_point wall);
+  void go_on_alone(WallClock::time_point wall, const std::function<bool(const Task&)>& may);
   void add_up();
 
   Ground ground_;

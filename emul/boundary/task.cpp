@@ -202,7 +202,8 @@ Time Task::in_lab_time(Time own) const {
 void Task::update_standing() {
   standing_ = {};
   next_turn_ = {};
-  changed_ = active_ = debugged_ = resting_ = false;
+  changed_ = active_ = resting_ = false;
+  debugger_.reset();
   Company company;
   next_look_ = WallClock::time_point::max();
   next_deadline_ = timers_.next_due();
@@ -216,7 +217,7 @@ void Task::update_standing() {
     if (thread->is_active()) {
       active_ = true;
       next_look_ = std::min(next_look_, thread->next_look());
-      debugged_ = debugged_ || thread->is_debugged();
+      if (thread->is_debugged()) debugger_ = thread->debugger();
       if (thread->holds_time()) {
         standing_.add_running(frozen_at_ ? ground_.scheduler.now() : in_lab_time(time));
         if (!thread->is_debugged()) ++company.running;

@@ -60,7 +60,8 @@ class Task final : public ProcessLink, Pinned {
   const Standing& standing() const { return standing_; }
   const Turn& next_turn() const { return next_turn_; }
   void give_turn(WallClock::time_point wall);
-  bool is_debugged() const { return debugged_; }
+  /// The process that has stopped any of its threads.
+  std::optional<pid_t> debugger() const { return debugger_; }
   bool is_resting() const { return resting_; }
   bool waits_for_company() const { return !company().lets_run(next_turn_.kind == Turn::Kind::look); }
   /// Of a thread in any process.
@@ -112,7 +113,7 @@ class Task final : public ProcessLink, Pinned {
   Time next_deadline_ = never;  // on its own clock, as is the next
   Time next_wish_ = never;      // the earliest that it has reached by its own work
   bool active_ = false;
-  bool debugged_ = false;
+  std::optional<pid_t> debugger_;
   bool resting_ = false;
   Company own_company_;
   Company* joined_ = nullptr;  // its host's, if it shares memory

@@ -106,7 +106,10 @@ bool WatchedThread::follow(channel::StateWord word, WallClock::time_point now) {
 bool WatchedThread::look(WallClock::time_point now) {
   next_look_ = now + (interval_ = std::min(interval_ * 3 / 2, longest_between_looks));
   finding_ = probe_.look();
-  if (finding_ == Finding::debugged) last_sign_ = now;
+  if (finding_ == Finding::debugged) {
+    last_sign_ = now;
+    debugger_ = debugger_of(process_, number_);
+  }
   overdue_ = now - last_sign_ > longest_silence;
   if (finding_ == Finding::awake && state() == State::running) poke(false);
   if (finding_ != Finding::asleep || state() == State::calling || state() == State::ending) return false;

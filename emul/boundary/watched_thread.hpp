@@ -27,6 +27,8 @@ class WatchedThread {
   bool holds_time() const { return is_active() && !overdue_; }
   bool is_active() const;
   bool is_debugged() const { return is_active() && finding_ == ThreadProbe::Finding::debugged; }
+  /// The process that has stopped it, if it is.
+  pid_t debugger() const { return debugger_; }
   bool has_ended() const { return finding_ >= ThreadProbe::Finding::ended; }
   bool all_have_ended() const { return finding_ == ThreadProbe::Finding::all_ended; }
   /// It has held time still for so long, without a sign of life, that the lab goes on.
@@ -69,6 +71,7 @@ class WatchedThread {
   pid_t number_;
   ThreadProbe probe_;
   ThreadProbe::Finding finding_ = ThreadProbe::Finding::awake;
+  pid_t debugger_ = 0;
 
   channel::StateWord word_ = 0;
   channel::StateWord waiting_word_ = 0;  // before its turn

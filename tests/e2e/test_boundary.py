@@ -1,5 +1,6 @@
 """A process stays on its host, its fabric and its clock, whatever starts it or watches it."""
 
+import shlex
 import time
 
 import pytest
@@ -69,6 +70,17 @@ def test_the_leak_sanitizer_can_stop_a_program_and_finds_nothing(weft):
 def test_strace_shows_a_programs_calls(weft):
     exchange(weft, "strace -f -o calls round_trips")
     assert "sin_port=htons(18515)" in (weft.folder / "calls").read_text()
+
+
+def test_strace_on_one_host_leaves_the_clocks_of_others_together(weft):
+    assert weft.shell("mkfifo stamps").returncode == 0
+    busy = "for _ in {1..3000}; do : </dev/null; done; exec >stamps; echo $EPOCHREALTIME"
+    results = run(weft, {"host": "h1", "run": "strace -o calls dd if=/dev/zero of=/dev/null bs=1 count=300"},
+                  {"host": "h2", "run": shlex.join(["bash", "-c", busy])},
+                  {"host": "h3", "run": shlex.join(["bash", "-c", "read -r sent <stamps; echo $sent $EPOCHREALTIME"])},
+                  cpu="free")
+    stamp, arrival = map(float, results["programs"][2]["stdout"].split())
+    assert arrival - stamp == pytest.approx(0, abs=100e-6)
 
 
 def test_valgrind_runs_a_program_and_finds_no_fault(weft):
