@@ -48,8 +48,9 @@ Finding Thread::look_for_spin(greg_t* registers) {
   }
   const bool flag = (registers[REG_EFL] & adjust_flag) != 0;
   registers[REG_EFL] ^= adjust_flag;
-  return spin_watch.see({address, spin == plan::Spin::declared ? 0 : digest_of(registers),
-                         std::exchange(last_poke.adjust_flag, !flag) != flag});
+  const bool has_run = std::exchange(last_poke.adjust_flag, !flag) != flag;
+  return spin_watch.see({address, spin == plan::Spin::possible ? digest_of(registers) : 0,
+                         has_run || spin == plan::Spin::endless});
 }
 
 void Thread::answer_poke(greg_t* registers, Picoseconds delay) {

@@ -18,6 +18,7 @@ enum class Spin : std::uint8_t {
   none,
   possible,  // a path leads back there and changes nothing
   declared,  // by a pause instruction, so the loop may count its turns
+  endless,   // it has no branch, so only a signal ends it
 };
 
 struct Header {

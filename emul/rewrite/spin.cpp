@@ -28,19 +28,22 @@ class LoopSearch {
   LoopSearch(ByteView code, std::size_t start) : code_(code), start_(start) {}
 
   /// Gives the most that any path shows.
-  Spin spin_from(std::int64_t place, bool pauses = false) {
-    if (!path_.empty() && place == static_cast<std::int64_t>(start_))
-      return pauses ? Spin::declared : comes_to_nothing(path_) ? Spin::possible : Spin::none;
+  Spin spin_from(std::int64_t place, bool pauses = false, bool branches = false) {
+    if (!path_.empty() && place == static_cast<std::int64_t>(start_)) {
+      if (!pauses && !comes_to_nothing(path_)) return Spin::none;
+      return !branches ? Spin::endless : pauses ? Spin::declared : Spin::possible;
+    }
     if (path_.size() == longest_loop || place < 0 || ++steps_ > 1000) return Spin::none;
     const std::optional<Instruction> next = decode(code_, place);
     if (!next || next->must_be_diverted() || next->kind == Instruction::Kind::fixed) return Spin::none;
     const Effects effects = effects_of(code_, *next);
     if (effects.stores) return Spin::none;
     pauses = pauses || next->kind == Instruction::Kind::pause;
+    branches = branches || next->kind == Instruction::Kind::branch;
     path_.push_back(effects);
-    Spin found = next->target ? spin_from(*next->target, pauses) : Spin::none;
+    Spin found = next->target ? spin_from(*next->target, pauses, branches) : Spin::none;
     if (next->falls_through())
-      found = std::max(found, spin_from(static_cast<std::int64_t>(next->end()), pauses));
+      found = std::max(found, spin_from(static_cast<std::int64_t>(next->end()), pauses, branches));
     path_.pop_back();
     return found;
   }

@@ -66,6 +66,8 @@ TEST(Spins, AreLoopsThatOnlyWatchMemory) {
   for (const std::size_t place : {0, 3, 6}) EXPECT_EQ(spin(flag, place), possible);
   EXPECT_EQ(spin(flag, 8), none);
   EXPECT_EQ(spin("f3 90  ff c0  39 37  75 f8", 2), declared);  // pause; inc %eax; cmp %esi, (%rdi); jne
+  EXPECT_EQ(spin("90  eb fd", 0), endless);                    // nop; jmp
+  EXPECT_EQ(spin("ff c0  eb fc", 0), none);                    // inc %eax; jmp
   EXPECT_EQ(spin("ff c0  39 37  75 fa", 0), none);             // the same without the pause
   EXPECT_EQ(spin("48 8b 3f  48 85 ff  75 f8", 0), none);       // walks a list
   EXPECT_EQ(spin("ff 0f  75 fc", 0), none);                    // counts down in memory
