@@ -129,7 +129,7 @@ TEST(Turns, AreTimedBesideOtherThreadsOrBeforeADeadline) {
 
 TEST(Meter, ExpectsNoLongWorkAfterManyStepsWithout) {
   Meter meter(WorkScale::as_measured, 0);
-  for (unsigned step = 0; step < Habits::most_steps_between_work; ++step) {
+  for (unsigned step = 0; step < Habits::usual_steps_between_work; ++step) {
     meter.rested(meter.now() + one_us);
     EXPECT_TRUE(meter.habits().may_work_long());
     meter.work(20 * one_us);
@@ -138,6 +138,21 @@ TEST(Meter, ExpectsNoLongWorkAfterManyStepsWithout) {
   EXPECT_FALSE(meter.habits().may_work_long());
   meter.work(50 * one_us);
   EXPECT_TRUE(meter.habits().may_work_long());
+}
+
+TEST(Habits, WaitLongerForWorkOnceAComputationHasComeLate) {
+  Habits habits;
+  const auto steps_until_given_up = [&habits] {
+    unsigned steps = 0;
+    for (; habits.may_work_long(); ++steps) habits.note_step();
+    return steps;
+  };
+  EXPECT_EQ(steps_until_given_up(), 256);
+  habits.note_work(60 * one_us);
+  for (const unsigned steps : {256, 4096, 65536, 65536}) {
+    EXPECT_EQ(steps_until_given_up(), steps);
+    for (const Picoseconds so_far : {60 * one_us, 150 * one_us, one_ms}) habits.note_work(so_far);
+  }
 }
 
 TEST(Meter, TakesAPokesDelayOffTheWorkUnlessThatWentOn) {
