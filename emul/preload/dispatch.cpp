@@ -109,6 +109,9 @@ Answer answer_on_clock(Thread& thread, const Call& call) {
       return set_signal_mask(call);
     case SYS_sigaltstack:
       return set_signal_stack(call);
+    case SYS_tkill:
+    case SYS_tgkill:
+      return signal_thread(thread, call);
     case SYS_mmap:
       return map_memory(thread, call);
     case SYS_shmat:

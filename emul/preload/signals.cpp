@@ -2,6 +2,7 @@
 
 #include <ucontext.h>
 
+#include "emul/preload/calls.hpp"
 #include "emul/preload/connection.hpp"
 #include "emul/preload/entries.hpp"
 #include "emul/preload/thread.hpp"
@@ -9,9 +10,12 @@
 namespace weft::preload {
 namespace {
 
+using Handler = void (*)(int, siginfo_t*, void*);
+bool is_function(Handler handler) { return as_word(handler) > as_word(SIG_IGN); }
+
 /// The kernel's.
 struct SignalAction {
-  void (*handler)(int, siginfo_t*, void*);
+  Handler handler;
   unsigned long flags;
   void (*restorer)();
   SignalSet mask;
@@ -24,15 +28,47 @@ constexpr int cancel_signal = 32;
 
 SignalAction programs_action;
 
+/// The kernel has run_handler in their place.
+std::array<std::atomic<Handler>, NSIG> programs_handlers;
+
+greg_t* registers_of(void* context) { return static_cast<ucontext_t*>(context)->uc_mcontext.gregs; }
+
+void run_handler(int number, siginfo_t* info, void* context) {
+  const Handler handler = programs_handlers[number];
+  const greg_t* registers = registers_of(context);
+  const bool restarts = registers[REG_RIP] == as_word(weft_pass_instruction);
+  if (!restarts && registers[REG_RIP] != as_word(weft_pass_end)) {
+    // It may have come while the thread answers a poke, and need not return there.
+    if ((static_cast<ucontext_t*>(context)->uc_sigmask.__val[0] & poke_set) != 0 && Thread::own().inside) {
+      unblock_pokes();
+      const Visit visit(Thread::own());
+    }
+    return handler(number, info, context);
+  }
+  handler(number, info, context);
+  Thread::own().return_to_call(restarts ? Thread::Interrupter::none : Thread::Interrupter::program);
+}
+
+/// The kernel drops a signal for a thread that has one of that number pending, so the sender leaves word.
+bool is_for_program(Thread& thread, siginfo_t& info, bool is_poke) {
+  if (thread.blocks_poke_signal) return false;
+  if (!is_poke && (info.si_code != SI_TKILL || info.si_pid != kernel(SYS_getpid))) return true;
+  if (!thread.is_signalled.exchange(false)) return false;
+  info.si_code = SI_TKILL;
+  info.si_pid = static_cast<pid_t>(kernel(SYS_getpid));
+  info.si_uid = static_cast<uid_t>(kernel(SYS_getuid));
+  return true;
+}
+
 void on_poke_signal(int number, siginfo_t* info, void* context) {
   Thread& thread = Thread::own();
-  greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-  const bool is_poke = (info->si_code == SI_QUEUE || info->si_code == SI_TIMER) &&
-                       info->si_value.sival_int == channel::poke_value;
-  if (is_poke && info->si_code == SI_TIMER) thread.turn_timer.note_expiry();
-  const SignalAction action = programs_action;
-  if (!is_poke && !thread.blocks_poke_signal && as_word(action.handler) > as_word(SIG_IGN))
-    return action.handler(number, info, context);
+  greg_t* registers = registers_of(context);
+  const bool is_timed = info->si_code == SI_TIMER;
+  const bool is_poke =
+      (info->si_code == SI_QUEUE || is_timed) && info->si_value.sival_int == channel::poke_value;
+  if (is_poke && is_timed) thread.turn_timer.note_expiry();
+  if (is_for_program(thread, *info, is_poke) && is_function(programs_action.handler))
+    return run_handler(number, info, context);
 
   // The kernel would restart some calls.
   if (registers[REG_RIP] == as_word(weft_pass_instruction)) {
@@ -40,10 +76,12 @@ void on_poke_signal(int number, siginfo_t* info, void* context) {
     registers[REG_RAX] = -EINTR;
   }
   if (registers[REG_RIP] == as_word(weft_pass_end)) {
-    thread.poked = true;
+    if (thread.interrupter == Thread::Interrupter::none) thread.interrupter = Thread::Interrupter::poke;
   } else if (is_poke && thread.on_clock() && !thread.inside &&
              channel::state_of(thread.shared->state) == channel::State::running) {
-    thread.answer_poke(registers, info->si_code == SI_TIMER ? thread.turn_timer.since_expiry() : 0);
+    // It has cut short a call in generated code. The engine pokes no thread that sleeps.
+    if (registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP]) thread.turn_timer.give_up();
+    thread.answer_poke(registers, is_timed ? thread.turn_timer.since_expiry() : 0);
   }
 }
 
@@ -70,16 +108,33 @@ bool unblock_pokes() {
 }
 
 long set_signal_action(const Call& call) {
+  const int number = call.descriptor();
+  if (number <= 0 || number >= NSIG) return weft_call(call);
   const auto* wanted = call.pointer<const SignalAction>(1);
+  auto* before = call.pointer<SignalAction>(2);
   SignalAction action = wanted != nullptr ? *wanted : SignalAction{};
-  if (call.descriptor() == cancel_signal && wanted != nullptr) {
-    action.flags &= ~static_cast<unsigned long>(SA_RESTART);
-    return weft_call(call.with(1, &action));
+  const Handler earlier = programs_handlers[number];
+  if (is_function(action.handler) && action.handler != run_handler)
+    programs_handlers[number] = action.handler;
+  if (number == channel::poke_signal) {
+    if (before != nullptr) *before = programs_action;
+    if (wanted != nullptr) programs_action = action;
+    return 0;
   }
-  if (call.descriptor() != channel::poke_signal) return weft_call(call);
-  if (auto* before = call.pointer<SignalAction>(2)) *before = programs_action;
-  if (wanted != nullptr) programs_action = action;
-  return 0;
+  if (is_function(action.handler)) action.handler = run_handler;
+  if (number == cancel_signal) action.flags &= ~static_cast<unsigned long>(SA_RESTART);
+  const long result = weft_call(wanted != nullptr ? call.with(1, &action) : call);
+  if (result == 0 && before != nullptr && before->handler == run_handler) before->handler = earlier;
+  return result;
+}
+
+long signal_thread(Thread& thread, const Call& call) {
+  const int first = call.number == SYS_tgkill ? 1 : 0;
+  if (call.descriptor(first + 1) == channel::poke_signal) {
+    thread.catch_up();
+    if (Thread* target = Thread::find(call.descriptor(first))) target->is_signalled = true;
+  }
+  return pass_in_order(thread, call);
 }
 
 long set_signal_mask(const Call& call) {
@@ -97,6 +152,8 @@ long set_signal_mask(const Call& call) {
   if (wanted != nullptr && (how == SIG_SETMASK || (named & poke_set) != 0))
     thread.blocks_poke_signal = how != SIG_UNBLOCK && (named & poke_set) != 0;
   if (auto* before = call.pointer<SignalSet>(2); before != nullptr && was_blocked) *before |= poke_set;
+  if (was_blocked && !thread.blocks_poke_signal && thread.is_signalled)
+    kernel(SYS_tkill, thread.shared->id.load(), channel::poke_signal);
   return 0;
 }
 

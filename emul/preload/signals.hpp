@@ -5,9 +5,11 @@
 #include "emul/boundary/channel.hpp"
 #include "emul/preload/kernel.hpp"
 
-// The engine's pokes, and the program's own use of the same signal.
+// Pokes, and how they are kept apart from the program's own signals.
 
 namespace weft::preload {
+
+struct Thread;
 
 /// The kernel's.
 using SignalSet = std::uint64_t;
@@ -35,5 +37,7 @@ bool unblock_pokes();
 long set_signal_action(const Call& call);
 long set_signal_mask(const Call& call);
 long set_signal_stack(const Call& call);
+/// For tkill and tgkill.
+long signal_thread(Thread& thread, const Call& call);
 
 }  // namespace weft::preload

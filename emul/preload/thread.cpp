@@ -47,6 +47,13 @@ Thread* prepare(std::uint32_t index) {
 
 Thread& Thread::outsider() { return outside_thread; }
 
+Thread* Thread::find(std::int32_t id) {
+  for (std::uint32_t index = 0; index < page->thread_extent; ++index) {
+    if (page->threads[index].id == id) return threads[index];
+  }
+  return nullptr;
+}
+
 Thread* Thread::make() {
   for (std::uint32_t index = 0; index < channel::max_threads; ++index) {
     channel::Thread& place = page->threads[index];
@@ -99,7 +106,7 @@ void Thread::show_computing() {
 }
 
 void Thread::time_turn() {
-  if (turn_timer.is_set() || !meter.habits().may_work_long() ||
+  if (!turn_timer.is_free() || !meter.habits().may_work_long() ||
       shared->in_call.load(std::memory_order_relaxed))
     return;
   if (const Picoseconds span = turns().time_to_poke(); span != no_deadline) turn_timer.set(span);
@@ -219,7 +226,7 @@ long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {
     channel::StateWord word = set_state(may_block ? State::in_kernel : State::calling);
     if (may_block) announce_change();
     stopwatch.start();
-    poked = false;
+    interrupter = Interrupter::none;
     result = weft_pass(call);
     inside = true;
     used_in_kernel = stopwatch.read();
@@ -230,7 +237,7 @@ long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {
       was_blocked = true;  // only now, since a signal's handler may have made calls meanwhile
       meter.note_progress();
     }
-    interrupted = result == -EINTR && poked && (!may_block || meter.now() < limit);
+    interrupted = result == -EINTR && interrupter == Interrupter::poke && (!may_block || meter.now() < limit);
   } while (interrupted);
   return result;
 }
@@ -241,11 +248,17 @@ long Thread::work_in_kernel(const Call& call) {
   leave();
   long result = 0;
   do {
-    poked = false;
+    interrupter = Interrupter::none;
     result = weft_pass(call);
-  } while (result == -EINTR && poked);
+  } while (result == -EINTR && interrupter == Interrupter::poke);
   enter();
   return result;
+}
+
+void Thread::return_to_call(Interrupter by) {
+  if (!on_clock()) return;
+  if (!shared->in_call) shun_pokes();
+  interrupter = by;
 }
 
 void Thread::stir() {

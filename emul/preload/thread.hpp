@@ -27,6 +27,8 @@ struct Thread {
   };
   /// What the clone that it is making will give.
   enum class Birth : std::uint8_t { thread, process, borrower, stranger };
+  /// Whose signal has ended its system call.
+  enum class Interrupter : std::uint8_t { none, poke, program };
 
   /// A poll's answer may be this old.
   static constexpr Picoseconds oldest_answer = 2 * one_us;
@@ -41,6 +43,8 @@ struct Thread {
   }
   /// For all that keep real time.
   static Thread& outsider();
+  /// By its number in the process's own PID namespace.
+  static Thread* find(std::int32_t id);
   /// Takes a place in the page, as `calling`. Returns null if there is none.
   static Thread* make();
   /// Makes this the calling thread's. From then on the engine can find it, and it holds time.
@@ -84,6 +88,8 @@ struct Thread {
   }
   /// Makes a call that is not expected to block, as part of the thread's work.
   long work_in_kernel(const Call& call);
+  /// A handler of the program's, which may have made calls of its own, goes back to one of those two.
+  void return_to_call(Interrupter by);
   /// It may have woken others.
   void stir();
   void ring(std::uint32_t queue_pair, std::uint32_t posted);
@@ -94,9 +100,11 @@ struct Thread {
   channel::Thread* shared = nullptr;
   Role role = Role::outside;
   bool inside = false;
-  bool poked = false;  // out of a system call
+  Interrupter interrupter = Interrupter::none;
   /// The program believes so.
   bool blocks_poke_signal = false;
+  /// A thread of the program has sent it that signal.
+  std::atomic<bool> is_signalled = false;
   bool was_blocked = false;        // in its last system call
   Picoseconds used_in_kernel = 0;  // by that call
   bool shown_computing = false;

@@ -10,7 +10,7 @@ void TurnTimer::set(Picoseconds span) {
   if (number_ < 0) {
     sigevent event{{.sival_int = channel::poke_value}, channel::poke_signal, SIGEV_THREAD_ID};
     event._sigev_un._tid = static_cast<pid_t>(kernel(SYS_gettid));
-    kernel(SYS_timer_create, CLOCK_MONOTONIC, &event, &number_);
+    if (failed(kernel(SYS_timer_create, CLOCK_MONOTONIC, &event, &number_))) return give_up();
   }
   const itimerspec setting{.it_value = as_span(span)};
   set_ = true;

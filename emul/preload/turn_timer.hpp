@@ -7,7 +7,7 @@ namespace weft::preload {
 /// Lets a thread poke itself. The engine's pokes come late whenever it has to wait for a core.
 class TurnTimer {
  public:
-  bool is_set() const { return set_; }
+  bool is_free() const { return !set_ && !given_up_; }
   /// In real time. The calling thread gets the poke.
   void set(Picoseconds span);
   /// No poke of its making is on the way after this.
@@ -16,12 +16,14 @@ class TurnTimer {
   void note_expiry() { set_ = set_ && since_expiry() < 0; }
   /// How long ago it expired.
   Picoseconds since_expiry() const { return since_set_.length() - span_; }
+  void give_up() { given_up_ = true; }
   /// The kernel would keep it until the process ends.
   void remove();
 
  private:
   int number_ = -1;
   bool set_ = false;
+  bool given_up_ = false;
   Picoseconds span_ = 0;
   RealSpan since_set_{0};
 };

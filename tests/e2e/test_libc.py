@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hosted import PROGRAMS, US, alone, run
+from hosted import PROGRAMS, US, alone, run, said
 
 CASES = re.findall(r'^    \{"(\w+)", \w+\},$', (PROGRAMS / "libc_sweep.cpp").read_text(), re.MULTILINE)
 assert CASES
@@ -32,3 +32,10 @@ def test_calls_do_the_same_as_outside_and_wait_as_long_as_asked(weft, case, cpu)
 @pytest.mark.parametrize("cpu", ["measured", "free"])
 def test_no_call_stops_short_for_a_signal_of_wefts(weft, cpu):
     assert alone(weft, "whole_calls", cpu=cpu) == {"write": 0, "pread": 0, "getrandom": 0, "getdents": 0}
+
+
+@pytest.mark.parametrize("case", ["ended_wait", "restarted_read", "jump", "sigurg", "blocked_sigurg", "empty_loop"])
+def test_wefts_signal_leaves_the_programs_alone(weft, case):
+    results = run(weft, {"name": "client", "host": "h1", "run": f"busy_signals {case}"})
+    assert said(results) == {"good": 100}
+    assert results["program_notes"] == []

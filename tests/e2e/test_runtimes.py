@@ -33,6 +33,10 @@ def test_go_runs_a_command_on_its_own_host(weft, go):
     assert 250 * MS <= command["taken"] < 275 * MS
 
 
+def test_gos_collector_stops_goroutines_that_make_no_call(weft, go):
+    assert alone(weft, f"{go} collect") == {"collections": 20}
+
+
 @pytest.mark.parametrize("cpu", ["measured", "free"])
 def test_gos_profiler_samples_the_work(weft, go, cpu):
     assert alone(weft, f"{go} profile", cpu=cpu) == {"sampled": True}

@@ -10,6 +10,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"runtime"
 	"runtime/pprof"
 	"sync"
 	"syscall"
@@ -84,8 +85,28 @@ func profile() report {
 	return report{"sampled": bytes.Contains(samples, []byte("main.compute"))}
 }
 
+// The collector stops these goroutines by SIGURG, and never sends one twice.
+func collect() report {
+	runtime.GOMAXPROCS(4)
+	go func() {
+		for {
+		}
+	}()
+	go func() {
+		for value := uint64(1); value != 0; {
+			value = value*6364136223846793005 + 2
+		}
+	}()
+	for n := 0; n < 20; n++ {
+		runtime.GC()
+	}
+	var figures runtime.MemStats
+	runtime.ReadMemStats(&figures)
+	return report{"collections": figures.NumForcedGC}
+}
+
 func main() {
-	modes := map[string]func() report{"clock": clock, "exec": command, "profile": profile}
+	modes := map[string]func() report{"clock": clock, "exec": command, "profile": profile, "collect": collect}
 	useDevice := openDevice()
 	result := modes[os.Args[1]]()
 	useDevice()

@@ -1,0 +1,173 @@
+// busy_signals CASE: signals that meet work, calls in handlers and other threads. It prints how many of 100
+// rounds went as they do on any machine.
+
+#include <semaphore.h>
+#include <sys/signalfd.h>
+#include <sys/time.h>
+
+#include <atomic>
+#include <csetjmp>
+#include <csignal>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "clocks.hpp"
+#include "peer.hpp"
+
+namespace {
+
+constexpr int rounds = 100;
+
+const Work* work;
+std::atomic<int> caught;
+
+sigset_t all_signals() {
+  sigset_t set;
+  sigfillset(&set);
+  return set;
+}
+
+void handle(int number, void (*handler)(int), int flags = 0, const sigset_t& mask = {}) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = flags;
+  action.sa_mask = mask;
+  insist(sigaction(number, &action, nullptr) == 0 && sigaction(number, nullptr, &action) == 0 &&
+             action.sa_handler == handler,
+         "set a handler and read it back");
+}
+
+void alarm_after(long first_us, long then_every_us = 0) {
+  const itimerval setting{{0, then_every_us}, {0, first_us}};
+  setitimer(ITIMER_REAL, &setting, nullptr);
+}
+
+void call_and_work(int /*number*/) {
+  ++caught;
+  getppid();
+  work->compute_untimed(100 * microsecond);
+}
+
+/// It takes no signal but SIGURG.
+std::jthread start_worker() {
+  sigset_t others = all_signals();
+  sigdelset(&others, SIGURG);
+  sigset_t before;
+  pthread_sigmask(SIG_BLOCK, &others, &before);
+  std::jthread worker([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) work->compute_untimed(20 * microsecond);
+  });
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return worker;
+}
+
+template <typename Round>
+int count_good(Round round) {
+  int good = 0;
+  for (int done = 0; done < rounds; ++done) good += round() ? 1 : 0;
+  return good;
+}
+
+int a_handler_ends_a_wait() {
+  const std::jthread worker = start_worker();
+  handle(SIGALRM, call_and_work, 0, all_signals());
+  return count_good([] {
+    caught = 0;
+    alarm_after(1000, 20'000);
+    pause();
+    alarm_after(0);
+    return caught == 1;
+  });
+}
+
+int a_restarted_read_of_all_signals_gets_only_the_programs() {
+  handle(SIGALRM, call_and_work, SA_RESTART);
+  sigset_t others = all_signals();
+  sigdelset(&others, SIGALRM);
+  sigprocmask(SIG_BLOCK, &others, nullptr);
+  const int descriptor = signalfd(-1, &others, 0);
+  return count_good([descriptor] {
+    const std::jthread sender([reader = pthread_self()] {
+      sleep_for(2 * millisecond);
+      pthread_kill(reader, SIGUSR1);
+    });
+    alarm_after(500, 500);
+    signalfd_siginfo info{};
+    const bool got = read(descriptor, &info, sizeof info) == sizeof info;
+    alarm_after(0);
+    return got && info.ssi_signo == SIGUSR1;
+  });
+}
+
+int a_handler_jumps_out_of_work() {
+  static sigjmp_buf way_out;
+  handle(
+      SIGALRM, [](int) { siglongjmp(way_out, 1); }, SA_NODEFER);
+  return count_good([] {
+    if (sigsetjmp(way_out, 0) != 0) return true;
+    alarm_after(1000);
+    work->compute_untimed(50 * millisecond);
+    alarm_after(0);
+    return false;
+  });
+}
+
+int a_worker_gets_every_sigurg() {
+  static sem_t handled;
+  sem_init(&handled, 0, 0);
+  handle(SIGURG, [](int) { sem_post(&handled); });
+  std::jthread worker = start_worker();
+  const int good = count_good([&worker] {
+    for (int sent = 0; sent < 70; ++sent) {
+      work->compute_untimed(sent * microsecond);
+      pthread_kill(worker.native_handle(), SIGURG);
+      const timespec limit = as_timespec(now(CLOCK_REALTIME) + 100 * millisecond);
+      if (sem_timedwait(&handled, &limit) != 0) return false;
+    }
+    return true;
+  });
+  return sem_trywait(&handled) != 0 ? good : 0;
+}
+
+int a_blocked_sigurg_comes_when_it_is_unblocked() {
+  handle(SIGURG, [](int) { ++caught; });
+  return count_good([] {
+    caught = 0;
+    const sigset_t all = all_signals();
+    sigset_t before;
+    sigprocmask(SIG_BLOCK, &all, &before);
+    raise(SIGURG);
+    const int early = caught;
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    return early == 0 && caught == 1;
+  });
+}
+
+int a_handler_runs_in_an_empty_loop() {
+  handle(SIGALRM, [](int) {
+    if (++caught < rounds) return;
+    std::printf("{\"good\": %d}\n", caught.load());
+    std::exit(0);
+  });
+  alarm_after(1000, 1000);
+  for (;;) asm volatile("");
+}
+
+}  // namespace
+
+int main(int count, char** words) {
+  const std::map<std::string, int (*)()> cases{
+      {"ended_wait", a_handler_ends_a_wait},
+      {"restarted_read", a_restarted_read_of_all_signals_gets_only_the_programs},
+      {"jump", a_handler_jumps_out_of_work},
+      {"sigurg", a_worker_gets_every_sigurg},
+      {"blocked_sigurg", a_blocked_sigurg_comes_when_it_is_unblocked},
+      {"empty_loop", a_handler_runs_in_an_empty_loop},
+  };
+  insist(count == 2 && cases.contains(words[1]), "read the case");
+  const Work calibrated;
+  work = &calibrated;
+  std::printf("{\"good\": %d}\n", cases.at(words[1])());
+  work = nullptr;
+}
