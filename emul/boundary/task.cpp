@@ -217,11 +217,12 @@ void Task::update_standing() {
     if (thread->is_active()) {
       active_ = true;
       next_look_ = std::min(next_look_, thread->next_look());
-      if (thread->is_debugged()) debugger_ = thread->debugger();
+      const bool is_debugged = thread->debugger().has_value();
+      if (is_debugged) debugger_ = thread->debugger();
       if (thread->holds_time()) {
         standing_.add_running(frozen_at_ ? ground_.scheduler.now() : in_lab_time(time));
-        if (!thread->is_debugged()) ++company.running;
-        if (!thread->is_debugged() && thread->is_looking()) ++company.looking;
+        if (!is_debugged) ++company.running;
+        if (!is_debugged && thread->is_looking()) ++company.looking;
         if (record.computes) standing_.computing_host = host_->number();
       }
       continue;

@@ -67,6 +67,7 @@ void WatchedThread::restart_looks(WallClock::time_point now, WallClock::duration
   last_sign_ = now;
   next_look_ = now + (interval_ = first);
   overdue_ = false;
+  debugger_.reset();
   if (!has_ended()) finding_ = Finding::awake;
 }
 
@@ -106,10 +107,12 @@ bool WatchedThread::follow(channel::StateWord word, WallClock::time_point now) {
 bool WatchedThread::look(WallClock::time_point now) {
   next_look_ = now + (interval_ = std::min(interval_ * 3 / 2, longest_between_looks));
   finding_ = probe_.look();
-  if (finding_ == Finding::debugged) {
-    last_sign_ = now;
-    debugger_ = debugger_of(process_, number_);
+  debugger_.reset();
+  if (finding_ == Finding::debugged || (finding_ == Finding::ended && state() != State::ending)) {
+    const pid_t tracer = debugger_of(process_, number_);
+    if (tracer != 0 || finding_ == Finding::debugged) debugger_ = tracer;
   }
+  if (debugger_) last_sign_ = now;
   overdue_ = now - last_sign_ > longest_silence;
   if (finding_ == Finding::awake && state() == State::running) poke(false);
   if (finding_ != Finding::asleep || state() == State::calling || state() == State::ending) return false;

@@ -26,9 +26,8 @@ class WatchedThread {
   /// Whether the fabric may not pass it.
   bool holds_time() const { return is_active() && !overdue_; }
   bool is_active() const;
-  bool is_debugged() const { return is_active() && finding_ == ThreadProbe::Finding::debugged; }
-  /// The process that has stopped it, if it is.
-  pid_t debugger() const { return debugger_; }
+  /// The process that has stopped it, or has yet to see it end.
+  std::optional<pid_t> debugger() const { return is_active() ? debugger_ : std::nullopt; }
   bool has_ended() const { return finding_ >= ThreadProbe::Finding::ended; }
   bool all_have_ended() const { return finding_ == ThreadProbe::Finding::all_ended; }
   /// It has held time still for so long, without a sign of life, that the lab goes on.
@@ -71,7 +70,7 @@ class WatchedThread {
   pid_t number_;
   ThreadProbe probe_;
   ThreadProbe::Finding finding_ = ThreadProbe::Finding::awake;
-  pid_t debugger_ = 0;
+  std::optional<pid_t> debugger_;
 
   channel::StateWord word_ = 0;
   channel::StateWord waiting_word_ = 0;  // before its turn

@@ -97,6 +97,13 @@ def test_gdb_runs_a_program_to_its_end_without_a_signal(weft):
     assert "exited normally" in output and "received signal" not in output
 
 
+@pytest.mark.parametrize("debugger", ["gdb -batch -nx -ex run --args", "strace -f -o calls"], ids=["gdb", "strace"])
+def test_a_debugged_program_ends_while_its_threads_are_alive(weft, debugger):
+    script = "import os, threading, time; threading.Thread(target=time.sleep, args=[60]).start(); os._exit(0)"
+    results = run(weft, {"host": "h1", "run": f"{debugger} /usr/bin/python3 -S -c '{script}'"})
+    assert results["program_notes"] == []
+
+
 def test_a_breakpoint_holds_the_fabric_and_breaks_no_connection(weft):
     start = time.monotonic()
     results = exchange(weft, gdb("break halfway", "run", "shell sleep 5", "continue"))
