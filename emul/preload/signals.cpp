@@ -33,16 +33,22 @@ std::array<std::atomic<Handler>, NSIG> programs_handlers;
 
 greg_t* registers_of(void* context) { return static_cast<ucontext_t*>(context)->uc_mcontext.gregs; }
 
+/// A signal may come while its thread answers a poke, and the handler need not return there.
+void leave_any_poke(const ucontext_t& context) {
+  if ((context.uc_sigmask.__val[0] & poke_set) == 0 || !Thread::own().inside) return;
+  Thread::own().stopwatch.start();
+  Thread::own().inside = false;
+  // A third signal's frame would not fit on a signal stack of the classic size.
+  const auto depth = static_cast<std::size_t>(as_word(&context) - as_word(context.uc_stack.ss_sp));
+  if (depth >= context.uc_stack.ss_size) unblock_pokes();
+}
+
 void run_handler(int number, siginfo_t* info, void* context) {
   const Handler handler = programs_handlers[number];
   const greg_t* registers = registers_of(context);
   const bool restarts = registers[REG_RIP] == as_word(weft_pass_instruction);
   if (!restarts && registers[REG_RIP] != as_word(weft_pass_end)) {
-    // It may have come while the thread answers a poke, and need not return there.
-    if ((static_cast<ucontext_t*>(context)->uc_sigmask.__val[0] & poke_set) != 0 && Thread::own().inside) {
-      unblock_pokes();
-      const Visit visit(Thread::own());
-    }
+    leave_any_poke(*static_cast<ucontext_t*>(context));
     return handler(number, info, context);
   }
   handler(number, info, context);
@@ -119,6 +125,7 @@ long set_signal_action(const Call& call) {
   if (number == channel::poke_signal) {
     if (before != nullptr) *before = programs_action;
     if (wanted != nullptr) programs_action = action;
+    if (wanted != nullptr && !is_function(action.handler)) Thread::own().is_signalled = false;
     return 0;
   }
   if (is_function(action.handler)) action.handler = run_handler;

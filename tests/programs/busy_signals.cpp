@@ -113,6 +113,25 @@ int a_handler_jumps_out_of_work() {
   });
 }
 
+/// A handler and a poke may be on the stack at once, and no more.
+int a_handler_at_work_keeps_to_a_small_stack() {
+  constexpr char unused = 'u';
+  static std::vector<char> memory(1 << 20, unused);
+  const stack_t stack{memory.data(), 0, memory.size()};
+  sigaltstack(&stack, nullptr);
+  const auto depth = [] {
+    return memory.end() - std::ranges::find_if(memory, [](char byte) { return byte != unused; });
+  };
+  const std::jthread worker = start_worker();
+  handle(
+      SIGALRM, [](int) { work->compute_untimed(300 * microsecond); }, SA_ONSTACK);
+  return count_good([&] {
+    alarm_after(200);
+    work->compute_untimed(millisecond);
+    return depth() < 2 * sysconf(_SC_MINSIGSTKSZ) + 1536;
+  });
+}
+
 int a_worker_gets_every_sigurg() {
   static sem_t handled;
   sem_init(&handled, 0, 0);
@@ -161,6 +180,7 @@ int main(int count, char** words) {
       {"ended_wait", a_handler_ends_a_wait},
       {"restarted_read", a_restarted_read_of_all_signals_gets_only_the_programs},
       {"jump", a_handler_jumps_out_of_work},
+      {"small_stack", a_handler_at_work_keeps_to_a_small_stack},
       {"sigurg", a_worker_gets_every_sigurg},
       {"blocked_sigurg", a_blocked_sigurg_comes_when_it_is_unblocked},
       {"empty_loop", a_handler_runs_in_an_empty_loop},
