@@ -108,7 +108,11 @@ bool WatchedThread::look(WallClock::time_point now) {
   next_look_ = now + (interval_ = std::min(interval_ * 3 / 2, longest_between_looks));
   finding_ = probe_.look();
   debugger_.reset();
-  if (finding_ == Finding::debugged || (finding_ == Finding::ended && state() != State::ending)) {
+  // A debugger also stops a new child, for which its parent waits, and must reap threads that have ended.
+  const bool may_await_debugger = state() == State::calling
+                                      ? finding_ != Finding::awake
+                                      : finding_ == Finding::ended && state() != State::ending;
+  if (finding_ == Finding::debugged || may_await_debugger) {
     const pid_t tracer = debugger_of(process_, number_);
     if (tracer != 0 || finding_ == Finding::debugged) debugger_ = tracer;
   }

@@ -26,7 +26,7 @@ class WatchedThread {
   /// Whether the fabric may not pass it.
   bool holds_time() const { return is_active() && !overdue_; }
   bool is_active() const;
-  /// The process that has stopped it, or has yet to see it end.
+  /// The process that has stopped it, or something that it waits for.
   std::optional<pid_t> debugger() const { return is_active() ? debugger_ : std::nullopt; }
   bool has_ended() const { return finding_ >= ThreadProbe::Finding::ended; }
   bool all_have_ended() const { return finding_ == ThreadProbe::Finding::all_ended; }

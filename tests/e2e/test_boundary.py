@@ -98,8 +98,8 @@ def test_gdb_runs_a_program_to_its_end_without_a_signal(weft):
 
 
 @pytest.mark.parametrize("debugger", ["gdb -batch -nx -ex run --args", "strace -f -o calls"], ids=["gdb", "strace"])
-def test_a_debugged_program_ends_while_its_threads_are_alive(weft, debugger):
-    script = "import os, threading, time; threading.Thread(target=time.sleep, args=[60]).start(); os._exit(0)"
+def test_a_debugged_program_starts_threads_and_ends_while_they_live(weft, debugger):
+    script = "import _thread, os, time; [_thread.start_new(time.sleep, (60,)) for _ in range(40)]; os._exit(0)"
     results = run(weft, {"host": "h1", "run": f"{debugger} /usr/bin/python3 -S -c '{script}'"})
     assert results["program_notes"] == []
 
