@@ -36,6 +36,7 @@ Plans::Plan make_plan(int file, std::size_t size, channel::Mapping mapping) {
   const Sites sites = find_sites(bytes, map, {mapping.offset, mapping.offset + mapping.size});
   Stubs stubs;
   for (const Site& site : sites.found) stubs.divert(bytes, site);
+  for (const Detour& detour : sites.detours) stubs.divert(bytes, detour);
   if (!stubs.empty()) plan.file = sealed_file(std::move(stubs).finish(map.is_go));
   plan.complete = sites.missed.empty();
   return plan;

@@ -40,6 +40,18 @@ long map_near(int file, long size, long code) {
   return got;
 }
 
+void apply(const plan::Patch& patch, long origin, long stubs) {
+  auto* file = as_pointer<std::uint8_t>(origin);
+  const auto distance =
+      static_cast<std::int32_t>(stubs + patch.stub - (origin + patch.place + plan::jump_bytes));
+  file[patch.place] = 0xE9;  // jmp
+  std::memcpy(&file[patch.place + 1], &distance, sizeof distance);
+  if (patch.short_jump == 0) return;
+  file[patch.short_jump] = 0xEB;
+  file[patch.short_jump + 1] =
+      static_cast<std::uint8_t>(patch.place - (patch.short_jump + plan::short_jump_bytes));
+}
+
 bool follow_plan(int file, const Code& code) {
   const long size = kernel(SYS_lseek, file, 0, SEEK_END);
   const long stubs = map_near(file, size, code.start);
@@ -62,14 +74,8 @@ bool follow_plan(int file, const Code& code) {
   if (kernel(SYS_mprotect, stubs, size, PROT_READ | PROT_EXEC) != 0 ||
       kernel(SYS_mprotect, code.start, code.mapping.size, PROT_READ | PROT_WRITE) != 0)
     return false;
-  for (std::uint32_t i = 0; i < header.patch_count; ++i) {
-    const plan::Patch& patch = as_pointer<plan::Patch>(stubs + header.patches)[i];
-    const long place = origin + static_cast<long>(patch.place);
-    const auto distance =
-        static_cast<std::int32_t>(stubs + static_cast<long>(patch.stub) - place - plan::jump_bytes);
-    *as_pointer<std::uint8_t>(place) = 0xE9;  // jmp
-    std::memcpy(as_pointer<char>(place + 1), &distance, sizeof distance);
-  }
+  for (std::uint32_t i = 0; i < header.patch_count; ++i)
+    apply(as_pointer<plan::Patch>(stubs + header.patches)[i], origin, stubs);
   return kernel(SYS_mprotect, code.start, code.mapping.size, code.protection) == 0;
 }
 

@@ -9,6 +9,7 @@ namespace weft::plan {
 
 /// Every instruction that is diverted, with enough of its neighbours, gives way to a jump of this size.
 inline constexpr unsigned jump_bytes = 5;
+inline constexpr unsigned short_jump_bytes = 2;
 
 /// The 128 bytes below the stack pointer may hold the program's data.
 inline constexpr long red_zone = 128;
@@ -39,6 +40,8 @@ struct Header {
 struct Patch {
   std::uint64_t place;
   std::uint64_t stub;
+  /// The place of one that leads to it, or 0.
+  std::uint64_t short_jump = 0;
 };
 
 /// A 32-bit distance in a stub. It is right for a plan that lies at the start of the code's file, and the

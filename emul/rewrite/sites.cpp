@@ -4,6 +4,7 @@
 #include <cstring>
 #include <functional>
 #include <set>
+#include <string_view>
 
 #include "emul/rewrite/plan.hpp"
 
@@ -17,7 +18,9 @@ using Listing = std::vector<Instruction>;
 /// Decoding from a wrong start falls into step within a few instructions, and short jumps reach less far.
 constexpr std::size_t run_up = 400;
 constexpr std::size_t longest_instruction = 15;
-constexpr std::size_t most_neighbours = 4;
+constexpr std::ptrdiff_t most_neighbours = 4;
+/// No site reaches further from its instruction, so a short jump reaches any.
+constexpr std::size_t neighbourhood = 100;
 
 /// The places of the bytes that a diverted instruction has. Most are inside other instructions.
 std::vector<std::size_t> candidates_in(ByteView file, Range section) {
@@ -65,7 +68,8 @@ class Finder {
       const auto own = at(near, diverted_[i]);
       if (own->place < taken_until_) continue;
       if (own->must_be_diverted()) {
-        if (!take_site(near, own->place)) sites_.missed.push_back(own->place);
+        if (!take_site(near, own->place) && !take_detour(near, own->place))
+          sites_.missed.push_back(own->place);
       } else if (i + 1 == diverted_.size() || !crowds(own->place, diverted_[i + 1])) {
         take_site_for_pause(near, own->place);
       }
@@ -95,7 +99,7 @@ class Finder {
     const auto last = std::find_if_not(diverted, listing.end(), std::mem_fn(&Instruction::falls_through));
     if (last == listing.end() && listing.end() - diverted < 16) return false;
     if (std::any_of(listing.begin(), last, std::mem_fn(&Instruction::unlikely))) return false;
-    const auto near = std::min<std::ptrdiff_t>(most_neighbours, diverted - listing.begin());
+    const auto near = std::min(most_neighbours, diverted - listing.begin());
     return std::any_of(diverted - near, diverted + (diverted->kind == Kind::system_call ? 0 : 2),
                        std::mem_fn(&Instruction::moves_data));
   }
@@ -120,9 +124,10 @@ class Finder {
       for (const Instruction& each : listing) {
         if (each.target) targets_.insert(*each.target);
       }
-      const auto room = static_cast<std::ptrdiff_t>(most_neighbours);
-      return {diverted - std::min(room, diverted - listing.cbegin()),
-              diverted + std::min(room + 1, listing.cend() - diverted)};
+      std::erase_if(listing, [place](const Instruction& each) {
+        return each.place + neighbourhood < place || each.end() > place + neighbourhood;
+      });
+      return listing;
     }
     return {};
   }
@@ -134,13 +139,14 @@ class Finder {
       std::int32_t distance = 0;
       std::memcpy(&distance, &file_[place + 1], sizeof distance);
       const std::size_t target = place + 5 + distance;
-      const auto near = std::ranges::lower_bound(diverted_, target - std::min<std::size_t>(target, 32));
-      if (near != diverted_.end() && *near < target + 32) targets_.insert(target);
+      const auto near = std::ranges::lower_bound(diverted_, target - std::min(target, neighbourhood));
+      if (near != diverted_.end() && *near < target + neighbourhood) targets_.insert(target);
     }
   }
 
-  bool can_move(const Site& site, std::size_t diverted) const {
-    if (site.front().place < taken_until_ || site.back().end() - site.front().place < plan::jump_bytes)
+  bool can_move(const Site& site, std::size_t diverted, unsigned jumps = 1) const {
+    if (site.front().place < taken_until_ ||
+        site.back().end() - site.front().place < jumps * plan::jump_bytes)
       return false;
     bool reached = true;
     for (const Instruction& each : site) {
@@ -156,7 +162,7 @@ class Finder {
 
   bool take_site(const Listing& near, std::size_t place) {
     const auto diverted = at(near, place);
-    for (std::ptrdiff_t others = 1; others < std::ssize(near); ++others) {
+    for (std::ptrdiff_t others = 1; others <= most_neighbours; ++others) {
       for (std::ptrdiff_t before = std::min(others, diverted - near.begin()); before >= 0; --before) {
         if (others - before >= near.end() - diverted) break;
         Site site(diverted - before, diverted + (others - before) + 1);
@@ -169,13 +175,33 @@ class Finder {
     return false;
   }
 
+  /// Room is sought on the straight path through the instruction, since what lies beyond may be data.
+  bool take_detour(const Listing& near, std::size_t place) {
+    const auto diverted = at(near, place);
+    const auto goes_on = std::mem_fn(&Instruction::falls_through);
+    const auto start = std::find_if_not(std::reverse_iterator(diverted), near.rend(), goes_on).base();
+    const auto end = std::find_if_not(diverted, near.end(), goes_on);
+    for (auto first = start; first != end; ++first) {
+      for (auto last = first; last != end && last != diverted; ++last) {
+        Site site(first, last + 1);
+        if (!can_move(site, first->place, 2)) continue;
+        taken_until_ = std::max(last, diverted)->end();
+        sites_.detours.push_back({*diverted, std::move(site)});
+        return true;
+      }
+      // It would be passed over.
+      if (first > diverted && first->must_be_diverted()) break;
+    }
+    return false;
+  }
+
   /// Compilers often enter a loop just after its pause, which leaves no room there.
   void take_site_for_pause(Listing near, std::size_t place) {
     if (take_site(near, place)) return;
     const auto back = std::ranges::find_if(near, [place](const Instruction& each) {
       return each.kind == Kind::branch && each.target == place && each.place > place;
     });
-    if (back == near.end()) return;
+    if (back == near.end() || back - at(near, place) > most_neighbours) return;
     back->stands_for_pause = true;
     take_site(near, back->place);
   }

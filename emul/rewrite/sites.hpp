@@ -11,9 +11,17 @@ namespace weft {
 /// enough, can run elsewhere, and nothing jumps into their midst.
 using Site = std::vector<Instruction>;
 
+/// An instruction with no room round it gives way to a short jump. That leads to a full one, which lies in a
+/// site nearby, after the site's own.
+struct Detour {
+  Instruction diverted;
+  Site by_way_of;
+};
+
 struct Sites {
   std::vector<Site> found;
-  /// Instructions that should be diverted, and have no room round them.
+  std::vector<Detour> detours;
+  /// Instructions that should be diverted, and have no room nearby.
   std::vector<std::size_t> missed;
 };
 

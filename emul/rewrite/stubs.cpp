@@ -84,11 +84,22 @@ void Stubs::put_moved(ByteView file, const Instruction& instruction) {
   }
 }
 
-void Stubs::divert(ByteView file, const Site& site) {
-  patches_.push_back({site.front().place, code_.size()});
+void Stubs::put_stub(ByteView file, const Site& site) {
   for (const Instruction& instruction : site) put_moved(file, instruction);
   put({0xE9});  // jmp
   put_distance_to(static_cast<std::int64_t>(site.back().end()));
+}
+
+void Stubs::divert(ByteView file, const Site& site) {
+  patches_.push_back({site.front().place, code_.size()});
+  put_stub(file, site);
+}
+
+void Stubs::divert(ByteView file, const Detour& detour) {
+  divert(file, detour.by_way_of);
+  patches_.push_back(
+      {detour.by_way_of.front().place + plan::jump_bytes, code_.size(), detour.diverted.place});
+  put_stub(file, {detour.diverted});
 }
 
 void Stubs::replace_function(std::size_t place, std::uint32_t system_call) {

@@ -13,6 +13,7 @@ namespace weft {
 class Stubs {
  public:
   void divert(ByteView file, const Site& site);
+  void divert(ByteView file, const Detour& detour);
   /// Has a function of the vDSO make the system call that it stands for.
   void replace_function(std::size_t place, std::uint32_t system_call);
 
@@ -30,6 +31,7 @@ class Stubs {
   void put_call(std::size_t entry);
   void put_system_call(std::size_t return_place);
   void put_moved(ByteView file, const Instruction& instruction);
+  void put_stub(ByteView file, const Site& site);
 
   std::vector<std::uint8_t> code_ = std::vector<std::uint8_t>(sizeof(plan::Header));
   std::vector<plan::Patch> patches_;

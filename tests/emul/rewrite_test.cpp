@@ -15,7 +15,8 @@ std::vector<std::uint8_t> machine_code(const std::string& hex) {
   return bytes;
 }
 
-/// The bytes that would give way to jumps, like "0-7", and then those that cannot, like "missed 2".
+/// The bytes that would give way to jumps, like "0-7" or "12 by 0-10", and then those that cannot, like
+/// "missed 2".
 std::string sites_in(const std::string& hex, bool described = true) {
   const std::vector<std::uint8_t> code = machine_code(hex);
   CodeMap map{.sections = {{0, code.size()}}};
@@ -23,6 +24,8 @@ std::string sites_in(const std::string& hex, bool described = true) {
   const Sites sites = find_sites(code, map, {0, code.size()});
   std::string text;
   for (const Site& site : sites.found) text += fmt::format("{}-{} ", site.front().place, site.back().end());
+  for (const auto& [diverted, site] : sites.detours)
+    text += fmt::format("{} by {}-{} ", diverted.place, site.front().place, site.back().end());
   for (const std::size_t place : sites.missed) text += fmt::format("missed {} ", place);
   return text;
 }
@@ -38,6 +41,18 @@ TEST(Sites, LeaveEveryTargetOfAJumpInPlace) {
   EXPECT_EQ(sites_in("b8 27 00 00 00  0f 05  83 f8 fc  74 f9  c3"), "5-10 ");
   // The same, with another jump to the cmp.
   EXPECT_EQ(sites_in("b8 27 00 00 00  0f 05  83 f8 fc  74 f9  e9 f6 ff ff ff"), "missed 5 ");
+}
+
+TEST(Sites, LendRoomToAnInstructionThatHasNone) {
+  // An outer loop starts at the rdtsc, and an inner one two instructions later.
+  const std::string loops = "0f 31  89 c1  49 8b 07  85 c0  74 f9  75 f3  c3";
+  EXPECT_EQ(sites_in(loops), "missed 0 ");
+  EXPECT_EQ(sites_in("b8 01 00 00 00  ba 02 00 00 00 " + loops), "10 by 0-10 ");
+  EXPECT_EQ(sites_in("0f 31  48 b8 00 00 00 00 00 00 00 00  74 f4  c3"), "0 by 2-12 ");
+  // That room is not given twice, and no other rdtsc is passed over on the way to it.
+  EXPECT_EQ(sites_in("0f 31  0f 31  48 b8 00 00 00 00 00 00 00 00  74 f4  74 f0  c3"), "2 by 4-14 missed 0 ");
+  EXPECT_EQ(sites_in("0f 31  48 b8 00 00 00 00 00 00 00 00  0f 31  74 f2  74 fa  74 fa  c3"),
+            "0 by 2-12 missed 12 ");
 }
 
 TEST(Sites, AreNotFoundInOperandsOrTablesOrTheReturnFromASignal) {

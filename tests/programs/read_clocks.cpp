@@ -79,6 +79,15 @@ std::int64_t by_rdtscp() {
   unsigned core = 0;
   return static_cast<std::int64_t>(__rdtscp(&core));
 }
+
+/// Branches lead to the instruction and to the next, as in OpenBLAS's workers, so no jump fits there.
+std::int64_t by_rdtsc_between_labels() {
+  std::uint32_t low = 0;
+  std::uint32_t high = 0;
+  asm volatile("mov $1, %%eax; mov $2, %%edx; 1: rdtsc; 2: cmp %%eax, %%eax; jne 1b; jne 2b"
+               : "=a"(low), "=d"(high)::"cc");
+  return std::int64_t{high} << 32 | low;
+}
 #endif
 
 const std::vector<Way> ways = {
@@ -102,6 +111,7 @@ const std::vector<Way> ways = {
     {"monotonic instruction", by_instruction},
     {"cycles rdtsc", [] { return static_cast<std::int64_t>(__rdtsc()); }},
     {"cycles rdtscp", by_rdtscp},
+    {"cycles between labels", by_rdtsc_between_labels},
 #endif
 };
 
