@@ -27,6 +27,7 @@ constexpr unsigned long has_restorer = 0x04000000;
 constexpr int cancel_signal = 32;
 
 SignalAction programs_action;
+bool has_signal_stack = false;
 
 /// The kernel has run_handler in their place.
 std::array<std::atomic<Handler>, NSIG> programs_handlers;
@@ -66,6 +67,12 @@ bool is_for_program(Thread& thread, siginfo_t& info, bool is_poke) {
   return true;
 }
 
+/// A system call leaves the address that follows it in %rcx. It has been cut short, or is to be restarted.
+bool is_in_generated_call(const greg_t* registers) {
+  constexpr greg_t system_call_bytes = 2;
+  return registers[REG_RCX] == registers[REG_RIP] + (registers[REG_RAX] == -EINTR ? 0 : system_call_bytes);
+}
+
 void on_poke_signal(int number, siginfo_t* info, void* context) {
   Thread& thread = Thread::own();
   greg_t* registers = registers_of(context);
@@ -73,10 +80,12 @@ void on_poke_signal(int number, siginfo_t* info, void* context) {
   const bool is_poke =
       (info->si_code == SI_QUEUE || is_timed) && info->si_value.sival_int == channel::poke_value;
   if (is_poke && is_timed) thread.turn_timer.note_expiry();
-  if (is_for_program(thread, *info, is_poke) && is_function(programs_action.handler))
-    return run_handler(number, info, context);
+  if (is_for_program(thread, *info, is_poke) && is_function(programs_action.handler)) {
+    run_handler(number, info, context);
+    if (registers[REG_RIP] != as_word(weft_pass_instruction)) return;
+  }
 
-  // The kernel would restart some calls.
+  // The kernel would restart the call, whose deadline may have come.
   if (registers[REG_RIP] == as_word(weft_pass_instruction)) {
     registers[REG_RIP] = as_word(weft_pass_end);
     registers[REG_RAX] = -EINTR;
@@ -85,25 +94,28 @@ void on_poke_signal(int number, siginfo_t* info, void* context) {
     if (thread.interrupter == Thread::Interrupter::none) thread.interrupter = Thread::Interrupter::poke;
   } else if (is_poke && thread.on_clock() && !thread.inside &&
              channel::state_of(thread.shared->state) == channel::State::running) {
-    // It has cut short a call in generated code. The engine pokes no thread that sleeps.
-    if (registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP]) thread.turn_timer.give_up();
+    // The engine pokes no thread that sleeps.
+    if (is_in_generated_call(registers)) thread.turn_timer.give_up();
     thread.answer_poke(registers, is_timed ? thread.turn_timer.since_expiry() : 0);
   }
 }
 
-void install_handler(unsigned long flags, SignalAction* before) {
+void install_handler(SignalAction* before = nullptr) {
+  // Go's small stacks need SA_ONSTACK. But where it is set without such a stack, valgrind does not grow the
+  // main one.
+  const unsigned long flags =
+      (has_signal_stack ? SA_ONSTACK : 0) |
+      (is_function(programs_action.handler) ? programs_action.flags & SA_RESTART : SA_RESTART);
   const SignalAction ours{on_poke_signal, SA_SIGINFO | has_restorer | flags, weft_return_from_signal, 0};
   kernel(SYS_rt_sigaction, channel::poke_signal, &ours, before, sizeof(SignalSet));
 }
 
 }  // namespace
 
-void catch_pokes() { install_handler(0, &programs_action); }
+void catch_pokes() { install_handler(&programs_action); }
 
-// Go's small stacks need the flag. But where it is set without such a stack, valgrind does not grow the main
-// one.
 long set_signal_stack(const Call& call) {
-  if (call.pointer<const stack_t>(0) != nullptr) install_handler(SA_ONSTACK, nullptr);
+  if (call.pointer<const stack_t>(0) != nullptr && !std::exchange(has_signal_stack, true)) install_handler();
   return weft_call(call);
 }
 
@@ -124,8 +136,10 @@ long set_signal_action(const Call& call) {
     programs_handlers[number] = action.handler;
   if (number == channel::poke_signal) {
     if (before != nullptr) *before = programs_action;
-    if (wanted != nullptr) programs_action = action;
-    if (wanted != nullptr && !is_function(action.handler)) Thread::own().is_signalled = false;
+    if (wanted == nullptr) return 0;
+    programs_action = action;
+    if (!is_function(action.handler)) Thread::own().is_signalled = false;
+    install_handler();
     return 0;
   }
   if (is_function(action.handler)) action.handler = run_handler;

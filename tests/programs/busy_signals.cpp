@@ -2,12 +2,15 @@
 // rounds went as they do on any machine.
 
 #include <semaphore.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/time.h>
 
+#include <array>
 #include <atomic>
 #include <csetjmp>
 #include <csignal>
+#include <cstring>
 #include <map>
 #include <string>
 #include <thread>
@@ -163,6 +166,46 @@ int a_blocked_sigurg_comes_when_it_is_unblocked() {
   });
 }
 
+/// What `take` gives from a pipe, in a new thread that is disturbed before a byte comes.
+template <typename Take, typename Disturb>
+long read_late_byte(Take take, Disturb disturb) {
+  std::array<int, 2> ends{};
+  insist(pipe(ends.data()) == 0, "make a pipe");
+  long result = 0;
+  std::thread reader([&] {
+    char byte = 0;
+    result = take(ends[0], &byte, 1);
+  });
+  disturb(reader.native_handle());
+  sleep_for(millisecond);
+  insist(write(ends[1], "", 1) == 1, "write to the pipe");
+  reader.join();
+  for (const int end : ends) close(end);
+  return result;
+}
+
+int a_sigurg_restarts_a_read_if_its_handler_asks() {
+  const auto read_with = [](int flags) {
+    handle(SIGURG, call_and_work, flags);
+    return read_late_byte(read, [](pthread_t reader) {
+      sleep_for(millisecond);
+      pthread_kill(reader, SIGURG);
+    });
+  };
+  return count_good([&] { return read_with(SA_RESTART) == 1 && read_with(0) == -1; });
+}
+
+int a_read_in_generated_code_is_not_cut_short() {
+  constexpr std::array<std::uint8_t, 5> code{0x31, 0xC0, 0x0F, 0x05, 0xC3};  // xor %eax, %eax; syscall; ret
+  void* memory =
+      mmap(nullptr, code.size(), PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  insist(memory != MAP_FAILED, "map memory for code");
+  std::memcpy(memory, code.data(), code.size());
+  return count_good([take = reinterpret_cast<long (*)(int, char*, long)>(memory)] {
+    return read_late_byte(take, [](pthread_t) { work->compute_untimed(300 * microsecond); }) == 1;
+  });
+}
+
 int a_handler_runs_in_an_empty_loop() {
   handle(SIGALRM, [](int) {
     if (++caught < rounds) return;
@@ -183,6 +226,8 @@ int main(int count, char** words) {
       {"small_stack", a_handler_at_work_keeps_to_a_small_stack},
       {"sigurg", a_worker_gets_every_sigurg},
       {"blocked_sigurg", a_blocked_sigurg_comes_when_it_is_unblocked},
+      {"restarting_sigurg", a_sigurg_restarts_a_read_if_its_handler_asks},
+      {"generated_read", a_read_in_generated_code_is_not_cut_short},
       {"empty_loop", a_handler_runs_in_an_empty_loop},
   };
   insist(count == 2 && cases.contains(words[1]), "read the case");
