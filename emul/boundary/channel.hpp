@@ -234,6 +234,8 @@ struct Facts {
   bool repeats;
   std::uint64_t tsc_khz;
   std::int64_t ps_per_1024_cycles;
+  /// What a poke usually adds to a thread's processor time.
+  Picoseconds poke_cost;
   /// By clock, the second that it showed when the lab started.
   std::array<std::int64_t, CLOCK_TAI + 1> origins;
   /// Where hosts have no namespaces, host n's address 10.0.0.0 + n stands for this + n. Otherwise 0.

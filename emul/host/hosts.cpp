@@ -11,6 +11,7 @@
 #include "control/lab/document.hpp"
 #include "dataplane/switch/ip_replies.hpp"
 #include "emul/boundary/channel.hpp"
+#include "emul/boundary/poke_trial.hpp"
 #include "emul/host/installation.hpp"
 #include "emul/host/kernel_rxe.hpp"
 #include "emul/host/mpi.hpp"
@@ -46,6 +47,7 @@ channel::Facts facts_of(const Lab& lab, bool real_pace) {
   channel::Facts facts{.work_scale = lab.cpu_speed ? std::lround(WorkScale::as_measured / *lab.cpu_speed) : 0,
                        .repeats = !lab.cpu_speed && !real_pace,
                        .tsc_khz = measure_tsc_khz(),
+                       .poke_cost = measure_poke_cost(),
                        .host_count = lab.topology.host_count()};
   facts.ps_per_1024_cycles =
       static_cast<std::int64_t>(1024 * one_ms / std::max<std::uint64_t>(facts.tsc_khz, 1));

@@ -55,7 +55,7 @@ Finding Thread::look_for_spin(greg_t* registers) {
 
 void Thread::answer_poke(greg_t* registers, Picoseconds delay) {
   inside = true;
-  const Picoseconds used = Meter::work_before_poke(stopwatch.read(), delay);
+  const Picoseconds used = Meter::work_before_poke(stopwatch.read(), facts().poke_cost, delay);
   turn_timer.cancel();
   const Finding finding = look_for_spin(registers);
   const bool spun = shared->spins.exchange(finding != Finding::work, std::memory_order_relaxed);

@@ -25,13 +25,14 @@ class Meter {
   static constexpr std::int64_t allowance_share = 4;
   /// A thread computes once it is found to have worked for this long without a call.
   static constexpr Picoseconds shortest_computation = 50 * one_us;
-  /// The kernel's part in interrupting a thread and delivering a signal, which is not the program's work.
-  static constexpr Picoseconds poke_cost = 2 * one_us;
-  /// So is the time that a timer's poke takes to arrive. If that is longer, the thread has had no processor,
-  /// or has worked on with the signal blocked.
+  /// Interrupting a thread and delivering a signal is not the program's work. A timer's poke shows how long
+  /// it took to arrive. If that is longer than this, the thread has had no processor, or has worked on with
+  /// the signal blocked.
   static constexpr Picoseconds longest_poke_delay = 25 * one_us;
-  static constexpr Picoseconds work_before_poke(Picoseconds used, Picoseconds delay) {
-    return std::max<Picoseconds>(used - poke_cost - (delay > 0 && delay < longest_poke_delay ? delay : 0), 0);
+  static constexpr Picoseconds return_from_poke = 2 * one_us;
+  static constexpr Picoseconds work_before_poke(Picoseconds used, Picoseconds usual_cost, Picoseconds delay) {
+    const Picoseconds seen_cost = delay > 0 && delay < longest_poke_delay ? delay + return_from_poke : 0;
+    return std::max<Picoseconds>(used - std::max(usual_cost, seen_cost), 0);
   }
   /// The most that a thread's first use of the device is forgiven.
   static constexpr Picoseconds cold_start = 250 * one_us;

@@ -155,11 +155,13 @@ TEST(Habits, WaitLongerForWorkOnceAComputationHasComeLate) {
   }
 }
 
-TEST(Meter, TakesAPokesDelayOffTheWorkUnlessThatWentOn) {
-  EXPECT_EQ(Meter::work_before_poke(60 * one_us, 0), 58 * one_us);
-  EXPECT_EQ(Meter::work_before_poke(60 * one_us, 8 * one_us), 50 * one_us);
-  EXPECT_EQ(Meter::work_before_poke(900 * one_us, 850 * one_us), 898 * one_us);
-  EXPECT_EQ(Meter::work_before_poke(one_us, 8 * one_us), 0);
+TEST(Meter, TakesAPokesCostOffTheWorkOrItsDelayUnlessTheWorkWentOn) {
+  constexpr Picoseconds usual = 12 * one_us;
+  EXPECT_EQ(Meter::work_before_poke(60 * one_us, usual, 0), 48 * one_us);
+  EXPECT_EQ(Meter::work_before_poke(60 * one_us, usual, 8 * one_us), 48 * one_us);
+  EXPECT_EQ(Meter::work_before_poke(60 * one_us, usual, 18 * one_us), 40 * one_us);
+  EXPECT_EQ(Meter::work_before_poke(900 * one_us, usual, 850 * one_us), 888 * one_us);
+  EXPECT_EQ(Meter::work_before_poke(one_us, usual, 8 * one_us), 0);
 }
 
 TEST(Turns, EndAtATimerAndSoonAfterAnotherThreadsDeadline) {
