@@ -33,9 +33,13 @@ StackView::Registers padded(std::span<const long> registers) {
 
 }  // namespace
 
+void Thread::show_polling() const {
+  if (!shared->polls.load(std::memory_order_relaxed)) shared->polls = true;
+}
+
 void Thread::note_polling() {
   loop_watch.disregard_below(caller.poll.stack_pointer);
-  if (!shared->polls.load(std::memory_order_relaxed)) shared->polls = true;
+  show_polling();
 }
 
 void Thread::note_caller(const CountWatch::Poll& poll, std::span<const long> registers) {
@@ -46,6 +50,7 @@ void Thread::note_caller(const CountWatch::Poll& poll, std::span<const long> reg
 // The deadline is in the frames that lead here. Those below show what the library has left there, which
 // differs between runs.
 void Thread::note_clock_reader(const Registers& registers) {
+  if (on_clock() && meter.clock_loop().goes_on()) show_polling();
   if (!on_clock() || !meter.rests().may_overshoot() || is_watched()) return;
   view.look_from(registers.stack_pointer(), padded(registers.lasting()));
   loop_watch.disregard_below(registers.stack_pointer());

@@ -153,6 +153,7 @@ struct Thread {
   /// Like keep_in_step(), for a thread that a poke has found at work.
   void keep_working(Picoseconds used);
   Turns turns() const;
+  void show_polling() const;
   void note_polling();
   bool is_watched() const { return shared->watched.load(std::memory_order_relaxed); }
   /// It has been waiting for part of its turn. Returns whether this is the first that it is seen in it.

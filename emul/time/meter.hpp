@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "emul/time/clock_loop.hpp"
 #include "emul/time/habits.hpp"
 #include "emul/time/picoseconds.hpp"
 #include "emul/time/rests.hpp"
@@ -67,6 +68,7 @@ class Meter {
     if (!is_free()) {
       habits_.note_work(unbroken_);
       rests_.add_work(used);
+      clock_loop_.add_work(used);
     }
     const Picoseconds due = is_free() ? stretch_ - longest_free_work : stretch_ < floor_ ? 0 : stretch_;
     if (due <= billed_) return true;
@@ -89,7 +91,7 @@ class Meter {
   Picoseconds charged_work() const { return billed_; }
   /// The part of that since it may last have woken another thread.
   Picoseconds work_since_stirring() const { return std::max<Picoseconds>(billed_ - billed_at_stirring_, 0); }
-  /// Processor time since its last system call, wait or use of the device.
+  /// Processor time since its last system call, wait, use of the device or loop on the clock.
   Picoseconds unbroken_work() const { return unbroken_; }
   bool is_free() const { return scale_.is_free(); }
   /// It was working at the last poke, and has been found spinning after this much more processor time. When
@@ -104,9 +106,15 @@ class Meter {
     pay(clock_read);
     before_work_ = now_;
     rests_.note_clock_read();
+    if (!is_free()) clock_loop_.note_read(clock_read);
+    if (!clock_loop_.goes_on()) return;
+    unbroken_ = 0;
+    billed_at_stirring_ = billed_;
   }
+  const ClockLoop& clock_loop() const { return clock_loop_; }
   void call_kernel() {
     pay(system_call);
+    clock_loop_ = {};
     unbroken_ = 0;
     computes_ = false;
   }
@@ -198,6 +206,7 @@ class Meter {
     floor_ = std::max(most_allowance - spent_[place_], noise_floor);
     stretch_start_ = now_;
     stretch_ = billed_ = billed_at_stirring_ = 0;
+    clock_loop_ = {};
     unbroken_ = 0;
     computes_ = false;
   }
@@ -227,6 +236,7 @@ class Meter {
   std::size_t place_ = after_waiting;
   unsigned calls_ = calls_beside_device;
 
+  ClockLoop clock_loop_;
   Habits habits_;
   Rests rests_;
   Picoseconds polling_since_ = 0;

@@ -26,10 +26,15 @@ struct Turns {
   /// Pokes so close together would be taken for work, in a thread that has done none for a while.
   static constexpr Picoseconds idle_watched = 100 * one_us;
 
+  /// One in a loop on the clock sees a write late by no more than this share of the loop.
+  static constexpr std::int64_t clock_loop_share = 16;
+
   /// Before a deadline that is further away, the engine will have poked it anyway.
   static constexpr Picoseconds furthest_timed_deadline = 16 * one_ms;
 
   Picoseconds length() const {
+    if (meter.clock_loop().goes_on())
+      return std::clamp(meter.clock_loop().length() / clock_loop_share, shortest_watched, usual);
     if (is_watched) {
       return std::clamp(meter.unbroken_work() / watched_share,
                         meter.habits().is_idle() ? idle_watched : shortest_watched, longest);
@@ -42,6 +47,7 @@ struct Turns {
   Picoseconds lead_at_call() const {
     if (meter.now() >= next_timer) return 0;
     if (meter.is_free()) return with_free_work;
+    if (meter.clock_loop().goes_on()) return meter.scale().of(length());
     return is_short() || (meter.computes() && !has_passed_another()) ? meter.scale().of(length()) : usual;
   }
   Picoseconds lead_at_poke() const {

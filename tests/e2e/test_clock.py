@@ -247,6 +247,11 @@ def test_threads_that_wait_on_memory_do_not_work_at_once(weft, any_load):
         assert 450 * US < alone(weft, "take_turns pause 2 500")["turn"] < 625 * US
 
 
+@pytest.mark.parametrize("work_us", [100, 500])
+def test_threads_that_read_the_clock_as_they_wait_see_a_write_in_time(weft, work_us):
+    assert alone(weft, f"take_turns clock 2 {work_us}")["turn"] == pytest.approx(work_us * US, rel=0.25)
+
+
 def test_threads_that_yield_to_each_other_do_not_work_at_once(weft):
     assert alone(weft, "take_turns yield 4 100")["turn"] == pytest.approx(100 * US, rel=0.25)
 

@@ -164,6 +164,27 @@ TEST(Meter, TakesAPokesCostOffTheWorkOrItsDelayUnlessTheWorkWentOn) {
   EXPECT_EQ(Meter::work_before_poke(one_us, usual, 8 * one_us), 0);
 }
 
+TEST(Turns, OfALoopOnTheClockAreASixteenthOfIt) {
+  Meter meter(WorkScale::as_measured, 0);
+  const auto go_round = [&meter](int rounds) {
+    for (int done = 0; done < rounds; ++done) {
+      meter.work(100 * one_ns - Meter::clock_read);
+      meter.read_clock();
+    }
+  };
+  const Turns turns{.meter = meter, .is_watched = true};
+  go_round(100);
+  EXPECT_EQ(turns.lead_at_call(), Turns::shortest_watched);
+  go_round(15'900);
+  EXPECT_EQ(turns.lead_at_call(), 100 * one_us);
+  meter.work(10 * one_us);
+  meter.read_clock();
+  EXPECT_EQ(turns.lead_at_call(), 50 * one_us);
+  // The loop is no part of the computation that follows.
+  meter.work(800 * one_us);
+  EXPECT_EQ(turns.lead_at_call(), 200 * one_us);
+}
+
 TEST(Turns, EndAtATimerAndSoonAfterAnotherThreadsDeadline) {
   Meter meter(WorkScale::as_measured, 0);
   meter.work(8 * one_ms);

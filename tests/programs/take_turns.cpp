@@ -1,8 +1,9 @@
-// take_turns pause|yield THREADS MICROSECONDS: threads compute in turn, and wait for each other by watching
-// memory. It prints the nanoseconds of a turn.
+// take_turns pause|yield|clock THREADS MICROSECONDS: threads compute in turn, and wait for each other by
+// watching memory. It prints the nanoseconds of a turn.
 
 #include <atomic>
 #include <cstdio>
+#include <map>
 #include <string>
 #include <thread>
 #include <vector>
@@ -22,14 +23,16 @@ void relax() {
 int main(int count, char** words) {
   constexpr int turns = 200;
   if (count != 4) return 2;
-  const bool yields = std::string(words[1]) == "yield";
+  const std::map<std::string, void (*)()> ways{
+      {"pause", relax}, {"yield", std::this_thread::yield}, {"clock", [] { now(); }}};
+  const auto wait = ways.at(words[1]);
   const int threads = std::stoi(words[2]);
   const std::int64_t time = std::stol(words[3]) * microsecond;
   const Work work;
   std::atomic<int> turn = 0;
   const auto play = [&](int first) {
     for (int own = first; own < turns; own += threads) {
-      while (turn != own) yields ? std::this_thread::yield() : relax();
+      while (turn != own) wait();
       work.compute_untimed(time);
       ++turn;
     }
