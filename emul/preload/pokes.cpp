@@ -25,10 +25,9 @@ plan::Spin spin_at(std::uintptr_t address) {
   return static_cast<plan::Spin>(known & 0xFF);
 }
 
-std::uint64_t digest_of(const greg_t* registers) {
-  std::uint64_t digest = 0;
-  for (const greg_t value : std::span(registers, REG_RIP))
-    digest = (std::rotl(digest, 23) ^ value) * 0x9E3779B97F4A7C15;
+template <typename Words>
+std::uint64_t digest_of(const Words& words, std::uint64_t digest = 0) {
+  for (const std::uint64_t value : words) digest = (std::rotl(digest, 23) ^ value) * 0x9E3779B97F4A7C15;
   return digest;
 }
 
@@ -42,15 +41,23 @@ Finding Thread::look_for_spin(greg_t* registers) {
   if (std::exchange(last_poke.calls, calls) != calls) spin_watch.see_call();
   const std::uintptr_t address = registers[REG_RIP];
   const plan::Spin spin = spin_at(address);
-  if (spin == plan::Spin::none) {
+  if (spin <= plan::Spin::watchful) {
     spin_watch.see_work();
     return Finding::work;
   }
   const bool flag = (registers[REG_EFL] & adjust_flag) != 0;
   registers[REG_EFL] ^= adjust_flag;
   const bool has_run = std::exchange(last_poke.adjust_flag, !flag) != flag;
-  return spin_watch.see({address, spin == plan::Spin::possible ? digest_of(registers) : 0,
+  return spin_watch.see({address, spin == plan::Spin::possible ? digest_of(std::span(registers, REG_RIP)) : 0,
                          has_run || spin == plan::Spin::endless});
+}
+
+bool Thread::waits_busily(const greg_t* registers, bool has_surely_run) {
+  std::array<std::uint64_t, 64> stack{};
+  read_own_stack(registers[REG_RSP] - plan::red_zone, stack);
+  const std::uint64_t state = digest_of(stack, digest_of(std::span(registers, REG_RIP)));
+  return repeat_watch.see(registers[REG_RIP], state, has_surely_run) ||
+         spin_at(registers[REG_RIP]) == plan::Spin::watchful;
 }
 
 void Thread::answer_poke(greg_t* registers, Picoseconds delay) {
@@ -64,6 +71,11 @@ void Thread::answer_poke(greg_t* registers, Picoseconds delay) {
     // The signal's frame has left its traces, in what may be a loop of polls that was only held up.
     if (used < Meter::noise_floor) loop_watch.disregard_below(registers[REG_RSP]);
     if (!meter.work(used + spin_watch.take_owed())) give_notice(channel::Notice::unmetered_wait);
+    if (turns().is_short() &&
+        waits_busily(registers, used >= Meter::noise_floor && Meter::is_prompt(delay))) {
+      meter.note_busy_waiting();
+      show_polling();
+    }
     keep_working(used);
   } else {
     spin_watch.withhold(spun ? used : meter.work_then_spin(used));

@@ -11,20 +11,6 @@
 namespace weft::preload {
 namespace {
 
-// The kernel reads it, because a stack may end anywhere.
-const StackView& read_stack(const Thread& thread, StackView& view) {
-  const long start = static_cast<long>(view.stack_pointer);
-  const std::size_t to_page_end = page_bytes - start % page_bytes;
-  static_assert(sizeof view.stack == page_bytes);
-  const iovec own{view.stack.data(), sizeof view.stack};
-  const std::array<iovec, 2> pages{{{as_pointer<void>(start), to_page_end},
-                                    {as_pointer<char>(start) + to_page_end, page_bytes - to_page_end}}};
-  const long size =
-      kernel(SYS_process_vm_readv, thread.shared->id.load(), &own, 1, pages.data(), pages.size(), 0);
-  view.stack_count = failed(size) ? 0 : size / StackView::word_bytes;
-  return view;
-}
-
 StackView::Registers padded(std::span<const long> registers) {
   StackView::Registers all{};
   std::ranges::copy(registers, all.begin());
@@ -32,6 +18,22 @@ StackView::Registers padded(std::span<const long> registers) {
 }
 
 }  // namespace
+
+// The kernel reads it, because a stack may end anywhere.
+std::size_t Thread::read_own_stack(std::uintptr_t start, std::span<std::uint64_t> words) const {
+  const std::size_t first = std::min<std::size_t>(page_bytes - start % page_bytes, words.size_bytes());
+  char* bytes = as_pointer<char>(static_cast<long>(start));
+  const iovec own{words.data(), words.size_bytes()};
+  const std::array<iovec, 2> pages{{{bytes, first}, {bytes + first, words.size_bytes() - first}}};
+  const long size = kernel(SYS_process_vm_readv, shared->id.load(), &own, 1, pages.data(), pages.size(), 0);
+  return failed(size) ? 0 : size / StackView::word_bytes;
+}
+
+const StackView& Thread::read_stack(StackView& wanted) const {
+  static_assert(sizeof wanted.stack == page_bytes);
+  wanted.stack_count = read_own_stack(wanted.stack_pointer, wanted.stack);
+  return wanted;
+}
 
 void Thread::show_polling() const {
   if (!shared->polls.load(std::memory_order_relaxed)) shared->polls = true;
@@ -58,7 +60,7 @@ void Thread::note_clock_reader(const Registers& registers) {
 
 bool Thread::watch_loop() {
   if (!(is_watched() || meter.rests().may_overshoot()) || loop_watch.has_seen_midway()) return false;
-  loop_watch.see_midway(read_stack(*this, view));
+  loop_watch.see_midway(read_stack(view));
   return true;
 }
 
@@ -76,7 +78,7 @@ void Thread::watch_count(Rests::Poll poll) {
   if (wanted == nullptr) return;
   // A function that makes no call may keep its variables below its stack pointer.
   wanted->look_from(caller.poll.stack_pointer - (paused ? plan::red_zone : 0), caller.registers);
-  read_stack(*this, *wanted);
+  read_stack(*wanted);
   count_watch.see();
   meter.rests().set_count(count_watch.count());
 }
@@ -99,7 +101,7 @@ void Thread::note_nothing(Rests::Poll poll) {
 
 void Thread::rest() {
   const bool alone = !shared->crowded || !shared->crowded.exchange(false);
-  if (loop_watch.has_seen_midway() && loop_watch.see_end(read_stack(*this, view), alone)) {
+  if (loop_watch.has_seen_midway() && loop_watch.see_end(read_stack(view), alone)) {
     note_answer();
     meter.note_hand_over();
   }

@@ -109,7 +109,10 @@ void Thread::time_turn() {
   if (!turn_timer.is_free() || !meter.habits().may_work_long() ||
       shared->in_call.load(std::memory_order_relaxed))
     return;
-  if (const Picoseconds span = turns().time_to_poke(); span != no_deadline) turn_timer.set(span);
+  const Picoseconds span =
+      turns().is_short() && repeat_watch.wants_look() ? Turns::shortest_watched : turns().time_to_poke();
+  // Setting the timer takes about as long as its poke does.
+  if (span != no_deadline) turn_timer.set(span + facts().poke_cost);
 }
 
 void Thread::leave() {

@@ -10,6 +10,7 @@
 #include "emul/preload/turn_timer.hpp"
 #include "emul/time/count_watch.hpp"
 #include "emul/time/loop_watch.hpp"
+#include "emul/time/repeat_watch.hpp"
 #include "emul/time/spin_watch.hpp"
 #include "emul/time/turns.hpp"
 
@@ -122,6 +123,7 @@ struct Thread {
     std::uint32_t calls;
   } last_poke{};
   SpinWatch spin_watch;
+  RepeatWatch repeat_watch;
   /// A long wait makes it sleep at once for this many more.
   unsigned waits_to_sleep = 0;
 
@@ -150,9 +152,14 @@ struct Thread {
   Picoseconds wait(channel::State state, Picoseconds until);
   bool state_changes_soon(channel::StateWord word);
   SpinWatch::Finding look_for_spin(greg_t* registers);
+  /// Whether that work seems to be a wait for another thread.
+  bool waits_busily(const greg_t* registers, bool has_surely_run);
   /// Like keep_in_step(), for a thread that a poke has found at work.
   void keep_working(Picoseconds used);
   Turns turns() const;
+  /// Up to a page. Returns how many words there were.
+  std::size_t read_own_stack(std::uintptr_t start, std::span<std::uint64_t> words) const;
+  const StackView& read_stack(StackView& wanted) const;
   void show_polling() const;
   void note_polling();
   bool is_watched() const { return shared->watched.load(std::memory_order_relaxed); }

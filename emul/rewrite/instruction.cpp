@@ -89,13 +89,17 @@ Effects effects_of(ByteView code, const Instruction& instruction) {
   ZydisDecodedInstruction decoded;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
   ZydisDecoderDecodeFull(decoder(), &code[instruction.place], instruction.length, &decoded, operands.data());
-  Effects effects;
+  Effects effects{.branches = instruction.kind == Instruction::Kind::branch};
   if (instruction.kind == Instruction::Kind::padding) return effects;
   for (const ZydisDecodedOperand& operand : std::span(operands).first(decoded.operand_count)) {
     const bool written = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
     if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
       effects.reads |= bit_of(operand.mem.base) | bit_of(operand.mem.index);
+      if (operand.mem.type == ZYDIS_MEMOP_TYPE_AGEN) continue;
+      effects.addresses_by |= bit_of(operand.mem.base) | bit_of(operand.mem.index);
+      effects.loads = effects.loads || (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
       effects.stores = effects.stores || written;
+      effects.uses_stack = effects.uses_stack || operand.mem.segment == ZYDIS_REGISTER_SS;
     } else if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
       if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0) effects.reads |= bit_of(operand.reg.value);
       if (written) effects.writes |= bit_of(operand.reg.value);

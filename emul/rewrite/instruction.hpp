@@ -49,7 +49,11 @@ std::optional<Instruction> decode(ByteView code, std::size_t place);
 struct Effects {
   std::uint64_t reads = 0;
   std::uint64_t writes = 0;
+  std::uint64_t addresses_by = 0;
+  bool loads = false;
   bool stores = false;
+  bool uses_stack = false;
+  bool branches = false;
 };
 
 Effects effects_of(ByteView code, const Instruction& instruction);

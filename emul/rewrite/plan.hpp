@@ -17,6 +17,7 @@ inline constexpr long red_zone = 128;
 /// What the code round an address shows.
 enum class Spin : std::uint8_t {
   none,
+  watchful,  // a branch depends on one place in memory, but the loop also counts or stores
   possible,  // a path leads back there and changes nothing
   declared,  // by a pause instruction, so the loop may count its turns
   endless,   // it has no branch, so only a signal ends it

@@ -30,9 +30,10 @@ class Meter {
   /// it took to arrive. If that is longer than this, the thread has had no processor, or has worked on with
   /// the signal blocked.
   static constexpr Picoseconds longest_poke_delay = 25 * one_us;
+  static constexpr bool is_prompt(Picoseconds delay) { return delay > 0 && delay < longest_poke_delay; }
   static constexpr Picoseconds return_from_poke = 2 * one_us;
   static constexpr Picoseconds work_before_poke(Picoseconds used, Picoseconds usual_cost, Picoseconds delay) {
-    const Picoseconds seen_cost = delay > 0 && delay < longest_poke_delay ? delay + return_from_poke : 0;
+    const Picoseconds seen_cost = is_prompt(delay) ? delay + return_from_poke : 0;
     return std::max<Picoseconds>(used - std::max(usual_cost, seen_cost), 0);
   }
   /// The most that a thread's first use of the device is forgiven.
@@ -91,7 +92,7 @@ class Meter {
   Picoseconds charged_work() const { return billed_; }
   /// The part of that since it may last have woken another thread.
   Picoseconds work_since_stirring() const { return std::max<Picoseconds>(billed_ - billed_at_stirring_, 0); }
-  /// Processor time since its last system call, wait, use of the device or loop on the clock.
+  /// Processor time since its last system call, wait, use of the device or busy waiting.
   Picoseconds unbroken_work() const { return unbroken_; }
   bool is_free() const { return scale_.is_free(); }
   /// It was working at the last poke, and has been found spinning after this much more processor time. When
@@ -107,7 +108,10 @@ class Meter {
     before_work_ = now_;
     rests_.note_clock_read();
     if (!is_free()) clock_loop_.note_read(clock_read);
-    if (!clock_loop_.goes_on()) return;
+    if (clock_loop_.goes_on()) note_busy_waiting();
+  }
+  /// Its loop is charged as work, but is no part of any computation that follows.
+  void note_busy_waiting() {
     unbroken_ = 0;
     billed_at_stirring_ = billed_;
   }

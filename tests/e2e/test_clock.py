@@ -252,6 +252,11 @@ def test_threads_that_read_the_clock_as_they_wait_see_a_write_in_time(weft, work
     assert alone(weft, f"take_turns clock 2 {work_us}")["turn"] == pytest.approx(work_us * US, rel=0.25)
 
 
+@pytest.mark.parametrize("way", ["call", "count"])
+def test_threads_whose_spins_do_something_else_too_see_a_write_in_time(weft, way):
+    assert alone(weft, f"take_turns {way} 4 200")["turn"] == pytest.approx(200 * US, rel=0.3)
+
+
 def test_threads_that_yield_to_each_other_do_not_work_at_once(weft):
     assert alone(weft, "take_turns yield 4 100")["turn"] == pytest.approx(100 * US, rel=0.25)
 

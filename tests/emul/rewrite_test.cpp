@@ -83,10 +83,18 @@ TEST(Spins, AreLoopsThatOnlyWatchMemory) {
   EXPECT_EQ(spin("f3 90  ff c0  39 37  75 f8", 2), declared);  // pause; inc %eax; cmp %esi, (%rdi); jne
   EXPECT_EQ(spin("90  eb fd", 0), endless);                    // nop; jmp
   EXPECT_EQ(spin("ff c0  eb fc", 0), none);                    // inc %eax; jmp
-  EXPECT_EQ(spin("ff c0  39 37  75 fa", 0), none);             // the same without the pause
   EXPECT_EQ(spin("48 8b 3f  48 85 ff  75 f8", 0), none);       // walks a list
-  EXPECT_EQ(spin("ff 0f  75 fc", 0), none);                    // counts down in memory
-  EXPECT_EQ(spin("f2 0f 58 c1  39 37  75 f8", 0), none);       // adds to %xmm0
+}
+
+TEST(Spins, MayOnlyBeSuspectedOfLoopsThatAlsoChangeSomething) {
+  using enum plan::Spin;
+  const auto spin = [](const std::string& hex) { return spin_at(machine_code(hex), 0); };
+  EXPECT_EQ(spin("ff c0  39 37  75 fa"), watchful);        // inc %eax; cmp %esi, (%rdi); jne
+  EXPECT_EQ(spin("f2 0f 58 c1  39 37  75 f8"), watchful);  // adds to %xmm0 instead
+  EXPECT_EQ(spin("89 f0  f0 0f b1 17  75 f8"), watchful);  // mov %esi, %eax; lock cmpxchg %edx, (%rdi); jne
+  EXPECT_EQ(spin("ff c0  39 07  75 fa"), none);            // counts up to a number in memory
+  EXPECT_EQ(spin("ff 4d fc  75 fb"), none);                // counts down on the stack
+  EXPECT_EQ(spin("48 ff c0  88 08  39 37  75 f7"), none);  // fills memory until a flag is set
 }
 
 }  // namespace

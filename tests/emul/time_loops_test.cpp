@@ -2,6 +2,7 @@
 
 #include "emul/time/count_watch.hpp"
 #include "emul/time/loop_watch.hpp"
+#include "emul/time/repeat_watch.hpp"
 #include "emul/time/spin_watch.hpp"
 
 namespace weft {
@@ -11,6 +12,17 @@ constexpr std::uintptr_t top = 1000;
 constexpr std::uintptr_t further = 1001;
 
 using Finding = SpinWatch::Finding;
+
+TEST(RepeatWatch, RemembersWhereAThreadHasComeBackUnchanged) {
+  RepeatWatch watch;
+  EXPECT_FALSE(watch.see(100, 0x1000, false));
+  EXPECT_FALSE(watch.see(100, 0x1000, false));
+  EXPECT_FALSE(watch.see(200, 0x2000, false));
+  EXPECT_TRUE(watch.see(100, 0x1000, false));
+  EXPECT_TRUE(watch.see(100, 0x3000, false));
+  EXPECT_FALSE(watch.see(200, 0x4000, true));
+  EXPECT_TRUE(watch.see(200, 0x4000, true));
+}
 
 TEST(SpinWatch, NeedsAWholeRoundWithTheSameRegisters) {
   SpinWatch watch;

@@ -1,5 +1,5 @@
-// take_turns pause|yield|clock THREADS MICROSECONDS: threads compute in turn, and wait for each other by
-// watching memory. It prints the nanoseconds of a turn.
+// take_turns pause|yield|clock|call|count THREADS MICROSECONDS: threads compute in turn, and wait for each
+// other by watching memory. It prints the nanoseconds of a turn.
 
 #include <atomic>
 #include <cstdio>
@@ -23,8 +23,11 @@ void relax() {
 int main(int count, char** words) {
   constexpr int turns = 200;
   if (count != 4) return 2;
-  const std::map<std::string, void (*)()> ways{
-      {"pause", relax}, {"yield", std::this_thread::yield}, {"clock", [] { now(); }}};
+  const std::map<std::string, void (*)()> ways{{"pause", relax},
+                                               {"yield", std::this_thread::yield},
+                                               {"clock", [] { now(); }},
+                                               {"call", [] {}},
+                                               {"count", nullptr}};
   const auto wait = ways.at(words[1]);
   const int threads = std::stoi(words[2]);
   const std::int64_t time = std::stol(words[3]) * microsecond;
@@ -32,7 +35,11 @@ int main(int count, char** words) {
   std::atomic<int> turn = 0;
   const auto play = [&](int first) {
     for (int own = first; own < turns; own += threads) {
-      while (turn != own) wait();
+      if (wait != nullptr) {
+        while (turn != own) wait();
+      } else {
+        for (long rounds = 0; turn != own; ++rounds) asm volatile("" : "+r"(rounds));
+      }
       work.compute_untimed(time);
       ++turn;
     }
