@@ -31,27 +31,17 @@ bool has_signal_stack = false;
 
 /// The kernel has run_handler in their place.
 std::array<std::atomic<Handler>, NSIG> programs_handlers;
+/// These wait for the end of a poke. A handler must find the program's own registers, and the stack that it
+/// has asked for.
+std::atomic<SignalSet> handled_signals;
 
 greg_t* registers_of(void* context) { return static_cast<ucontext_t*>(context)->uc_mcontext.gregs; }
-
-/// A signal may come while its thread answers a poke, and the handler need not return there.
-void leave_any_poke(const ucontext_t& context) {
-  if ((context.uc_sigmask.__val[0] & poke_set) == 0 || !Thread::own().inside) return;
-  Thread::own().stopwatch.start();
-  Thread::own().inside = false;
-  // A third signal's frame would not fit on a signal stack of the classic size.
-  const auto depth = static_cast<std::size_t>(as_word(&context) - as_word(context.uc_stack.ss_sp));
-  if (depth >= context.uc_stack.ss_size) unblock_pokes();
-}
 
 void run_handler(int number, siginfo_t* info, void* context) {
   const Handler handler = programs_handlers[number];
   const greg_t* registers = registers_of(context);
   const bool restarts = registers[REG_RIP] == as_word(weft_pass_instruction);
-  if (!restarts && registers[REG_RIP] != as_word(weft_pass_end)) {
-    leave_any_poke(*static_cast<ucontext_t*>(context));
-    return handler(number, info, context);
-  }
+  if (!restarts && registers[REG_RIP] != as_word(weft_pass_end)) return handler(number, info, context);
   handler(number, info, context);
   Thread::own().return_to_call(restarts ? Thread::Interrupter::none : Thread::Interrupter::program);
 }
@@ -106,8 +96,15 @@ void install_handler(SignalAction* before = nullptr) {
   const unsigned long flags =
       (has_signal_stack ? SA_ONSTACK : 0) |
       (is_function(programs_action.handler) ? programs_action.flags & SA_RESTART : SA_RESTART);
-  const SignalAction ours{on_poke_signal, SA_SIGINFO | has_restorer | flags, weft_return_from_signal, 0};
+  const SignalAction ours{on_poke_signal, SA_SIGINFO | has_restorer | flags, weft_return_from_signal,
+                          handled_signals};
   kernel(SYS_rt_sigaction, channel::poke_signal, &ours, before, sizeof(SignalSet));
+}
+
+void note_handling(int number, bool is_handled) {
+  const SignalSet bit = SignalSet{1} << (number - 1);
+  const SignalSet before = is_handled ? handled_signals.fetch_or(bit) : handled_signals.fetch_and(~bit);
+  if (((before & bit) != 0) != is_handled) install_handler();
 }
 
 }  // namespace
@@ -142,6 +139,7 @@ long set_signal_action(const Call& call) {
     install_handler();
     return 0;
   }
+  if (wanted != nullptr) note_handling(number, is_function(action.handler));
   if (is_function(action.handler)) action.handler = run_handler;
   if (number == cancel_signal) action.flags &= ~static_cast<unsigned long>(SA_RESTART);
   const long result = weft_call(wanted != nullptr ? call.with(1, &action) : call);

@@ -18,6 +18,9 @@
 #include "clocks.hpp"
 #include "peer.hpp"
 
+// The linker defines these.
+extern "C" char __executable_start, etext;  // NOLINT(bugprone-reserved-identifier)
+
 namespace {
 
 constexpr int rounds = 100;
@@ -206,6 +209,31 @@ int a_read_in_generated_code_is_not_cut_short() {
   });
 }
 
+/// As .NET's collector does, the sender tries again if the handler finds the thread in other code.
+int a_handler_finds_where_a_worker_is() {
+  static std::atomic<bool> is_found;
+  struct sigaction action {};
+  action.sa_flags = SA_SIGINFO;
+  action.sa_sigaction = [](int, siginfo_t*, void* context) {
+    // On x86-64, the instruction pointer follows the 16 general registers.
+    const auto* registers = reinterpret_cast<char* const*>(&static_cast<ucontext_t*>(context)->uc_mcontext);
+    is_found = is_found || (registers[16] >= &__executable_start && registers[16] < &etext);
+  };
+  sigaction(SIGRTMIN, &action, nullptr);
+  std::jthread worker([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) work->compute_untimed(20 * microsecond);
+  });
+  return count_good([&worker] {
+    is_found = false;
+    for (int tries = 0; tries < 10 && !is_found; ++tries) {
+      sleep_for(20 * microsecond);
+      pthread_kill(worker.native_handle(), SIGRTMIN);
+      sleep_for(100 * microsecond);
+    }
+    return is_found.load();
+  });
+}
+
 int a_handler_runs_in_an_empty_loop() {
   handle(SIGALRM, [](int) {
     if (++caught < rounds) return;
@@ -228,6 +256,7 @@ int main(int count, char** words) {
       {"blocked_sigurg", a_blocked_sigurg_comes_when_it_is_unblocked},
       {"restarting_sigurg", a_sigurg_restarts_a_read_if_its_handler_asks},
       {"generated_read", a_read_in_generated_code_is_not_cut_short},
+      {"context", a_handler_finds_where_a_worker_is},
       {"empty_loop", a_handler_runs_in_an_empty_loop},
   };
   insist(count == 2 && cases.contains(words[1]), "read the case");
