@@ -189,6 +189,7 @@ void weft_on_system_call(Registers& registers) {
   }
   {
     const Visit visit(thread);
+    if (thread.stack_without_pokes.ss_size != 0) look_for_left_handler(thread);
     Answer result = read_clock(thread, call);
     if (result) {
       thread.note_clock_reader(registers);

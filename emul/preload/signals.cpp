@@ -28,22 +28,40 @@ constexpr int cancel_signal = 32;
 
 SignalAction programs_action;
 bool has_signal_stack = false;
+bool has_small_stacks = false;
 
 /// The kernel has run_handler in their place.
 std::array<std::atomic<Handler>, NSIG> programs_handlers;
 /// These wait for the end of a poke. A handler must find the program's own registers, and the stack that it
 /// has asked for.
 std::atomic<SignalSet> handled_signals;
+/// Those of them without SA_ONSTACK.
+std::atomic<SignalSet> handled_in_place;
 
 greg_t* registers_of(void* context) { return static_cast<ucontext_t*>(context)->uc_mcontext.gregs; }
 
+/// Returns whether they were blocked.
+bool mask_pokes(int how) {
+  SignalSet before = 0;
+  kernel(SYS_rt_sigprocmask, how, &poke_set, &before, sizeof before);
+  return (before & poke_set) != 0;
+}
+
+bool is_on(const stack_t& stack) {
+  return static_cast<std::size_t>(as_word(__builtin_frame_address(0)) - as_word(stack.ss_sp)) < stack.ss_size;
+}
+
 void run_handler(int number, siginfo_t* info, void* context) {
-  const Handler handler = programs_handlers[number];
-  const greg_t* registers = registers_of(context);
-  const bool restarts = registers[REG_RIP] == as_word(weft_pass_instruction);
-  if (!restarts && registers[REG_RIP] != as_word(weft_pass_end)) return handler(number, info, context);
-  handler(number, info, context);
-  Thread::own().return_to_call(restarts ? Thread::Interrupter::none : Thread::Interrupter::program);
+  Thread& thread = Thread::own();
+  const greg_t place = registers_of(context)[REG_RIP];
+  // A signal stack may have no room for a poke's frame beside the handler's own.
+  const stack_t& stack = static_cast<ucontext_t*>(context)->uc_stack;
+  const bool bars_pokes = thread.on_clock() && is_on(stack) && !mask_pokes(SIG_BLOCK);
+  if (bars_pokes) thread.stack_without_pokes = stack;
+  programs_handlers[number].load()(number, info, context);
+  if (bars_pokes) thread.stack_without_pokes = {};
+  if (place == as_word(weft_pass_instruction)) thread.return_to_call(Thread::Interrupter::none);
+  if (place == as_word(weft_pass_end)) thread.return_to_call(Thread::Interrupter::program);
 }
 
 /// The kernel drops a signal for a thread that has one of that number pending, so the sender leaves word.
@@ -90,36 +108,49 @@ void on_poke_signal(int number, siginfo_t* info, void* context) {
   }
 }
 
+/// A runtime with small stacks has all its handlers on a signal stack. Others may leave that stack while
+/// their frame is on it, as .NET's for SIGSEGV does. And where there is none, the flag keeps valgrind from
+/// growing the main one.
+bool needs_signal_stack() { return has_signal_stack && (has_small_stacks || handled_in_place == 0); }
+
 void install_handler(SignalAction* before = nullptr) {
-  // Go's small stacks need SA_ONSTACK. But where it is set without such a stack, valgrind does not grow the
-  // main one.
-  const unsigned long flags =
-      (has_signal_stack ? SA_ONSTACK : 0) |
-      (is_function(programs_action.handler) ? programs_action.flags & SA_RESTART : SA_RESTART);
+  const unsigned long restart =
+      is_function(programs_action.handler) ? programs_action.flags & SA_RESTART : SA_RESTART;
+  const unsigned long flags = restart | (needs_signal_stack() ? SA_ONSTACK : 0);
   const SignalAction ours{on_poke_signal, SA_SIGINFO | has_restorer | flags, weft_return_from_signal,
                           handled_signals};
   kernel(SYS_rt_sigaction, channel::poke_signal, &ours, before, sizeof(SignalSet));
 }
 
-void note_handling(int number, bool is_handled) {
-  const SignalSet bit = SignalSet{1} << (number - 1);
-  const SignalSet before = is_handled ? handled_signals.fetch_or(bit) : handled_signals.fetch_and(~bit);
-  if (((before & bit) != 0) != is_handled) install_handler();
+void note_action(int number, const SignalAction& action) {
+  const auto put = [bit = SignalSet{1} << (number - 1)](std::atomic<SignalSet>& set, bool is_in) {
+    is_in ? set |= bit : set &= ~bit;
+  };
+  put(handled_signals, is_function(action.handler));
+  put(handled_in_place, is_function(action.handler) && (action.flags & SA_ONSTACK) == 0);
+  install_handler();
 }
 
 }  // namespace
 
 void catch_pokes() { install_handler(&programs_action); }
 
+void note_small_stacks() {
+  has_small_stacks = true;
+  if (has_signal_stack) install_handler();
+}
+
 long set_signal_stack(const Call& call) {
   if (call.pointer<const stack_t>(0) != nullptr && !std::exchange(has_signal_stack, true)) install_handler();
   return weft_call(call);
 }
 
-bool unblock_pokes() {
-  SignalSet before = 0;
-  kernel(SYS_rt_sigprocmask, SIG_UNBLOCK, &poke_set, &before, sizeof before);
-  return (before & poke_set) != 0;
+bool unblock_pokes() { return mask_pokes(SIG_UNBLOCK); }
+
+void look_for_left_handler(Thread& thread) {
+  if (is_on(thread.stack_without_pokes)) return;
+  thread.stack_without_pokes = {};
+  unblock_pokes();
 }
 
 long set_signal_action(const Call& call) {
@@ -139,7 +170,7 @@ long set_signal_action(const Call& call) {
     install_handler();
     return 0;
   }
-  if (wanted != nullptr) note_handling(number, is_function(action.handler));
+  if (wanted != nullptr) note_action(number, action);
   if (is_function(action.handler)) action.handler = run_handler;
   if (number == cancel_signal) action.flags &= ~static_cast<unsigned long>(SA_RESTART);
   const long result = weft_call(wanted != nullptr ? call.with(1, &action) : call);

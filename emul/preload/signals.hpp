@@ -31,8 +31,12 @@ class SignalsHeld {
 };
 
 void catch_pokes();
+/// The process has code that runs on them, as Go's does.
+void note_small_stacks();
 /// Returns whether they were blocked, as they are in a handler that blocks all.
 bool unblock_pokes();
+/// Unblocks them if the thread has left its `stack_without_pokes`, since a handler need not return.
+void look_for_left_handler(Thread& thread);
 
 long set_signal_action(const Call& call);
 long set_signal_mask(const Call& call);

@@ -102,6 +102,8 @@ struct Thread {
   Role role = Role::outside;
   bool inside = false;
   Interrupter interrupter = Interrupter::none;
+  /// The signal stack on which a handler runs, with pokes blocked for that reason alone.
+  stack_t stack_without_pokes{};
   /// The program believes so.
   bool blocks_poke_signal = false;
   /// A thread of the program has sent it that signal.

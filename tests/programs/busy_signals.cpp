@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/time.h>
+#include <ucontext.h>
 
 #include <array>
 #include <atomic>
@@ -138,6 +139,61 @@ int a_handler_at_work_keeps_to_a_small_stack() {
   });
 }
 
+/// As in .NET, another handler shows that the ordinary stacks have room for a signal.
+int a_handler_leaves_its_signal_stack_and_comes_back() {
+  static std::vector<char> signal_stack(1 << 16);
+  static std::vector<char> other_stack(1 << 16);
+  const stack_t stack{signal_stack.data(), 0, signal_stack.size()};
+  sigaltstack(&stack, nullptr);
+  const std::jthread worker = start_worker();
+  handle(SIGUSR2, call_and_work);
+  const auto work_elsewhere = [](int) {
+    static ucontext_t here;
+    static ucontext_t there;
+    getcontext(&there);
+    there.uc_stack = {other_stack.data(), 0, other_stack.size()};
+    there.uc_link = &here;
+    makecontext(
+        &there, [] { work->compute_untimed(300 * microsecond); }, 0);
+    swapcontext(&here, &there);
+    ++caught;
+  };
+  handle(SIGUSR1, work_elsewhere, SA_ONSTACK);
+  return count_good([] {
+    caught = 0;
+    return raise(SIGUSR1) == 0 && caught == 1;
+  });
+}
+
+[[gnu::noinline]] void work_with_stack_down_to(const char* limit) {
+  getppid();
+  *static_cast<volatile char*>(alloca(static_cast<char*>(__builtin_frame_address(0)) - limit)) = 0;
+  work->compute_untimed(300 * microsecond);
+}
+
+int a_handler_fills_its_signal_stack_and_jumps_out() {
+  static constexpr long room = 32 << 10;
+  static sigjmp_buf way_out;
+  static auto* const memory =
+      static_cast<char*>(mmap(nullptr, 2 * room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  const stack_t stack{memory + room, 0, room};
+  insist(mprotect(stack.ss_sp, room, PROT_READ | PROT_WRITE) == 0 && sigaltstack(&stack, nullptr) == 0,
+         "make a signal stack");
+  const std::jthread worker = start_worker();
+  handle(
+      SIGUSR1,
+      [](int) {
+        work_with_stack_down_to(memory + room + 768);
+        siglongjmp(way_out, 1);
+      },
+      SA_ONSTACK | SA_NODEFER);
+  return count_good([] {
+    if (sigsetjmp(way_out, 0) == 0) raise(SIGUSR1);
+    sigset_t blocked;
+    return sigprocmask(SIG_BLOCK, nullptr, &blocked) == 0 && sigismember(&blocked, SIGURG) == 0;
+  });
+}
+
 int a_worker_gets_every_sigurg() {
   static sem_t handled;
   sem_init(&handled, 0, 0);
@@ -252,6 +308,8 @@ int main(int count, char** words) {
       {"restarted_read", a_restarted_read_of_all_signals_gets_only_the_programs},
       {"jump", a_handler_jumps_out_of_work},
       {"small_stack", a_handler_at_work_keeps_to_a_small_stack},
+      {"other_stack", a_handler_leaves_its_signal_stack_and_comes_back},
+      {"full_stack", a_handler_fills_its_signal_stack_and_jumps_out},
       {"sigurg", a_worker_gets_every_sigurg},
       {"blocked_sigurg", a_blocked_sigurg_comes_when_it_is_unblocked},
       {"restarting_sigurg", a_sigurg_restarts_a_read_if_its_handler_asks},
