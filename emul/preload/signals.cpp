@@ -58,10 +58,15 @@ void run_handler(int number, siginfo_t* info, void* context) {
   const stack_t& stack = static_cast<ucontext_t*>(context)->uc_stack;
   const bool bars_pokes = thread.on_clock() && is_on(stack) && !mask_pokes(SIG_BLOCK);
   if (bars_pokes) thread.stack_without_pokes = stack;
+  const bool restarts = place == as_word(weft_pass_instruction);
+  const bool in_call = restarts || place == as_word(weft_pass_end);
+  // The handler's work is the program's.
+  const bool ends_visit = in_call && thread.on_clock() && thread.inside;
+  if (ends_visit) const Visit visit(thread);
   programs_handlers[number].load()(number, info, context);
+  if (ends_visit && thread.on_clock()) thread.enter();
   if (bars_pokes) thread.stack_without_pokes = {};
-  if (place == as_word(weft_pass_instruction)) thread.return_to_call(Thread::Interrupter::none);
-  if (place == as_word(weft_pass_end)) thread.return_to_call(Thread::Interrupter::program);
+  if (in_call) thread.return_to_call(restarts ? Thread::Interrupter::none : Thread::Interrupter::program);
 }
 
 /// The kernel drops a signal for a thread that has one of that number pending, so the sender leaves word.

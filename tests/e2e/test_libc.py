@@ -36,7 +36,7 @@ def test_no_call_stops_short_for_a_signal_of_wefts(weft, cpu):
 
 @pytest.mark.parametrize("case", ["ended_wait", "restarted_read", "jump", "small_stack", "sigurg", "blocked_sigurg",
                                   "restarting_sigurg", "generated_read", "context", "other_stack", "full_stack",
-                                  "empty_loop"])
+                                  "work_in_wait", "empty_loop"])
 def test_wefts_signal_leaves_the_programs_alone(weft, case):
     results = run(weft, {"name": "client", "host": "h1", "run": f"busy_signals {case}"})
     assert said(results) == {"good": 100}

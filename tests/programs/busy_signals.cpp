@@ -88,6 +88,16 @@ int a_handler_ends_a_wait() {
   });
 }
 
+int a_handlers_work_takes_time_within_a_wait() {
+  handle(SIGALRM, [](int) { work->compute_untimed(millisecond); });
+  return count_good([] {
+    const std::int64_t start = now();
+    alarm_after(1000);
+    pause();
+    return now() - start > 1500 * microsecond;
+  });
+}
+
 int a_restarted_read_of_all_signals_gets_only_the_programs() {
   handle(SIGALRM, call_and_work, SA_RESTART);
   sigset_t others = all_signals();
@@ -166,7 +176,6 @@ int a_handler_leaves_its_signal_stack_and_comes_back() {
 }
 
 [[gnu::noinline]] void work_with_stack_down_to(const char* limit) {
-  getppid();
   *static_cast<volatile char*>(alloca(static_cast<char*>(__builtin_frame_address(0)) - limit)) = 0;
   work->compute_untimed(300 * microsecond);
 }
@@ -305,6 +314,7 @@ int a_handler_runs_in_an_empty_loop() {
 int main(int count, char** words) {
   const std::map<std::string, int (*)()> cases{
       {"ended_wait", a_handler_ends_a_wait},
+      {"work_in_wait", a_handlers_work_takes_time_within_a_wait},
       {"restarted_read", a_restarted_read_of_all_signals_gets_only_the_programs},
       {"jump", a_handler_jumps_out_of_work},
       {"small_stack", a_handler_at_work_keeps_to_a_small_stack},
