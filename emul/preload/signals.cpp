@@ -94,6 +94,9 @@ void on_poke_signal(int number, siginfo_t* info, void* context) {
       (info->si_code == SI_QUEUE || is_timed) && info->si_value.sival_int == channel::poke_value;
   if (is_poke && is_timed) thread.turn_timer.note_expiry();
   if (is_for_program(thread, *info, is_poke) && is_function(programs_action.handler)) {
+    const SignalSet mask =
+        static_cast<ucontext_t*>(context)->uc_sigmask.__val[0] | programs_action.mask | poke_set;
+    kernel(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
     run_handler(number, info, context);
     if (registers[REG_RIP] != as_word(weft_pass_instruction)) return;
   }

@@ -34,9 +34,9 @@ def test_no_call_stops_short_for_a_signal_of_wefts(weft, cpu):
     assert alone(weft, "whole_calls", cpu=cpu) == {"write": 0, "pread": 0, "getrandom": 0, "getdents": 0}
 
 
-@pytest.mark.parametrize("case", ["ended_wait", "restarted_read", "jump", "small_stack", "sigurg", "blocked_sigurg",
-                                  "restarting_sigurg", "generated_read", "context", "other_stack", "full_stack",
-                                  "work_in_wait", "empty_loop"])
+@pytest.mark.parametrize("case", [
+    "ended_wait", "work_in_wait", "restarted_read", "generated_read", "jump", "context", "empty_loop", "small_stack",
+    "other_stack", "full_stack", "sigurg", "blocked_sigurg", "restarting_sigurg", "sigurg_mask"])
 def test_wefts_signal_leaves_the_programs_alone(weft, case):
     results = run(weft, {"name": "client", "host": "h1", "run": f"busy_signals {case}"})
     assert said(results) == {"good": 100}

@@ -234,6 +234,18 @@ int a_blocked_sigurg_comes_when_it_is_unblocked() {
   });
 }
 
+int a_handler_of_sigurg_has_its_own_mask() {
+  static sigset_t seen;
+  sigset_t mask{};
+  sigaddset(&mask, SIGUSR1);
+  handle(SIGUSR2, call_and_work);
+  handle(
+      SIGURG, [](int) { sigprocmask(SIG_BLOCK, nullptr, &seen); }, 0, mask);
+  return count_good([] {
+    return raise(SIGURG) == 0 && sigismember(&seen, SIGUSR1) == 1 && sigismember(&seen, SIGUSR2) == 0;
+  });
+}
+
 /// What `take` gives from a pipe, in a new thread that is disturbed before a byte comes.
 template <typename Take, typename Disturb>
 long read_late_byte(Take take, Disturb disturb) {
@@ -322,6 +334,7 @@ int main(int count, char** words) {
       {"full_stack", a_handler_fills_its_signal_stack_and_jumps_out},
       {"sigurg", a_worker_gets_every_sigurg},
       {"blocked_sigurg", a_blocked_sigurg_comes_when_it_is_unblocked},
+      {"sigurg_mask", a_handler_of_sigurg_has_its_own_mask},
       {"restarting_sigurg", a_sigurg_restarts_a_read_if_its_handler_asks},
       {"generated_read", a_read_in_generated_code_is_not_cut_short},
       {"context", a_handler_finds_where_a_worker_is},
