@@ -81,6 +81,8 @@ std::optional<Instruction> decode(ByteView code, std::size_t place) {
                    decoded.meta.category == ZYDIS_CATEGORY_IO ||
                    decoded.meta.category == ZYDIS_CATEGORY_IOSTRINGOP ||
                    (code[place] == 0 && code[place + 1] == 0);
+  found.jumps_by_table =
+      decoded.mnemonic == ZYDIS_MNEMONIC_JMP && !found.target && found.distance_offset == 0;
   found.moves_data = moves_data(decoded.mnemonic);
   return found;
 }

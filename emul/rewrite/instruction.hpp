@@ -32,6 +32,8 @@ struct Instruction {
   bool unlikely = false;
   /// It is of the kinds that set up a system call, or that use the counter.
   bool moves_data = false;
+  /// As a switch statement does, whose cases no instruction names.
+  bool jumps_by_table = false;
   /// A branch that is diverted in place of the pause that it leads to.
   bool stands_for_pause = false;
 

@@ -148,6 +148,11 @@ class Finder {
     if (site.front().place < taken_until_ ||
         site.back().end() - site.front().place < jumps * plan::jump_bytes)
       return false;
+    // Padding leads to a label, which may be known only to a table.
+    const auto ends_padding = [](const Instruction& first, const Instruction& second) {
+      return first.kind == Kind::padding && second.kind != Kind::padding;
+    };
+    if (std::ranges::adjacent_find(site, ends_padding) != site.end()) return false;
     bool reached = true;
     for (const Instruction& each : site) {
       if (each.kind == Kind::fixed || (each.place != site.front().place && targets_.contains(each.place)))
@@ -175,8 +180,15 @@ class Finder {
     return false;
   }
 
+  bool are_labels_known_round(std::size_t place) const {
+    const auto next = std::ranges::upper_bound(map_.functions, place, {}, &Range::start);
+    return next != map_.functions.begin() && place < next[-1].end &&
+           std::ranges::none_of(list(next[-1].start, next[-1].end), &Instruction::jumps_by_table);
+  }
+
   /// Room is sought on the straight path through the instruction, since what lies beyond may be data.
   bool take_detour(const Listing& near, std::size_t place) {
+    if (!are_labels_known_round(place)) return false;
     const auto diverted = at(near, place);
     const auto goes_on = std::mem_fn(&Instruction::falls_through);
     const auto start = std::find_if_not(std::reverse_iterator(diverted), near.rend(), goes_on).base();

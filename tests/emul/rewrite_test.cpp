@@ -55,6 +55,13 @@ TEST(Sites, LendRoomToAnInstructionThatHasNone) {
             "0 by 2-12 missed 12 ");
 }
 
+TEST(Sites, LeaveAloneWhatATableMayLeadTo) {
+  // ret; padding; rdtsc; shl $32, %rdx; ret
+  EXPECT_EQ(sites_in("c3  0f 1f 00  0f 31  48 c1 e2 20  c3"), "4-10 ");
+  // jmp *%rax; two cases; an rdtsc between labels
+  EXPECT_EQ(sites_in("ff e0  b8 01 00 00 00  ba 02 00 00 00  0f 31  74 fc  75 fc  c3"), "missed 12 ");
+}
+
 TEST(Sites, AreNotFoundInOperandsOrTablesOrTheReturnFromASignal) {
   EXPECT_EQ(sites_in("b8 0f 05 0f 31  c3"), "");  // mov $0x310f050f, %eax
   EXPECT_EQ(sites_in("48 c7 c0 0f 00 00 00  0f 05"), "");
