@@ -71,11 +71,10 @@ void Thread::answer_poke(greg_t* registers, Picoseconds delay) {
     // The signal's frame has left its traces, in what may be a loop of polls that was only held up.
     if (used < Meter::noise_floor) loop_watch.disregard_below(registers[REG_RSP]);
     if (!meter.work(used + spin_watch.take_owed())) give_notice(channel::Notice::unmetered_wait);
-    if (turns().is_short() &&
-        waits_busily(registers, used >= Meter::noise_floor && Meter::is_prompt(delay))) {
-      meter.note_busy_waiting();
-      show_polling();
-    }
+    const bool waits =
+        turns().is_short() && waits_busily(registers, used >= Meter::noise_floor && Meter::is_prompt(delay));
+    meter.note_poke(used, waits);
+    if (waits) show_polling();
     keep_working(used);
   } else {
     spin_watch.withhold(spun ? used : meter.work_then_spin(used));

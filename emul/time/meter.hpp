@@ -108,17 +108,20 @@ class Meter {
     before_work_ = now_;
     rests_.note_clock_read();
     if (!is_free()) clock_loop_.note_read(clock_read);
-    if (clock_loop_.goes_on()) note_busy_waiting();
+    if (clock_loop_.goes_on()) forget_computation();
   }
-  /// Its loop is charged as work, but is no part of any computation that follows.
-  void note_busy_waiting() {
-    unbroken_ = 0;
-    billed_at_stirring_ = billed_;
+  /// A poke has found it in what seems a wait for another thread, or elsewhere. Either is charged as work.
+  void note_poke(Picoseconds used, bool waits_busily) {
+    seen_waiting_ = waits_busily ? seen_waiting_ + used : 0;
+    if (waits_busily) forget_computation();
   }
+  /// How long it has been in such a wait or in a loop on the clock, or 0.
+  Picoseconds busy_wait() const { return clock_loop_.goes_on() ? clock_loop_.length() : seen_waiting_; }
   const ClockLoop& clock_loop() const { return clock_loop_; }
   void call_kernel() {
     pay(system_call);
     clock_loop_ = {};
+    seen_waiting_ = 0;
     unbroken_ = 0;
     computes_ = false;
   }
@@ -211,8 +214,13 @@ class Meter {
     stretch_start_ = now_;
     stretch_ = billed_ = billed_at_stirring_ = 0;
     clock_loop_ = {};
+    seen_waiting_ = 0;
     unbroken_ = 0;
     computes_ = false;
+  }
+  void forget_computation() {
+    unbroken_ = 0;
+    billed_at_stirring_ = billed_;
   }
   void begin_wait_afresh() {
     rests_.begin_turn();
@@ -241,6 +249,7 @@ class Meter {
   unsigned calls_ = calls_beside_device;
 
   ClockLoop clock_loop_;
+  Picoseconds seen_waiting_ = 0;
   Habits habits_;
   Rests rests_;
   Picoseconds polling_since_ = 0;

@@ -26,15 +26,15 @@ struct Turns {
   /// Pokes so close together would be taken for work, in a thread that has done none for a while.
   static constexpr Picoseconds idle_watched = 100 * one_us;
 
-  /// One in a loop on the clock sees a write late by no more than this share of the loop.
-  static constexpr std::int64_t clock_loop_share = 16;
+  /// One that waits and cannot rest sees a write late by no more than this share of its wait.
+  static constexpr std::int64_t busy_wait_share = 16;
 
   /// Before a deadline that is further away, the engine will have poked it anyway.
   static constexpr Picoseconds furthest_timed_deadline = 16 * one_ms;
 
   Picoseconds length() const {
-    if (meter.clock_loop().goes_on())
-      return std::clamp(meter.clock_loop().length() / clock_loop_share, shortest_watched, usual);
+    if (meter.busy_wait() > 0)
+      return std::clamp(meter.busy_wait() / busy_wait_share, shortest_watched, usual);
     if (is_watched) {
       return std::clamp(meter.unbroken_work() / watched_share,
                         meter.habits().is_idle() ? idle_watched : shortest_watched, longest);

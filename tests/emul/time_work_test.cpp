@@ -185,6 +185,20 @@ TEST(Turns, OfALoopOnTheClockAreASixteenthOfIt) {
   EXPECT_EQ(turns.lead_at_call(), 200 * one_us);
 }
 
+TEST(Turns, GrowWhilePokesFindAThreadWaitingAndThenBeginAgain) {
+  Meter meter(WorkScale::as_measured, 0);
+  const Turns turns{.meter = meter, .is_accompanied = true};
+  const auto poke_after = [&](Picoseconds used, bool waits) {
+    meter.work(used);
+    meter.note_poke(used, waits);
+    return turns.length();
+  };
+  EXPECT_EQ(poke_after(8 * one_ms, false), one_ms);
+  EXPECT_EQ(poke_after(100 * one_us, true), Turns::shortest_watched);
+  EXPECT_EQ(poke_after(1500 * one_us, true), 100 * one_us);
+  EXPECT_EQ(poke_after(100 * one_us, false), Turns::shortest_accompanied);
+}
+
 TEST(Turns, EndAtATimerAndSoonAfterAnotherThreadsDeadline) {
   Meter meter(WorkScale::as_measured, 0);
   meter.work(8 * one_ms);
