@@ -202,6 +202,8 @@ struct alignas(64) Thread {
   std::atomic<bool> at_work;
   /// It has made a system call that may have woken another thread, or sent a frame.
   std::atomic<bool> stirred;
+  /// That call sent a signal, whose target may be resting.
+  std::atomic<bool> sent_signal;
   /// In a run that must repeat: that call wrote to a terminal, and it is in a poll or a select.
   std::atomic<bool> wrote_to_terminal;
   std::atomic<bool> polls_files;

@@ -26,7 +26,8 @@ struct TaskHost {
   Company company;
   /// Something has happened that may have woken its threads in the kernel.
   bool stirred = false;
-  bool has_new_frame = false;
+  /// A frame or a signal, for which its resting threads look again.
+  bool has_news = false;
   bool has_terminal_text = false;
   bool used = false;
   std::uint64_t listens = 0;

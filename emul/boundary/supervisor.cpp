@@ -107,7 +107,7 @@ void Supervisor::hear_hello(std::list<Caller>::iterator caller) {
 
 void Supervisor::stir(TaskHost& host) {
   ground_.stir(host);
-  host.has_new_frame = true;
+  host.has_news = true;
   ground_.scheduler.interrupt();
 }
 
@@ -139,7 +139,7 @@ void Supervisor::settle(WallClock::time_point wall) {
   if (everywhere) next_full_settling_ = never;
   for (const std::unique_ptr<Task>& task : tasks_) task->settle(wall, everywhere);
   for (TaskHost* host : ground_.stirred_hosts)
-    host->stirred = host->has_new_frame = host->has_terminal_text = false;
+    host->stirred = host->has_news = host->has_terminal_text = false;
   ground_.stirred_hosts.clear();
   stirred ? observe(wall) : add_up();
 }

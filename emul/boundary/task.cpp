@@ -123,6 +123,10 @@ void Task::note_thread(std::optional<WatchedThread>& thread, WallClock::time_poi
     ground_.progress.push_back({this, &*thread, in_lab_time(believable(record.time)), !record.at_work});
   // A call that blocks may first have sent something.
   if ((record.stirred && record.stirred.exchange(false)) || blocked) ground_.stir(*host_);
+  if (record.sent_signal && record.sent_signal.exchange(false)) {
+    ground_.stir(*host_);
+    host_->has_news = true;
+  }
   if (record.wrote_to_terminal && record.wrote_to_terminal.exchange(false)) host_->has_terminal_text = true;
   if (thread->is_overdue())
     give_notice("held the lab for 5 s without a call that Weft could see, so time went on without it");
@@ -180,7 +184,7 @@ void Task::note_progress(const ThreadProgress& progress) {
 }
 
 void Task::settle(WallClock::time_point wall, bool surely) {
-  if (image_ && host_->has_new_frame) note_news();
+  if (image_ && host_->has_news) note_news();
   surely = std::exchange(stirred_, false) || surely;
   if (!host_->stirred && !surely) return;
   for (std::optional<WatchedThread>& thread : threads_) {

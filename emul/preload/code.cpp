@@ -9,7 +9,6 @@
 #include "emul/preload/calls.hpp"
 #include "emul/preload/connection.hpp"
 #include "emul/preload/entries.hpp"
-#include "emul/preload/signals.hpp"
 #include "emul/preload/text.hpp"
 #include "emul/rewrite/plan.hpp"
 
@@ -61,7 +60,6 @@ bool follow_plan(int file, const Code& code) {
   header.system_call = as_word(header.small_stacks != 0 ? weft_switch_system_call : weft_enter_system_call);
   header.counter = as_word(header.small_stacks != 0 ? weft_switch_counter : weft_enter_counter);
   header.pause = as_word(header.small_stacks != 0 ? weft_switch_pause : weft_enter_pause);
-  if (header.small_stacks != 0) note_small_stacks();
   header.after_clone = as_word(weft_enter_after_clone);
 
   const long origin = code.start - static_cast<long>(code.mapping.offset);

@@ -109,9 +109,13 @@ Answer answer_on_clock(Thread& thread, const Call& call) {
       return set_signal_mask(call);
     case SYS_sigaltstack:
       return set_signal_stack(call);
+    case SYS_kill:
     case SYS_tkill:
     case SYS_tgkill:
-      return signal_thread(thread, call);
+    case SYS_rt_sigqueueinfo:
+    case SYS_rt_tgsigqueueinfo:
+    case SYS_pidfd_send_signal:
+      return send_signal(thread, call);
     case SYS_mmap:
       return map_memory(thread, call);
     case SYS_shmat:
@@ -189,7 +193,7 @@ void weft_on_system_call(Registers& registers) {
   }
   {
     const Visit visit(thread);
-    if (thread.stack_without_pokes.ss_size != 0) look_for_left_handler(thread);
+    if (thread.cramped_handler) look_for_left_handler(thread, registers.stack_pointer());
     Answer result = read_clock(thread, call);
     if (result) {
       thread.note_clock_reader(registers);

@@ -26,17 +26,17 @@ constexpr unsigned long has_restorer = 0x04000000;
 /// call. One that is in the library's must get EINTR instead.
 constexpr int cancel_signal = 32;
 
+/// A smaller one, such as .NET's, may have no room for a poke's frame beside a handler's own.
+constexpr std::size_t roomy_signal_stack = 32 << 10;
+
 SignalAction programs_action;
 bool has_signal_stack = false;
-bool has_small_stacks = false;
 
 /// The kernel has run_handler in their place.
 std::array<std::atomic<Handler>, NSIG> programs_handlers;
 /// These wait for the end of a poke. A handler must find the program's own registers, and the stack that it
 /// has asked for.
 std::atomic<SignalSet> handled_signals;
-/// Those of them without SA_ONSTACK.
-std::atomic<SignalSet> handled_in_place;
 
 greg_t* registers_of(void* context) { return static_cast<ucontext_t*>(context)->uc_mcontext.gregs; }
 
@@ -54,10 +54,11 @@ bool is_on(const stack_t& stack) {
 void run_handler(int number, siginfo_t* info, void* context) {
   Thread& thread = Thread::own();
   const greg_t place = registers_of(context)[REG_RIP];
-  // A signal stack may have no room for a poke's frame beside the handler's own.
   const stack_t& stack = static_cast<ucontext_t*>(context)->uc_stack;
-  const bool bars_pokes = thread.on_clock() && is_on(stack) && !mask_pokes(SIG_BLOCK);
-  if (bars_pokes) thread.stack_without_pokes = stack;
+  const bool bars_pokes =
+      thread.on_clock() && stack.ss_size < roomy_signal_stack && is_on(stack) && !mask_pokes(SIG_BLOCK);
+  if (bars_pokes)
+    thread.cramped_handler = {number, stack, static_cast<std::uintptr_t>(registers_of(context)[REG_RSP])};
   const bool restarts = place == as_word(weft_pass_instruction);
   const bool in_call = restarts || place == as_word(weft_pass_end);
   // The handler's work is the program's.
@@ -65,7 +66,7 @@ void run_handler(int number, siginfo_t* info, void* context) {
   if (ends_visit) const Visit visit(thread);
   programs_handlers[number].load()(number, info, context);
   if (ends_visit && thread.on_clock()) thread.enter();
-  if (bars_pokes) thread.stack_without_pokes = {};
+  if (bars_pokes) thread.cramped_handler.reset();
   if (in_call) thread.return_to_call(restarts ? Thread::Interrupter::none : Thread::Interrupter::program);
 }
 
@@ -116,37 +117,25 @@ void on_poke_signal(int number, siginfo_t* info, void* context) {
   }
 }
 
-/// A runtime with small stacks has all its handlers on a signal stack. Others may leave that stack while
-/// their frame is on it, as .NET's for SIGSEGV does. And where there is none, the flag keeps valgrind from
-/// growing the main one.
-bool needs_signal_stack() { return has_signal_stack && (has_small_stacks || handled_in_place == 0); }
-
+// Go's small stacks need SA_ONSTACK, and so does a stack that is about to overflow. But where it is set
+// without a signal stack, valgrind does not grow the main one.
 void install_handler(SignalAction* before = nullptr) {
   const unsigned long restart =
       is_function(programs_action.handler) ? programs_action.flags & SA_RESTART : SA_RESTART;
-  const unsigned long flags = restart | (needs_signal_stack() ? SA_ONSTACK : 0);
+  const unsigned long flags = restart | (has_signal_stack ? SA_ONSTACK : 0);
   const SignalAction ours{on_poke_signal, SA_SIGINFO | has_restorer | flags, weft_return_from_signal,
                           handled_signals};
   kernel(SYS_rt_sigaction, channel::poke_signal, &ours, before, sizeof(SignalSet));
 }
 
-void note_action(int number, const SignalAction& action) {
-  const auto put = [bit = SignalSet{1} << (number - 1)](std::atomic<SignalSet>& set, bool is_in) {
-    is_in ? set |= bit : set &= ~bit;
-  };
-  put(handled_signals, is_function(action.handler));
-  put(handled_in_place, is_function(action.handler) && (action.flags & SA_ONSTACK) == 0);
+void note_handling(int number, bool is_handled) {
+  is_handled ? handled_signals |= set_of(number) : handled_signals &= ~set_of(number);
   install_handler();
 }
 
 }  // namespace
 
 void catch_pokes() { install_handler(&programs_action); }
-
-void note_small_stacks() {
-  has_small_stacks = true;
-  if (has_signal_stack) install_handler();
-}
 
 long set_signal_stack(const Call& call) {
   if (call.pointer<const stack_t>(0) != nullptr && !std::exchange(has_signal_stack, true)) install_handler();
@@ -155,9 +144,10 @@ long set_signal_stack(const Call& call) {
 
 bool unblock_pokes() { return mask_pokes(SIG_UNBLOCK); }
 
-void look_for_left_handler(Thread& thread) {
-  if (is_on(thread.stack_without_pokes)) return;
-  thread.stack_without_pokes = {};
+// One that has only moved below the code that it interrupted, as .NET's does, still has its frame there.
+void look_for_left_handler(Thread& thread, std::uintptr_t stack_pointer) {
+  if (is_on(thread.cramped_handler->stack) || stack_pointer <= thread.cramped_handler->interrupted_at) return;
+  thread.cramped_handler.reset();
   unblock_pokes();
 }
 
@@ -178,7 +168,7 @@ long set_signal_action(const Call& call) {
     install_handler();
     return 0;
   }
-  if (wanted != nullptr) note_action(number, action);
+  if (wanted != nullptr) note_handling(number, is_function(action.handler));
   if (is_function(action.handler)) action.handler = run_handler;
   if (number == cancel_signal) action.flags &= ~static_cast<unsigned long>(SA_RESTART);
   const long result = weft_call(wanted != nullptr ? call.with(1, &action) : call);
@@ -186,13 +176,16 @@ long set_signal_action(const Call& call) {
   return result;
 }
 
-long signal_thread(Thread& thread, const Call& call) {
+long send_signal(Thread& thread, const Call& call) {
   const int first = call.number == SYS_tgkill ? 1 : 0;
-  if (call.descriptor(first + 1) == channel::poke_signal) {
+  if ((call.number == SYS_tkill || call.number == SYS_tgkill) &&
+      call.descriptor(first + 1) == channel::poke_signal) {
     thread.catch_up();
     if (Thread* target = Thread::find(call.descriptor(first))) target->is_signalled = true;
   }
-  return pass_in_order(thread, call);
+  const long result = pass_in_order(thread, call);
+  if (result == 0 && thread.on_clock()) thread.shared->sent_signal = true;
+  return result;
 }
 
 long set_signal_mask(const Call& call) {
@@ -204,12 +197,19 @@ long set_signal_mask(const Call& call) {
   if (wanted != nullptr && how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK)
     return weft_call(call);
   const SignalSet named = wanted != nullptr ? *wanted : 0;
-  const SignalSet allowed = how == SIG_UNBLOCK ? named : named & ~poke_set;
+  // As siglongjmp does.
+  if (thread.cramped_handler && wanted != nullptr && how == SIG_SETMASK &&
+      (named & set_of(thread.cramped_handler->signal)) == 0)
+    thread.cramped_handler.reset();
+  const bool is_barred = thread.cramped_handler.has_value();
+  SignalSet allowed = how == SIG_UNBLOCK && !is_barred ? named : named & ~poke_set;
+  if (is_barred && how == SIG_SETMASK) allowed |= poke_set;
   const long result = thread.work_in_kernel(wanted != nullptr ? call.with(1, &allowed) : call);
   if (result != 0) return result;
   if (wanted != nullptr && (how == SIG_SETMASK || (named & poke_set) != 0))
     thread.blocks_poke_signal = how != SIG_UNBLOCK && (named & poke_set) != 0;
-  if (auto* before = call.pointer<SignalSet>(2); before != nullptr && was_blocked) *before |= poke_set;
+  if (auto* before = call.pointer<SignalSet>(2); before != nullptr && (was_blocked || is_barred))
+    *before = was_blocked ? *before | poke_set : *before & ~poke_set;
   if (was_blocked && !thread.blocks_poke_signal && thread.is_signalled)
     kernel(SYS_tkill, thread.shared->id.load(), channel::poke_signal);
   return 0;

@@ -13,7 +13,8 @@ struct Thread;
 
 /// The kernel's.
 using SignalSet = std::uint64_t;
-inline constexpr SignalSet poke_set = SignalSet{1} << (channel::poke_signal - 1);
+constexpr SignalSet set_of(int signal) { return SignalSet{1} << (signal - 1); }
+inline constexpr SignalSet poke_set = set_of(channel::poke_signal);
 
 /// No handler runs while this lives.
 class SignalsHeld {
@@ -31,17 +32,14 @@ class SignalsHeld {
 };
 
 void catch_pokes();
-/// The process has code that runs on them, as Go's does.
-void note_small_stacks();
 /// Returns whether they were blocked, as they are in a handler that blocks all.
 bool unblock_pokes();
-/// Unblocks them if the thread has left its `stack_without_pokes`, since a handler need not return.
-void look_for_left_handler(Thread& thread);
+/// Unblocks them if the thread has left its `cramped_handler`, which need not return.
+void look_for_left_handler(Thread& thread, std::uintptr_t stack_pointer);
 
 long set_signal_action(const Call& call);
 long set_signal_mask(const Call& call);
 long set_signal_stack(const Call& call);
-/// For tkill and tgkill.
-long signal_thread(Thread& thread, const Call& call);
+long send_signal(Thread& thread, const Call& call);
 
 }  // namespace weft::preload

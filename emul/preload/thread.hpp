@@ -102,8 +102,13 @@ struct Thread {
   Role role = Role::outside;
   bool inside = false;
   Interrupter interrupter = Interrupter::none;
-  /// The signal stack on which a handler runs, with pokes blocked for that reason alone.
-  stack_t stack_without_pokes{};
+  /// It runs on a small signal stack, and pokes are blocked for that reason alone.
+  struct CrampedHandler {
+    int signal;
+    stack_t stack;
+    std::uintptr_t interrupted_at;  // the stack pointer
+  };
+  std::optional<CrampedHandler> cramped_handler;
   /// The program believes so.
   bool blocks_poke_signal = false;
   /// A thread of the program has sent it that signal.

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 
 #include <array>
@@ -149,24 +150,24 @@ int a_handler_at_work_keeps_to_a_small_stack() {
   });
 }
 
-/// As in .NET, another handler shows that the ordinary stacks have room for a signal.
+/// As .NET's for SIGSEGV does, it goes on below the code that it has interrupted.
 int a_handler_leaves_its_signal_stack_and_comes_back() {
-  static std::vector<char> signal_stack(1 << 16);
-  static std::vector<char> other_stack(1 << 16);
-  const stack_t stack{signal_stack.data(), 0, signal_stack.size()};
+  static constexpr std::size_t room = 16 << 10;
+  static std::vector<char> signal_stack(room);
+  static char* other_stack;
+  other_stack = static_cast<char*>(__builtin_frame_address(0)) - 4 * room;
+  const stack_t stack{signal_stack.data(), 0, room};
   sigaltstack(&stack, nullptr);
   const std::jthread worker = start_worker();
-  handle(SIGUSR2, call_and_work);
   const auto work_elsewhere = [](int) {
     static ucontext_t here;
     static ucontext_t there;
     getcontext(&there);
-    there.uc_stack = {other_stack.data(), 0, other_stack.size()};
+    there.uc_stack = {other_stack, 0, room};
     there.uc_link = &here;
     makecontext(
-        &there, [] { work->compute_untimed(300 * microsecond); }, 0);
+        &there, [] { call_and_work(0); }, 0);
     swapcontext(&here, &there);
-    ++caught;
   };
   handle(SIGUSR1, work_elsewhere, SA_ONSTACK);
   return count_good([] {
@@ -176,12 +177,13 @@ int a_handler_leaves_its_signal_stack_and_comes_back() {
 }
 
 [[gnu::noinline]] void work_with_stack_down_to(const char* limit) {
+  getppid();
   *static_cast<volatile char*>(alloca(static_cast<char*>(__builtin_frame_address(0)) - limit)) = 0;
   work->compute_untimed(300 * microsecond);
 }
 
 int a_handler_fills_its_signal_stack_and_jumps_out() {
-  static constexpr long room = 32 << 10;
+  static constexpr long room = 16 << 10;
   static sigjmp_buf way_out;
   static auto* const memory =
       static_cast<char*>(mmap(nullptr, 2 * room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -311,6 +313,24 @@ int a_handler_finds_where_a_worker_is() {
   });
 }
 
+int a_spinning_thread_gets_another_processs_signal_at_once() {
+  handle(SIGUSR1, [](int) { ++caught; });
+  return count_good([] {
+    caught = 0;
+    const std::int64_t due = now() + 10 * millisecond;
+    const pid_t child = fork();
+    if (child == 0) {
+      sleep_for(due - now());
+      _exit(kill(getppid(), SIGUSR1));
+    }
+    while (caught == 0) {
+    }
+    const std::int64_t late = now() - due;
+    waitpid(child, nullptr, 0);
+    return late < 300 * microsecond;
+  });
+}
+
 int a_handler_runs_in_an_empty_loop() {
   handle(SIGALRM, [](int) {
     if (++caught < rounds) return;
@@ -338,6 +358,7 @@ int main(int count, char** words) {
       {"restarting_sigurg", a_sigurg_restarts_a_read_if_its_handler_asks},
       {"generated_read", a_read_in_generated_code_is_not_cut_short},
       {"context", a_handler_finds_where_a_worker_is},
+      {"spin", a_spinning_thread_gets_another_processs_signal_at_once},
       {"empty_loop", a_handler_runs_in_an_empty_loop},
   };
   insist(count == 2 && cases.contains(words[1]), "read the case");
