@@ -52,8 +52,9 @@ void Thread::note_caller(const CountWatch::Poll& poll, std::span<const long> reg
 // The deadline is in the frames that lead here. Those below show what the library has left there, which
 // differs between runs.
 void Thread::note_clock_reader(const Registers& registers) {
-  if (on_clock() && meter.clock_loop().goes_on()) show_polling();
-  if (!on_clock() || !meter.rests().may_overshoot() || is_watched()) return;
+  if (!on_clock()) return;
+  if (meter.clock_loop().goes_on()) show_polling();
+  if (!meter.rests().may_overshoot() || is_watched()) return;
   view.look_from(registers.stack_pointer(), padded(registers.lasting()));
   loop_watch.disregard_below(registers.stack_pointer());
 }

@@ -129,6 +129,7 @@ void install_handler(SignalAction* before = nullptr) {
 }
 
 void note_handling(int number, bool is_handled) {
+  if (((handled_signals & set_of(number)) != 0) == is_handled) return;
   is_handled ? handled_signals |= set_of(number) : handled_signals &= ~set_of(number);
   install_handler();
 }

@@ -120,10 +120,7 @@ class Meter {
   const ClockLoop& clock_loop() const { return clock_loop_; }
   void call_kernel() {
     pay(system_call);
-    clock_loop_ = {};
-    seen_waiting_ = 0;
-    unbroken_ = 0;
-    computes_ = false;
+    break_work();
   }
   /// That call has read on in a file. Such a loop ends anyway, and the files of /proc differ in length from
   /// run to run.
@@ -213,6 +210,9 @@ class Meter {
     floor_ = std::max(most_allowance - spent_[place_], noise_floor);
     stretch_start_ = now_;
     stretch_ = billed_ = billed_at_stirring_ = 0;
+    break_work();
+  }
+  void break_work() {
     clock_loop_ = {};
     seen_waiting_ = 0;
     unbroken_ = 0;

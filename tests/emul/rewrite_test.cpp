@@ -99,6 +99,7 @@ TEST(Spins, MayOnlyBeSuspectedOfLoopsThatAlsoChangeSomething) {
   EXPECT_EQ(spin("ff c0  39 37  75 fa"), watchful);        // inc %eax; cmp %esi, (%rdi); jne
   EXPECT_EQ(spin("f2 0f 58 c1  39 37  75 f8"), watchful);  // adds to %xmm0 instead
   EXPECT_EQ(spin("89 f0  f0 0f b1 17  75 f8"), watchful);  // mov %esi, %eax; lock cmpxchg %edx, (%rdi); jne
+  EXPECT_EQ(spin("ff 0f  75 fc"), watchful);               // counts down in memory that others can see
   EXPECT_EQ(spin("ff c0  39 07  75 fa"), none);            // counts up to a number in memory
   EXPECT_EQ(spin("ff 4d fc  75 fb"), none);                // counts down on the stack
   EXPECT_EQ(spin("48 ff c0  88 08  39 37  75 f7"), none);  // fills memory until a flag is set
