@@ -14,7 +14,9 @@
 
 namespace weft::channel {
 
-/// These lie in the lab's folder.
+/// The part of a lab's folder that programs use. Its name is short, as a socket's path must be.
+inline constexpr const char* hosts_folder = "/h";
+/// These lie there. So does each host's own folder, by its number, with stand-ins for /sys and /dev.
 inline constexpr const char* library_name = "/libweft-preload.so";
 inline constexpr const char* loader_name = "/weft-static";
 inline constexpr const char* socket_name = "/programs";
@@ -115,7 +117,7 @@ struct Mapping {
 };
 
 /// Ways in which a program has left the rule for time.
-enum class Notice : std::uint8_t { unmetered_wait, code_not_rewritten, io_uring };
+enum class Notice : std::uint8_t { unmetered_wait, code_not_rewritten, io_uring, lost_child };
 
 /// The command for a umad file: an ioctl, or a write. The engine fetches what it points to.
 struct MadCall {
@@ -246,8 +248,6 @@ struct Facts {
   /// Its user namespace has no user but root.
   bool has_one_user;
   std::array<char, 65> host_name;
-  /// The host's stand-ins for /sys and /dev.
-  std::array<char, 128> host_folder;
 };
 
 struct Page {

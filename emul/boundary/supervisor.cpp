@@ -1,6 +1,7 @@
 #include "emul/boundary/supervisor.hpp"
 
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include "emul/boundary/image.hpp"
@@ -32,17 +33,18 @@ Descriptor listen_at(const std::string& path) {
     throw MachineError(path + " is too long for a socket; set WEFT_RUNTIME_DIR to a shorter folder");
   path.copy(address.sun_path, path.size());
   checked(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), "bind " + path);
+  checked(chmod(path.c_str(), 0666), "open up " + path);  // to those who can reach its folder
   checked(listen(listener.get(), SOMAXCONN), "listen on " + path);
   return listener;
 }
 
 }  // namespace
 
-Supervisor::Supervisor(Scheduler& scheduler, Reactor& reactor, const std::string& lab_folder,
+Supervisor::Supervisor(Scheduler& scheduler, Reactor& reactor, const std::string& folder,
                        Standing::Rules rules)
     : ground_{scheduler, reactor},
       rules_(rules),
-      listener_(listen_at(lab_folder + channel::socket_name)),
+      listener_(listen_at(folder + channel::socket_name)),
       listening_(reactor.watch(listener_.get(), [this] { accept_caller(); })) {}
 
 Supervisor::~Supervisor() = default;

@@ -11,7 +11,7 @@ namespace weft {
 /// All the processes on a lab's hosts. It gives their threads turns, and says how far the fabric may go.
 class Supervisor : Pinned {
  public:
-  Supervisor(Scheduler& scheduler, Reactor& reactor, const std::string& lab_folder, Standing::Rules rules);
+  Supervisor(Scheduler& scheduler, Reactor& reactor, const std::string& folder, Standing::Rules rules);
   ~Supervisor();
 
   TaskHost& add_host(TaskHost host);

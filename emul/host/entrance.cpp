@@ -17,6 +17,7 @@
 
 #include "dataplane/core/error.hpp"
 #include "dataplane/port/descriptor.hpp"
+#include "emul/boundary/channel.hpp"
 #include "emul/host/mpi.hpp"
 
 namespace weft {
@@ -83,7 +84,8 @@ void take_on_identity(const Entrance& entrance) {
   // A lab whose own folder is there would be hidden from its hosts.
   if (!entrance.shared_memory.empty() && !entrance.lab_folder.starts_with("/dev/shm/"))
     mount(entrance.shared_memory.c_str(), "/dev/shm", nullptr, MS_BIND, nullptr);
-  if (!show_hosts_file(entrance.lab_folder + "/etc")) give_up("mount the lab's /etc/hosts");
+  if (!show_hosts_file(entrance.lab_folder + channel::hosts_folder + "/etc"))
+    give_up("mount the lab's /etc/hosts");
 }
 
 void set_environment(const Entrance& entrance) {

@@ -91,11 +91,10 @@ Hosts::Hosts(Fabric& fabric, Scheduler& scheduler, const Isolation* isolation, D
       registration_(registration),
       drivers_(drivers),
       guest_image_(std::move(guest_image)),
-      preload_(registration.folder() + channel::library_name),
+      folder_(make_open_folder(registration.folder() + channel::hosts_folder)),
       facts_(facts_of(fabric.settings(), real_pace)),
       editor_(std::move(editor)),
-      supervisor_(scheduler, reactor, registration.folder(),
-                  rules_for(fabric.settings(), real_pace, facts_.repeats)) {
+      supervisor_(scheduler, reactor, folder_, rules_for(fabric.settings(), real_pace, facts_.repeats)) {
   if (isolation == nullptr)
     facts_.loopback_network = loopback_.emplace(fabric.topology().host_count()).network();
   facts_.has_one_user = isolation != nullptr && read_text_file("/proc/self/setgroups").starts_with("deny");
@@ -103,10 +102,10 @@ Hosts::Hosts(Fabric& fabric, Scheduler& scheduler, const Isolation* isolation, D
   prepare_mpi(registration.folder(), fabric.topology());
   // Through a link, because LD_PRELOAD cannot name a path that has a space or a colon.
   for (const char* name : {channel::library_name, channel::loader_name})
-    fs::create_symlink(library_folder() + name, registration.folder() + name);
-  write_small_file(registration.folder() + "/etc/hosts",
+    fs::create_symlink(library_folder() + name, folder_ + name);
+  write_small_file(folder_ + "/etc/hosts",
                    hosts_file(fabric.settings(), fabric.subnet() != nullptr && isolation != nullptr));
-  write_small_file(registration.folder() + "/cpuinfo", cpuinfo_at(facts_.tsc_khz));
+  write_small_file(folder_ + "/cpuinfo", cpuinfo_at(facts_.tsc_khz));
   if (fabric.topology().host_count() > most_hosts_made_at_once) return;
   for (NodeId host = 0; host < fabric.topology().host_count(); ++host) {
     if (fabric.nic(host).config().endpoint != Endpoint::external) make(host);
@@ -128,9 +127,7 @@ Hosts::~Hosts() {
   }
 }
 
-std::string Hosts::folder_of(NodeId host) const {
-  return fmt::format("{}/{}", registration_.folder(), host + 1);
-}
+std::string Hosts::folder_of(NodeId host) const { return fmt::format("{}/{}", folder_, host + 1); }
 
 Hosts::Uplink& Hosts::connect(std::map<NodeId, Uplink>& links, Nic& nic, const std::string& name,
                               Ipoib* ipoib) {
@@ -210,7 +207,6 @@ void Hosts::introduce(NodeId id, Host& host) {
   tasks.facts.identity.host = id + 1;
   tasks.facts.built_in = host.verbs != nullptr;
   fabric_.topology().name(id).copy(tasks.facts.host_name.data(), tasks.facts.host_name.size() - 1);
-  folder_of(id).copy(tasks.facts.host_folder.data(), tasks.facts.host_folder.size() - 1);
   if (struct stat status{}; fstat(host.network.get(), &status) == 0) tasks.network_namespace = status.st_ino;
   host.tasks = &supervisor_.add_host(std::move(tasks));
 }
@@ -244,7 +240,7 @@ void Hosts::make_network(NodeId id, Host& host) {
   } else {
     host.network = make_host_network(networks, isolation_->network());
     host.ipc = make_ipc_namespace();
-    fs::create_directories(folder_of(id) + "/dev/shm");
+    fs::permissions(make_open_folder(folder_of(id) + "/dev/shm"), fs::perms::all | fs::perms::sticky_bit);
   }
   for (std::size_t i = 0; i < nics.size(); ++i) {
     const Uplink& uplink = connect(uplinks_, fabric_.nic(nics[i]), networks[i].fabric_interface);
@@ -273,7 +269,7 @@ Hosts::Host& Hosts::make(NodeId id) {
     attach_devices(host);
   }
   if (loopback_) {
-    fs::create_directories(folder_of(id) + "/etc");
+    make_open_folder(folder_of(id) + "/etc");
     fs::create_symlink("../../etc/hosts", folder_of(id) + "/etc/hosts");
   }
   if (!host.guest) introduce(id, host);
@@ -309,7 +305,7 @@ Entrance Hosts::entrance(NodeId node, std::uint32_t slot) {
   }
   require_rewritable_code();
   installed_file(channel::library_name + 1);
-  found.preload = preload_;
+  found.preload = folder_ + channel::library_name;
   if (host.ipc) {
     found.ipc_namespace = fmt::format("/proc/{}/fd/{}", getpid(), host.ipc.get());
     found.shared_memory = folder_of(node) + "/dev/shm";

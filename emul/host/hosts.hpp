@@ -95,7 +95,8 @@ class Hosts : Pinned {
   const Registration& registration_;
   Drivers& drivers_;
   std::string guest_image_;
-  std::string preload_;
+  /// What programs need of the lab's folder, as whatever user they run.
+  std::string folder_;
   channel::Facts facts_;
   std::map<NodeId, Uplink> uplinks_;
   std::map<NodeId, Uplink> ipoib_links_;

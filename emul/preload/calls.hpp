@@ -22,7 +22,8 @@ long pass_in_order(Thread& thread, const Call& call, Picoseconds deadline = no_d
 
 // clocks.cpp
 
-Answer read_clock(Thread& thread, const Call& call);
+/// `place` stands for where in the program the call is made.
+Answer read_clock(Thread& thread, const Call& call, std::uintptr_t place);
 bool is_lab_clock(clockid_t clock);
 timespec reading_of(clockid_t clock, Picoseconds time);
 timespec as_span(Picoseconds span);
@@ -36,11 +37,12 @@ Picoseconds time_when(clockid_t clock, const timespec& reading);
 Answer wait_with_timeout(Thread& thread, const Call& call);
 Answer use_timer(Thread& thread, const Call& call);
 
-// clones.cpp, exec.cpp
+// clones.cpp, exec.cpp, users.cpp
 
 /// Returns an errno value. Unless it fails, the stub makes the call.
 int prepare_clone(Thread& thread, const Call& call);
 long execute(Thread& thread, const Call& call);
+Answer change_user(const Call& call);
 /// What /proc/self/exe would show without the loader, or nothing.
 extern std::array<char, 4096> static_program;
 

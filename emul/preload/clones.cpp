@@ -37,7 +37,7 @@ void begin_forked_process(const Thread& parent) {
   const bool blocks_poke_signal = parent.blocks_poke_signal;
   Thread::outsider().adopt();
   const bool attached = attach(facts().identity);
-  kernel(SYS_write, pipe[1], "", 1);
+  kernel(SYS_write, pipe[1], &attached, 1);
   for (const int end : pipe) kernel(SYS_close, end);
   if (attached) Thread::begin_process();
   Thread::own().blocks_poke_signal = blocks_poke_signal;
@@ -70,9 +70,11 @@ void await_child(Thread& thread, bool born) {
     thread.spare_stack = &thread;
   } else if (cloning.birth == Birth::process) {
     kernel(SYS_close, cloning.pipe[1]);
-    for (char byte = 0; born && kernel(SYS_read, cloning.pipe[0], &byte, 1) == -EINTR;) {
+    bool attached = true;
+    while (born && kernel(SYS_read, cloning.pipe[0], &attached, 1) == -EINTR) {
     }
     kernel(SYS_close, cloning.pipe[0]);
+    if (!attached) give_notice(channel::Notice::lost_child);
   } else if (!born && cloning.birth == Birth::thread) {
     cloning.child->set_state(State::unused);
   }

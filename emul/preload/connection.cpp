@@ -7,6 +7,7 @@
 #include <sys/un.h>
 
 #include "emul/boundary/message.hpp"
+#include "emul/preload/lab_folder.hpp"
 #include "emul/preload/signals.hpp"
 #include "emul/preload/text.hpp"
 #include "emul/preload/thread.hpp"
@@ -22,7 +23,6 @@ using channel::Request;
 /// Out of the way of programs that expect the lowest numbers, and below the usual limit.
 constexpr int lowest_connection = 1000;
 
-std::array<char, sizeof sockaddr_un::sun_path> folder;
 int connection = -1;
 std::atomic<std::uint32_t> connection_taken;
 
@@ -57,12 +57,6 @@ int greet(Request request, Exchange& exchange) {
 }
 
 }  // namespace
-
-void set_lab_folder(std::string_view name) {
-  std::memcpy(folder.data(), name.data(), std::min(name.size(), folder.size() - 1));
-}
-
-std::string_view lab_folder() { return folder.data(); }
 
 bool attach(channel::Hello identity) {
   kernel(SYS_close, connection);

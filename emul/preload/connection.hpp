@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "emul/boundary/channel.hpp"
 #include "emul/preload/kernel.hpp"
 
@@ -12,9 +10,6 @@ namespace weft::preload {
 /// Null until the process has attached.
 extern channel::Page* page;
 inline const channel::Facts& facts() { return page->facts; }
-
-void set_lab_folder(std::string_view folder);
-std::string_view lab_folder();
 
 /// Connects, and maps a new page. A forked child leaves its parent's this way.
 bool attach(channel::Hello identity);

@@ -7,6 +7,7 @@
 
 #include "emul/preload/calls.hpp"
 #include "emul/preload/connection.hpp"
+#include "emul/preload/lab_folder.hpp"
 
 namespace weft::preload {
 namespace {
@@ -79,8 +80,16 @@ long control(Thread& thread, const Call& call) {
   return file.is_plain() ? thread.work_in_kernel(call) : pass_in_order(thread, call);
 }
 
+/// The program does not know of these. A child of vfork needs no connection.
+bool is_librarys(const Thread& thread, unsigned descriptor) {
+  return descriptor == kept_folder
+             ? keeps_lab_folder()
+             : thread.on_clock() && static_cast<int>(descriptor) == connection_descriptor();
+}
+
 long close_one(Thread& thread, const Call& call) {
-  if (call.descriptor() == connection_descriptor()) return -EBADF;
+  if (is_librarys(thread, call.descriptor())) return -EBADF;
+  if (!thread.on_clock()) return weft_pass(call);
   const File file(call.descriptor());
   if (file.is_plain() && file.index < 0 && !has_locks) return thread.work_in_kernel(call);
   const long result = pass_in_order(thread, call);
@@ -92,17 +101,18 @@ long close_one(Thread& thread, const Call& call) {
 }
 
 long close_many(Thread& thread, const Call& call) {
-  const auto first = static_cast<unsigned>(call.words[0]);
+  auto first = static_cast<unsigned>(call.words[0]);
   const auto last = static_cast<unsigned>(call.words[1]);
-  const auto kept = static_cast<unsigned>(connection_descriptor());
-  long result = 0;
-  if (kept < first || kept > last) {
-    result = pass_in_order(thread, call);
-  } else {
-    if (first < kept) result = pass_in_order(thread, call.with(1, kept - 1));
-    if (last > kept) result = pass_in_order(thread, call.with(0, kept + 1));
+  const auto [lower, higher] =
+      std::minmax<unsigned>({kept_folder, static_cast<unsigned>(connection_descriptor())});
+  long result = first > last ? -EINVAL : 0;
+  for (const unsigned kept : {lower, higher}) {
+    if (kept < first || kept > last || !is_librarys(thread, kept)) continue;
+    if (first < kept) result = pass_in_order(thread, call.with(0, first).with(1, kept - 1));
+    first = kept + 1;
   }
-  if (page->file_extent > 0 || page->has_timer_files) ask({Request::Kind::review, 0});
+  if (first <= last) result = pass_in_order(thread, call.with(0, first));
+  if (thread.on_clock() && (page->file_extent > 0 || page->has_timer_files)) ask({Request::Kind::review, 0});
   return result;
 }
 
@@ -123,6 +133,8 @@ long copy(Thread& thread, const Call& call) {
 }  // namespace
 
 Answer use_descriptor(Thread& thread, const Call& call) {
+  if (call.number == SYS_close) return close_one(thread, call);
+  if (call.number == SYS_close_range) return close_many(thread, call);
   // A child of vfork has descriptors of its own, and what it closes stays open in its parent.
   if (!thread.on_clock()) return std::nullopt;
   switch (call.number) {
@@ -146,10 +158,6 @@ Answer use_descriptor(Thread& thread, const Call& call) {
       return list_folder(thread, call);
     case SYS_ioctl:
       return control(thread, call);
-    case SYS_close:
-      return close_one(thread, call);
-    case SYS_close_range:
-      return close_many(thread, call);
     case SYS_fcntl:
       if (call.descriptor(1) == F_DUPFD || call.descriptor(1) == F_DUPFD_CLOEXEC) return copy(thread, call);
       if (takes_lock(call.descriptor(1))) has_locks = true;

@@ -136,15 +136,6 @@ Answer answer_on_clock(Thread& thread, const Call& call) {
   }
 }
 
-/// Programs such as tcpdump give up if they cannot become another user. Where there is none, nothing changes.
-Answer change_user(const Call& call) {
-  constexpr std::array changes{SYS_setgroups, SYS_setgid, SYS_setuid, SYS_chown, SYS_fchown};
-  if (!facts().has_one_user || std::find(changes.begin(), changes.end(), call.number) == changes.end())
-    return std::nullopt;
-  const long result = weft_call(call);
-  return result == (call.number == SYS_setgroups ? -EPERM : -EINVAL) ? 0 : result;
-}
-
 long answer(Thread& thread, const Call& call) {
   if (call.number == SYS_execve || call.number == SYS_execveat) return execute(thread, call);
   if (const Answer result = use_descriptor(thread, call)) return *result;
@@ -194,7 +185,7 @@ void weft_on_system_call(Registers& registers) {
   {
     const Visit visit(thread);
     if (thread.cramped_handler) look_for_left_handler(thread, registers.stack_pointer());
-    Answer result = read_clock(thread, call);
+    Answer result = read_clock(thread, call, registers.stack_pointer());
     if (result) {
       thread.note_clock_reader(registers);
     } else if (thread.on_clock()) {

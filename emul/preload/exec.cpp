@@ -10,6 +10,7 @@
 
 #include "emul/preload/calls.hpp"
 #include "emul/preload/connection.hpp"
+#include "emul/preload/lab_folder.hpp"
 #include "emul/preload/text.hpp"
 
 namespace weft::preload {
@@ -104,6 +105,20 @@ class Environment {
   char* text_ = nullptr;
 };
 
+void preload_library(Environment& environment) {
+  const char*& preload = environment.find(preload_setting);
+  const std::string_view given = preload != nullptr ? preload : preload_setting;
+  const Text<128> library(given_folder(), channel::library_name);
+  const std::size_t start = given.find(library.view());
+  if (keeps_lab_folder()) kernel(SYS_fcntl, kept_folder, F_SETFD, 0);
+  if (start != std::string_view::npos) {
+    environment.set(preload, {{given.data(), start}, lab_folder(), &given[start + given_folder().size()]});
+  } else if (given.find(channel::library_name) == std::string_view::npos) {
+    environment.set(preload,
+                    {given, given == preload_setting ? "" : ":", lab_folder(), channel::library_name});
+  }
+}
+
 }  // namespace
 
 long execute(Thread& thread, const Call& call) {
@@ -113,11 +128,7 @@ long execute(Thread& thread, const Call& call) {
   if (path == nullptr || environment.list() == nullptr) return path == nullptr ? -EFAULT : -ENOMEM;
   if (static_program[0] != '\0' && std::string_view(path) == "/proc/self/exe") path = static_program.data();
 
-  const char*& preload = environment.find(preload_setting);
-  const std::string_view given = preload != nullptr ? preload : preload_setting;
-  if (given.find(channel::library_name) == std::string_view::npos)
-    environment.set(preload,
-                    {given, given == preload_setting ? "" : ":", lab_folder(), channel::library_name});
+  preload_library(environment);
 
   Call changed = call.with(path_index, path).with(path_index + 2, environment.list());
   std::array<char, PATH_MAX> room;  // NOLINT(cppcoreguidelines-pro-type-member-init)

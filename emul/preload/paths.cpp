@@ -8,6 +8,7 @@
 
 #include "emul/preload/calls.hpp"
 #include "emul/preload/connection.hpp"
+#include "emul/preload/lab_folder.hpp"
 #include "emul/preload/text.hpp"
 
 namespace weft::preload {
@@ -162,7 +163,7 @@ Answer use_path(Thread& thread, const Call& call) {
   if (call.number == SYS_mkdir || call.number == SYS_mkdirat || call.number == SYS_rmdir)
     return of_settings ? 0 : thread.work_in_kernel(call);
   const bool own = of_settings || is_own(path.view());
-  const Path moved(own ? facts().host_folder.data() : "", own ? path.view() : "");
+  const Path moved = own ? Path(lab_folder(), "/", facts().identity.host, path.view()) : Path();
   Call changed = own ? call.with(*index, moved.c_str()) : call;
   if (static_program[0] != '\0' && path.view() == "/proc/self/exe") {
     if (call.number == SYS_readlink || call.number == SYS_readlinkat)

@@ -5,6 +5,7 @@
 
 #include "emul/preload/calls.hpp"
 #include "emul/preload/connection.hpp"
+#include "emul/preload/lab_folder.hpp"
 #include "emul/preload/signals.hpp"
 #include "emul/preload/text.hpp"
 
@@ -42,7 +43,7 @@ __attribute__((constructor)) void start(int /*count*/, char** /*words*/, char** 
   const std::uint32_t used_us = processor_time_us();
   char** environment = &environ != nullptr && environ != nullptr ? environ : given;
   const char* preloaded = variable(environment, "LD_PRELOAD");
-  set_lab_folder(folder_in(preloaded != nullptr ? preloaded : ""));
+  set_given_folder(folder_in(preloaded != nullptr ? preloaded : ""));
 
   // Without a host, the engine knows the process from before it ran this program.
   channel::Hello identity{};

@@ -8,6 +8,7 @@
 #include "emul/time/habits.hpp"
 #include "emul/time/picoseconds.hpp"
 #include "emul/time/rests.hpp"
+#include "emul/time/timed_work.hpp"
 #include "emul/time/work_scale.hpp"
 
 // This header is also compiled into programs.
@@ -70,8 +71,11 @@ class Meter {
       habits_.note_work(unbroken_);
       rests_.add_work(used);
       clock_loop_.add_work(used);
+      timed_.add(used);
+      if (billed_ == 0 && timed_.is_long()) forgiven_ = stretch_ - timed_.length();
     }
-    const Picoseconds due = is_free() ? stretch_ - longest_free_work : stretch_ < floor_ ? 0 : stretch_;
+    const bool counts = billed_ > 0 || stretch_ >= floor_ || timed_.is_real();
+    const Picoseconds due = is_free() ? stretch_ - longest_free_work : counts ? stretch_ - forgiven_ : 0;
     if (due <= billed_) return true;
     now_ += is_free() ? due - billed_ : scale_.of(due - billed_);
     billed_ = due;
@@ -103,8 +107,9 @@ class Meter {
     work(share);
     return used - share;
   }
-  void read_clock() {
+  void read_clock(std::uintptr_t place) {
     pay(clock_read);
+    timed_.begin(place);
     before_work_ = now_;
     rests_.note_clock_read();
     if (!is_free()) clock_loop_.note_read(clock_read);
@@ -193,7 +198,9 @@ class Meter {
   void caught_up(Picoseconds time) {
     stretch_start_ += std::max<Picoseconds>(time - now_, 0);
     reach(time);
-    if (stretch_ < noise_floor && !is_free()) stretch_ = 0;
+    if (stretch_ >= noise_floor || is_free()) return;
+    stretch_ = 0;
+    timed_.forget();
   }
 
  private:
@@ -209,7 +216,8 @@ class Meter {
     place_ = place % spent_.size();
     floor_ = std::max(most_allowance - spent_[place_], noise_floor);
     stretch_start_ = now_;
-    stretch_ = billed_ = billed_at_stirring_ = 0;
+    stretch_ = forgiven_ = billed_ = billed_at_stirring_ = 0;
+    timed_.end();
     break_work();
   }
   void break_work() {
@@ -239,7 +247,8 @@ class Meter {
   Picoseconds stretch_start_ = 0;
   Picoseconds stretch_ = 0;  // processor time since it last waited or turned to the device
   Picoseconds unbroken_ = 0;
-  Picoseconds billed_ = 0;  // of the stretch
+  Picoseconds billed_ = 0;    // of the stretch
+  Picoseconds forgiven_ = 0;  // its start, which would otherwise be added to what the program has timed
   Picoseconds billed_at_stirring_ = 0;
   Picoseconds floor_ = most_allowance;
   bool computes_ = false;
@@ -248,6 +257,7 @@ class Meter {
   std::size_t place_ = after_waiting;
   unsigned calls_ = calls_beside_device;
 
+  TimedWork timed_{noise_floor};
   ClockLoop clock_loop_;
   Picoseconds seen_waiting_ = 0;
   Habits habits_;

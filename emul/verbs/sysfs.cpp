@@ -36,10 +36,24 @@ void add_counters(const Nic& nic, Files& files) {
                        std::to_string(nic.counters().*field.member));
 }
 
+/// The lab's folder keeps strangers out, and a host's programs may run as any user.
+struct UsualUmask : Pinned {
+  ~UsualUmask() { umask(before); }
+
+  mode_t before = umask(022);
+};
+
 }  // namespace
+
+std::string make_open_folder(const std::string& path) {
+  const UsualUmask usual;
+  std::filesystem::create_directories(path);
+  return path;
+}
 
 // In place, and never empty, since a program may have it open.
 void write_small_file(const std::string& path, const std::string& text) {
+  const UsualUmask usual;
   const auto open_it = [&path] {
     return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
   };
@@ -115,7 +129,7 @@ void Sysfs::refresh_tunables(const Device& device) {
   write_small_file(interface + "speed",
                    fmt::format("{:.0f}", 1000 * device.nic().port(0).link().rate.gbps()));
   std::error_code exists;
-  std::filesystem::create_directories(interface + "device/infiniband", exists);
+  make_open_folder(interface + "device/infiniband");
   std::filesystem::create_symlink("../../../../infiniband/" + device.name(),
                                   interface + "device/infiniband/" + device.name(), exists);
   for (const Tunable& tunable : tunables()) {

@@ -33,6 +33,8 @@ class Sysfs {
   std::map<std::string, std::string> written_;                                  // of those that change
 };
 
+/// Any user may read what these two make. The first returns its path.
+std::string make_open_folder(const std::string& path);
 /// Makes the file's folders too.
 void write_small_file(const std::string& path, const std::string& text);
 

@@ -4,7 +4,7 @@ import shlex
 import time
 
 import pytest
-from conftest import named, pair
+from conftest import NOBODY, named, pair
 from hosted import (MESSAGE, MS, ONE_WAY, ROUNDS, US, alone, assert_clocks_agree, both, compiled, python_script,
                     rdma_bytes_from, run, said)
 
@@ -45,6 +45,33 @@ def test_another_hosts_variables_do_not_move_a_process(weft):
     assert named(results["programs"], "client")["stdout"].startswith("h1\n")
     assert said(results)["round_trip"] == pytest.approx(2 * ONE_WAY, abs=US)
     assert rdma_bytes_from(results, "h1") > PAYLOAD
+
+
+AS_NOBODY = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups"
+PYTHON = "/usr/bin/python3 -c 'import os, subprocess, sys; {}'"
+
+
+@pytest.mark.parametrize("launcher", [
+    AS_NOBODY,
+    "runuser -u nobody -- env -i",
+    PYTHON.format(f"subprocess.run(sys.argv[1:], user={NOBODY}, check=True)"),
+    PYTHON.format(f"os.setuid({NOBODY}); os.closerange(3, 4000); subprocess.run(sys.argv[1:], check=True)"),
+], ids=["setpriv", "runuser", "as_a_child", "with_all_closed"])
+def test_a_program_that_root_starts_as_another_user_stays_in_the_lab(root, launcher):
+    root.wrapper = ["sh", "-c", 'umask 077; exec "$@"', "sh"]
+    results = exchange(root, f"{launcher} {root.prefix}/bin/round_trips")
+    assert results["program_notes"] == [] and named(results["programs"], "client")["stderr"] == ""
+
+
+def test_that_user_has_shared_memory_and_no_say_over_the_lab(root):
+    script = "touch /dev/shm/own && echo made; cat /proc/self/fd/999/../name || echo closed"
+    results = run(root, {"host": "h1", "run": f"{AS_NOBODY} sh -c '{script}'"})
+    assert results["programs"][0]["stdout"].split() == ["made", "closed"]
+
+
+def test_a_child_that_cannot_reach_the_lab_is_noted(weft):
+    results = run(weft, {"host": "h1", "run": PYTHON.format('os.chroot("/usr"); os.fork() and os.wait()')})
+    assert ["real clock" in note["text"] for note in results["program_notes"]] == [True]
 
 
 @pytest.mark.parametrize("linking", ["-static", "-static-pie"])

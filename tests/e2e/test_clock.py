@@ -214,6 +214,10 @@ def test_short_work_among_many_messages_shows_on_every_rank(weft):
     assert between_barriers(weft, "work 50 8")["own"] == pytest.approx(50 * US, rel=0.25)
 
 
+def test_short_work_that_a_program_times_shows_every_time(weft):
+    assert between_barriers(weft, "work 25")["least"] == pytest.approx(25 * US, rel=0.25)
+
+
 @pytest.mark.parametrize("cpu", ["measured", "free"])
 def test_ranks_on_one_host_meet_in_microseconds(weft, cpu):
     assert alone(weft, "mpirun -n 2 --host h1:2 barriers work 0 50", cpu=cpu)["round"] / 50 < 20 * US

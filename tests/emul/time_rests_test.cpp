@@ -45,7 +45,7 @@ TEST(Meter, RestsGrowWithTheWaitAndStartAgainAfterProgress) {
     EXPECT_EQ(rest(meter), std::clamp(waited / 8, 20 * one_us, 4 * one_ms));
   }
   meter.use_device(0);
-  meter.read_clock();
+  meter.read_clock(0);
   EXPECT_EQ(rest(meter), one_us);
 }
 

@@ -56,12 +56,36 @@ TEST(Meter, ForgivesInterruptsThatAreASmallShareOfShortStretches) {
   }
 }
 
+/// What a program finds that reads the clock round some work, after so much noise since a completion.
+Picoseconds timing_of(Meter& meter, Picoseconds work, Picoseconds noise = 0) {
+  cost_of(meter, noise);
+  meter.read_clock(there);
+  const Picoseconds start = meter.now();
+  meter.work(work);
+  return meter.now() - start;
+}
+
+TEST(Meter, ShowsAProgramTheWorkThatItTimesAndNoOther) {
+  Meter meter(WorkScale::as_measured, 0);
+  for (int round = 0; round < 20; ++round) {
+    EXPECT_EQ(timing_of(meter, 23 * one_us, 6 * one_us), 23 * one_us);
+    timing_of(meter, one_us);
+  }
+}
+
+TEST(Meter, ForgivesAnInterruptWhereAStampIsUsuallyFollowedByLittle) {
+  Meter meter(WorkScale::as_measured, 0);
+  for (int round = 0; round < 8; ++round) timing_of(meter, one_us);
+  EXPECT_EQ(timing_of(meter, 23 * one_us), 0);
+  EXPECT_EQ(timing_of(meter, 23 * one_us), 23 * one_us);
+}
+
 TEST(Meter, ComputesFromALongPieceOfWorkUntilTheNextCall) {
   Meter meter(WorkScale::as_measured, 0);
   meter.work(one_ms);
   EXPECT_FALSE(meter.begins_to_compute(5 * one_us));
   EXPECT_TRUE(meter.begins_to_compute(one_ms));
-  meter.read_clock();
+  meter.read_clock(here);
   EXPECT_FALSE(meter.begins_to_compute(one_ms));
   EXPECT_TRUE(meter.computes());
   meter.call_kernel();
@@ -169,7 +193,7 @@ TEST(Turns, OfALoopOnTheClockAreASixteenthOfIt) {
   const auto go_round = [&meter](int rounds) {
     for (int done = 0; done < rounds; ++done) {
       meter.work(100 * one_ns - Meter::clock_read);
-      meter.read_clock();
+      meter.read_clock(here);
     }
   };
   const Turns turns{.meter = meter, .is_watched = true};
@@ -178,7 +202,7 @@ TEST(Turns, OfALoopOnTheClockAreASixteenthOfIt) {
   go_round(15'900);
   EXPECT_EQ(turns.lead_at_call(), 100 * one_us);
   meter.work(10 * one_us);
-  meter.read_clock();
+  meter.read_clock(here);
   EXPECT_EQ(turns.lead_at_call(), 50 * one_us);
   // The loop is no part of the computation that follows.
   meter.work(800 * one_us);
@@ -243,7 +267,7 @@ TEST(Meter, AddsUpWorkBetweenReadsOfTheClock) {
   Meter meter(WorkScale::as_measured, 0);
   for (int read = 1; read <= 20'000; ++read) {
     meter.work(one_us);
-    meter.read_clock();
+    meter.read_clock(here);
     if (read % 1000 == 0) meter.caught_up(meter.now());
   }
   EXPECT_EQ(meter.now(), 20'000 * (one_us + 50 * one_ns));

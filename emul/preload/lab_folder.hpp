@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+// Where the lab keeps the library, its socket and the hosts' files. The way there is closed to other users,
+// so a process that becomes one keeps a descriptor of the folder, and goes by that.
+
+namespace weft::preload {
+
+inline constexpr int kept_folder = 999;
+
+/// As LD_PRELOAD had it when the program started.
+void set_given_folder(std::string_view name);
+std::string_view given_folder();
+/// A path that leads there now.
+std::string_view lab_folder();
+
+/// The process is about to become another user.
+void keep_lab_folder();
+/// The program does not know of that descriptor, and must not close it.
+bool keeps_lab_folder();
+
+}  // namespace weft::preload
