@@ -28,8 +28,9 @@ inline constexpr const char* entry_variable = "WEFT_ENTRY";
 inline constexpr const char* static_variable = "WEFT_STATIC";
 
 /// The engine sends this to end a wait, or to ask a silent thread how far it has come. Debuggers pass it on
-/// quietly, and a process without the library ignores it.
-inline constexpr int poke_signal = SIGURG;
+/// quietly, and a process without the library ignores it. That holds for SIGURG too, but Go and PostgreSQL
+/// work by that.
+inline constexpr int poke_signal = SIGWINCH;
 inline constexpr int poke_value = 0x57454654;
 
 inline constexpr unsigned device_major = 231;

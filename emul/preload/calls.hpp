@@ -34,7 +34,7 @@ Picoseconds time_when(clockid_t clock, const timespec& reading);
 
 // waits.cpp, timers.cpp
 
-Answer wait_with_timeout(Thread& thread, const Call& call);
+Answer wait_on_clock(Thread& thread, const Call& call);
 Answer use_timer(Thread& thread, const Call& call);
 
 // clones.cpp, exec.cpp, users.cpp

@@ -35,6 +35,7 @@ void release_parent(Thread& parent) {
 void begin_forked_process(const Thread& parent) {
   const std::array<int, 2> pipe = parent.cloning.pipe;
   const bool blocks_poke_signal = parent.blocks_poke_signal;
+  forget_pending_signal();
   Thread::outsider().adopt();
   const bool attached = attach(facts().identity);
   kernel(SYS_write, pipe[1], &attached, 1);

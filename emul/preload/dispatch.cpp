@@ -109,6 +109,9 @@ Answer answer_on_clock(Thread& thread, const Call& call) {
       return set_signal_mask(call);
     case SYS_sigaltstack:
       return set_signal_stack(call);
+    case SYS_signalfd:
+    case SYS_signalfd4:
+      return open_signal_file(call);
     case SYS_kill:
     case SYS_tkill:
     case SYS_tgkill:
@@ -131,7 +134,7 @@ Answer answer_on_clock(Thread& thread, const Call& call) {
       give_notice(channel::Notice::io_uring);
       return std::nullopt;
     default:
-      if (const Answer result = wait_with_timeout(thread, call)) return result;
+      if (const Answer result = wait_on_clock(thread, call)) return result;
       return use_timer(thread, call);
   }
 }

@@ -31,6 +31,8 @@ constexpr std::size_t roomy_signal_stack = 32 << 10;
 
 SignalAction programs_action;
 bool has_signal_stack = false;
+/// The program's own poke signal has come for the process, and found every thread believing it blocked.
+std::atomic<bool> is_pending;
 
 /// The kernel has run_handler in their place.
 std::array<std::atomic<Handler>, NSIG> programs_handlers;
@@ -70,10 +72,28 @@ void run_handler(int number, siginfo_t* info, void* context) {
   if (in_call) thread.return_to_call(restarts ? Thread::Interrupter::none : Thread::Interrupter::program);
 }
 
+/// Sends the thread the program's poke signal, if one waits that it can take. Returns whether it has.
+bool offer_pending(Thread& thread) {
+  if (!thread.on_clock() || thread.blocks_poke_signal) return false;
+  if (is_pending.exchange(false)) thread.is_signalled = true;
+  return thread.is_signalled && kernel(SYS_tkill, thread.shared->id.load(), channel::poke_signal) == 0;
+}
+
+void pass_to_another_thread() {
+  is_pending = true;
+  for (Thread* other : Thread::all()) {
+    if (other != nullptr && other->shared->id != 0 && is_pending) offer_pending(*other);
+  }
+}
+
 /// The kernel drops a signal for a thread that has one of that number pending, so the sender leaves word.
 bool is_for_program(Thread& thread, siginfo_t& info, bool is_poke) {
-  if (thread.blocks_poke_signal) return false;
-  if (!is_poke && (info.si_code != SI_TKILL || info.si_pid != kernel(SYS_getpid))) return true;
+  const bool left_no_word = !is_poke && (info.si_code != SI_TKILL || info.si_pid != kernel(SYS_getpid));
+  if (thread.blocks_poke_signal) {
+    if (left_no_word) pass_to_another_thread();
+    return false;
+  }
+  if (left_no_word) return true;
   if (!thread.is_signalled.exchange(false)) return false;
   info.si_code = SI_TKILL;
   info.si_pid = static_cast<pid_t>(kernel(SYS_getpid));
@@ -138,6 +158,8 @@ void note_handling(int number, bool is_handled) {
 
 void catch_pokes() { install_handler(&programs_action); }
 
+void forget_pending_signal() { is_pending = false; }
+
 long set_signal_stack(const Call& call) {
   if (call.pointer<const stack_t>(0) != nullptr && !std::exchange(has_signal_stack, true)) install_handler();
   return weft_call(call);
@@ -165,7 +187,7 @@ long set_signal_action(const Call& call) {
     if (before != nullptr) *before = programs_action;
     if (wanted == nullptr) return 0;
     programs_action = action;
-    if (!is_function(action.handler)) Thread::own().is_signalled = false;
+    if (!is_function(action.handler)) Thread::own().is_signalled = is_pending = false;
     install_handler();
     return 0;
   }
@@ -211,9 +233,24 @@ long set_signal_mask(const Call& call) {
     thread.blocks_poke_signal = how != SIG_UNBLOCK && (named & poke_set) != 0;
   if (auto* before = call.pointer<SignalSet>(2); before != nullptr && (was_blocked || is_barred))
     *before = was_blocked ? *before | poke_set : *before & ~poke_set;
-  if (was_blocked && !thread.blocks_poke_signal && thread.is_signalled)
-    kernel(SYS_tkill, thread.shared->id.load(), channel::poke_signal);
+  if (was_blocked) offer_pending(thread);
   return 0;
+}
+
+bool begin_wait_under(Thread& thread, SignalSet mask) {
+  const bool was_blocked = std::exchange(thread.blocks_poke_signal, (mask & poke_set) != 0);
+  return !(was_blocked && offer_pending(thread) && is_function(programs_action.handler));
+}
+
+void end_wait_under(Thread& thread, bool blocks_poke_signal) {
+  if (std::exchange(thread.blocks_poke_signal, blocks_poke_signal)) offer_pending(thread);
+}
+
+// Otherwise a poke would show as the program's signal.
+long open_signal_file(const Call& call) {
+  if (call.words[1] == 0) return weft_call(call);
+  const SignalSet wanted = *call.pointer<const SignalSet>(1) & ~poke_set;
+  return weft_call(call.with(1, &wanted));
 }
 
 }  // namespace weft::preload

@@ -32,11 +32,18 @@ class SignalsHeld {
 };
 
 void catch_pokes();
+/// As a forked child does.
+void forget_pending_signal();
 /// Returns whether they were blocked, as they are in a handler that blocks all.
 bool unblock_pokes();
 /// Unblocks them if the thread has left its `cramped_handler`, which need not return.
 void look_for_left_handler(Thread& thread, std::uintptr_t stack_pointer);
 
+/// For a call that waits under a mask of its own. The first returns false if a signal has ended it already.
+bool begin_wait_under(Thread& thread, SignalSet mask);
+void end_wait_under(Thread& thread, bool blocks_poke_signal);
+
+long open_signal_file(const Call& call);
 long set_signal_action(const Call& call);
 long set_signal_mask(const Call& call);
 long set_signal_stack(const Call& call);

@@ -47,6 +47,8 @@ Thread* prepare(std::uint32_t index) {
 
 Thread& Thread::outsider() { return outside_thread; }
 
+std::span<Thread*> Thread::all() { return {threads.data(), page->thread_extent.load()}; }
+
 Thread* Thread::find(std::int32_t id) {
   for (std::uint32_t index = 0; index < page->thread_extent; ++index) {
     if (page->threads[index].id == id) return threads[index];

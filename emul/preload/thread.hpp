@@ -44,6 +44,8 @@ struct Thread {
   }
   /// For all that keep real time.
   static Thread& outsider();
+  /// By place in the page. Some may be null, or have ended.
+  static std::span<Thread*> all();
   /// By its number in the process's own PID namespace.
   static Thread* find(std::int32_t id);
   /// Takes a place in the page, as `calling`. Returns null if there is none.

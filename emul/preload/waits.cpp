@@ -18,7 +18,7 @@ constexpr int futex_lock_pi2 = 13;
 /// Not no timeout at all, because the kernel restarts some calls without one after a signal's handler.
 constexpr timespec far_off{std::int64_t{1} << 32, 0};
 
-/// Where a call has its timeout, and the signals that it blocks meanwhile.
+/// Where a call has its timeout.
 struct Timeout {
   enum class Form : std::uint8_t {
     milliseconds,
@@ -31,9 +31,31 @@ struct Timeout {
   std::size_t index;
   Form form;
   clockid_t clock = CLOCK_MONOTONIC;
-  std::optional<std::size_t> mask_index;
-  bool mask_with_size = false;  // the word points to the mask's address and size
 };
+
+/// Where a call has the signals that it blocks, or waits for.
+struct MaskPlace {
+  std::size_t index;
+  bool with_size = false;  // the word points to the mask's address and size
+};
+
+std::optional<MaskPlace> mask_place_of(const Call& call) {
+  switch (call.number) {
+    case SYS_rt_sigsuspend:
+    case SYS_rt_sigtimedwait:
+      return {{0}};
+    case SYS_ppoll:
+      return {{3}};
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+      return {{4}};
+    case SYS_pselect6:
+    case SYS_io_pgetevents:
+      return {{5, true}};
+    default:
+      return std::nullopt;
+  }
+}
 
 std::optional<Timeout> timeout_of_futex(int operation) {
   const clockid_t clock = (operation & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
@@ -57,25 +79,22 @@ std::optional<Timeout> timeout_of(const Call& call) {
     case SYS_poll:
       return {{2, milliseconds}};
     case SYS_ppoll:
-      return {{.index = 2, .form = span_counted_down, .mask_index = 3}};
+      return {{2, span_counted_down}};
     case SYS_select:
       return {{4, microseconds_counted_down}};
     case SYS_pselect6:
-      return {{.index = 4, .form = span_counted_down, .mask_index = 5, .mask_with_size = true}};
+      return {{4, span_counted_down}};
     case SYS_epoll_wait:
-      return {{3, milliseconds}};
     case SYS_epoll_pwait:
-      return {{.index = 3, .form = milliseconds, .mask_index = 4}};
-    case SYS_epoll_pwait2:
-      return {{.index = 3, .form = span, .mask_index = 4}};
+      return {{3, milliseconds}};
     case SYS_rt_sigtimedwait:
-      return {{.index = 2, .form = span, .mask_index = 0}};
+      return {{2, span}};
+    case SYS_epoll_pwait2:
     case SYS_semtimedop:
       return {{3, span}};
     case SYS_io_getevents:
-      return {{4, span}};
     case SYS_io_pgetevents:
-      return {{.index = 4, .form = span, .mask_index = 5, .mask_with_size = true}};
+      return {{4, span}};
     case SYS_mq_timedsend:
     case SYS_mq_timedreceive:
       return {{4, reading, CLOCK_REALTIME}};
@@ -110,22 +129,8 @@ timespec span_until(Picoseconds deadline, const Thread& thread) {
   return as_span(std::max<Picoseconds>(deadline - thread.meter.now(), 0));
 }
 
-long wait_until(Thread& thread, Call call, const Timeout& timeout, Picoseconds deadline) {
+long wait_until(Thread& thread, const Call& call, const Timeout& timeout, Picoseconds deadline) {
   using enum Timeout::Form;
-  SignalSet mask = 0;
-  std::array<long, 2> sized_mask{};
-  if (timeout.mask_index && call.words[*timeout.mask_index] != 0) {
-    long* address = &call.words[*timeout.mask_index];
-    if (timeout.mask_with_size) {
-      sized_mask = *as_pointer<std::array<long, 2>>(*address);
-      *address = as_word(&sized_mask);
-      address = sized_mask.data();
-    }
-    if (*address != 0) {
-      mask = *as_pointer<SignalSet>(*address) & ~poke_set;
-      *address = as_word(&mask);
-    }
-  }
   timespec limit = far_off;
   const bool in_word = timeout.form == milliseconds;
   if (deadline > thread.meter.now()) {
@@ -154,8 +159,6 @@ Answer sleep(Thread& thread, clockid_t clock, bool absolute, const timespec* giv
   return -EINTR;
 }
 
-}  // namespace
-
 Answer wait_with_timeout(Thread& thread, const Call& call) {
   if (call.number == SYS_nanosleep)
     return sleep(thread, CLOCK_MONOTONIC, false, call.pointer<timespec>(0), call.pointer<timespec>(1));
@@ -173,6 +176,31 @@ Answer wait_with_timeout(Thread& thread, const Call& call) {
     *call.pointer<timespec>(timeout->index) = left;
   if (*deadline != no_deadline && timeout->form == Timeout::Form::microseconds_counted_down)
     *call.pointer<timeval>(timeout->index) = {left.tv_sec, left.tv_nsec / 1000};
+  return result;
+}
+
+}  // namespace
+
+Answer wait_on_clock(Thread& thread, const Call& call) {
+  const std::optional<MaskPlace> place = mask_place_of(call);
+  if (!place || call.words[place->index] == 0) return wait_with_timeout(thread, call);
+  Call changed = call;
+  long* address = &changed.words[place->index];
+  std::array<long, 2> sized_mask{};
+  if (place->with_size) {
+    sized_mask = *as_pointer<std::array<long, 2>>(*address);
+    *address = as_word(&sized_mask);
+    address = sized_mask.data();
+  }
+  if (*address == 0) return wait_with_timeout(thread, call);
+  const SignalSet given = *as_pointer<SignalSet>(*address);
+  const SignalSet mask = given & ~poke_set;
+  *address = as_word(&mask);
+  if (call.number == SYS_rt_sigtimedwait) return wait_with_timeout(thread, changed);
+  const bool blocks_poke_signal = thread.blocks_poke_signal;
+  Answer result = begin_wait_under(thread, given) ? wait_with_timeout(thread, changed) : -EINTR;
+  if (!result) result = pass_in_order(thread, changed);
+  end_wait_under(thread, blocks_poke_signal);
   return result;
 }
 

@@ -57,10 +57,10 @@ void call_and_work(int /*number*/) {
   work->compute_untimed(100 * microsecond);
 }
 
-/// It takes no signal but SIGURG.
+/// It takes no signal but SIGWINCH.
 std::jthread start_worker() {
   sigset_t others = all_signals();
-  sigdelset(&others, SIGURG);
+  sigdelset(&others, SIGWINCH);
   sigset_t before;
   pthread_sigmask(SIG_BLOCK, &others, &before);
   std::jthread worker([](const std::stop_token& stop) {
@@ -201,19 +201,19 @@ int a_handler_fills_its_signal_stack_and_jumps_out() {
   return count_good([] {
     if (sigsetjmp(way_out, 0) == 0) raise(SIGUSR1);
     sigset_t blocked;
-    return sigprocmask(SIG_BLOCK, nullptr, &blocked) == 0 && sigismember(&blocked, SIGURG) == 0;
+    return sigprocmask(SIG_BLOCK, nullptr, &blocked) == 0 && sigismember(&blocked, SIGWINCH) == 0;
   });
 }
 
-int a_worker_gets_every_sigurg() {
+int a_worker_gets_every_sigwinch() {
   static sem_t handled;
   sem_init(&handled, 0, 0);
-  handle(SIGURG, [](int) { sem_post(&handled); });
+  handle(SIGWINCH, [](int) { sem_post(&handled); });
   std::jthread worker = start_worker();
   const int good = count_good([&worker] {
     for (int sent = 0; sent < 70; ++sent) {
       work->compute_untimed(sent * microsecond);
-      pthread_kill(worker.native_handle(), SIGURG);
+      pthread_kill(worker.native_handle(), SIGWINCH);
       const timespec limit = as_timespec(now(CLOCK_REALTIME) + 100 * millisecond);
       if (sem_timedwait(&handled, &limit) != 0) return false;
     }
@@ -222,29 +222,29 @@ int a_worker_gets_every_sigurg() {
   return sem_trywait(&handled) != 0 ? good : 0;
 }
 
-int a_blocked_sigurg_comes_when_it_is_unblocked() {
-  handle(SIGURG, [](int) { ++caught; });
+int a_blocked_sigwinch_comes_when_it_is_unblocked() {
+  handle(SIGWINCH, [](int) { ++caught; });
   return count_good([] {
     caught = 0;
     const sigset_t all = all_signals();
     sigset_t before;
     sigprocmask(SIG_BLOCK, &all, &before);
-    raise(SIGURG);
+    raise(SIGWINCH);
     const int early = caught;
     sigprocmask(SIG_SETMASK, &before, nullptr);
     return early == 0 && caught == 1;
   });
 }
 
-int a_handler_of_sigurg_has_its_own_mask() {
+int a_handler_of_sigwinch_has_its_own_mask() {
   static sigset_t seen;
   sigset_t mask{};
   sigaddset(&mask, SIGUSR1);
   handle(SIGUSR2, call_and_work);
   handle(
-      SIGURG, [](int) { sigprocmask(SIG_BLOCK, nullptr, &seen); }, 0, mask);
+      SIGWINCH, [](int) { sigprocmask(SIG_BLOCK, nullptr, &seen); }, 0, mask);
   return count_good([] {
-    return raise(SIGURG) == 0 && sigismember(&seen, SIGUSR1) == 1 && sigismember(&seen, SIGUSR2) == 0;
+    return raise(SIGWINCH) == 0 && sigismember(&seen, SIGUSR1) == 1 && sigismember(&seen, SIGUSR2) == 0;
   });
 }
 
@@ -266,12 +266,12 @@ long read_late_byte(Take take, Disturb disturb) {
   return result;
 }
 
-int a_sigurg_restarts_a_read_if_its_handler_asks() {
+int a_sigwinch_restarts_a_read_if_its_handler_asks() {
   const auto read_with = [](int flags) {
-    handle(SIGURG, call_and_work, flags);
+    handle(SIGWINCH, call_and_work, flags);
     return read_late_byte(read, [](pthread_t reader) {
       sleep_for(millisecond);
-      pthread_kill(reader, SIGURG);
+      pthread_kill(reader, SIGWINCH);
     });
   };
   return count_good([&] { return read_with(SA_RESTART) == 1 && read_with(0) == -1; });
@@ -352,10 +352,10 @@ int main(int count, char** words) {
       {"small_stack", a_handler_at_work_keeps_to_a_small_stack},
       {"other_stack", a_handler_leaves_its_signal_stack_and_comes_back},
       {"full_stack", a_handler_fills_its_signal_stack_and_jumps_out},
-      {"sigurg", a_worker_gets_every_sigurg},
-      {"blocked_sigurg", a_blocked_sigurg_comes_when_it_is_unblocked},
-      {"sigurg_mask", a_handler_of_sigurg_has_its_own_mask},
-      {"restarting_sigurg", a_sigurg_restarts_a_read_if_its_handler_asks},
+      {"sigwinch", a_worker_gets_every_sigwinch},
+      {"blocked_sigwinch", a_blocked_sigwinch_comes_when_it_is_unblocked},
+      {"sigwinch_mask", a_handler_of_sigwinch_has_its_own_mask},
+      {"restarting_sigwinch", a_sigwinch_restarts_a_read_if_its_handler_asks},
       {"generated_read", a_read_in_generated_code_is_not_cut_short},
       {"context", a_handler_finds_where_a_worker_is},
       {"spin", a_spinning_thread_gets_another_processs_signal_at_once},

@@ -355,6 +355,48 @@ void signal_waits() {
   say("signal", info.ssi_signo);
 }
 
+/// PostgreSQL's processes wake each other so.
+void signal_file_for_all() {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, nullptr);
+  const int file = signalfd(-1, &all, SFD_NONBLOCK);
+  pollfd watched{file, POLLIN};
+  timed("nothing", [&] { return poll(&watched, 1, span_ms); });
+  timed_waking("urgent", std::bind_front(kill, getpid(), SIGURG), [&] { return poll(&watched, 1, 20'000); });
+  signalfd_siginfo info{};
+  say("read", read(file, &info, sizeof info));
+  say("signal", info.ssi_signo);
+}
+
+/// As nginx and editors do, it takes the signal only while it waits.
+void window_changes() {
+  static std::atomic<int> caught;
+  signal(SIGWINCH, [](int) { ++caught; });
+  sigset_t own{};
+  const sigset_t none{};
+  sigaddset(&own, SIGWINCH);
+  sigprocmask(SIG_BLOCK, &own, nullptr);
+  const auto send = std::bind_front(kill, getpid(), SIGWINCH);
+  send();
+  timed("blocked", [&] { return ppoll(nullptr, 0, &relative, &own); });
+  say("caught", caught);
+  say("pending", sigsuspend(&none));
+  say("caught", caught);
+  const timespec limit = as_timespec(too_long);
+  timed_waking("later", send, [&] { return pselect(0, nullptr, nullptr, nullptr, &limit, &none); });
+  send();
+  say("caught", caught);
+  sigprocmask(SIG_UNBLOCK, &own, nullptr);
+  say("caught", caught);
+  std::thread taker([] {
+    while (caught < 4) sleep_for(millisecond);
+  });
+  sigprocmask(SIG_BLOCK, &own, nullptr);
+  send();
+  taker.join();
+}
+
 void message_queues() {
   const std::string name = "/libc_sweep." + std::to_string(getpid());
   mq_attr attributes{.mq_maxmsg = 1, .mq_msgsize = 1};
@@ -864,6 +906,8 @@ const std::map<std::string, void (*)()> cases = {
     {"system_v_semaphores", system_v_semaphores},
     {"timed_locks", timed_locks},
     {"signal_waits", signal_waits},
+    {"signalfd", signal_file_for_all},
+    {"sigwinch", window_changes},
     {"message_queues", message_queues},
     {"socket_timeouts", socket_timeouts},
     {"standard_library", standard_library},
