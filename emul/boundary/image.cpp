@@ -20,7 +20,7 @@ std::string explained(channel::Notice notice) {
     case channel::Notice::io_uring:
       return "uses io_uring, whose waits and timeouts keep real time";
     case channel::Notice::lost_child:
-      return "made a process that could not reach the lab's folder, and so ran on the real clock";
+      return "made a process that could not reach the lab, and so ran on the real clock";
     default:
       return "has code that Weft could not rewrite, which keeps real time";
   }

@@ -71,7 +71,7 @@ void await_child(Thread& thread, bool born) {
     thread.spare_stack = &thread;
   } else if (cloning.birth == Birth::process) {
     kernel(SYS_close, cloning.pipe[1]);
-    bool attached = true;
+    bool attached = !born || cloning.pipe[0] >= 0;  // or there is no descriptor to spare
     while (born && kernel(SYS_read, cloning.pipe[0], &attached, 1) == -EINTR) {
     }
     kernel(SYS_close, cloning.pipe[0]);
