@@ -44,10 +44,11 @@ ThreadProbe::ThreadProbe(pid_t process, pid_t thread)
       call_(open(fmt::format("/proc/{}/task/{}/syscall", process, thread).c_str(), O_RDONLY | O_CLOEXEC)) {}
 
 // A thread is shown as asleep from when it prepares to sleep, which for wait4 is also while it reaps a child.
-// This file says "running" until it has really left the processor.
-std::optional<bool> ThreadProbe::is_off_processor() const {
+// This file says "running" until it has really left the processor. It is not enough alone, since it does not
+// say so of a thread that has been woken, until that one's processor has stopped idling.
+bool ThreadProbe::is_on_processor() const {
   char first = 0;
-  return pread(call_.get(), &first, 1, 0) == 1 ? std::optional(first != 'r') : std::nullopt;
+  return pread(call_.get(), &first, 1, 0) == 1 && first == 'r';
 }
 
 ThreadProbe::Finding ThreadProbe::look() const {
@@ -58,7 +59,7 @@ ThreadProbe::Finding ThreadProbe::look() const {
   if (name_end == std::string_view::npos) return Finding::all_ended;
   fields.remove_prefix(name_end + 2);
   if (fields.starts_with('S') || fields.starts_with('T'))
-    return is_off_processor().value_or(true) ? Finding::asleep : Finding::awake;
+    return is_on_processor() ? Finding::awake : Finding::asleep;
   if (fields.starts_with('t')) return Finding::debugged;
   if (!fields.starts_with('Z') && !fields.starts_with('X')) return Finding::awake;
   constexpr int fields_before_thread_count = 17;

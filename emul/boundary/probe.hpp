@@ -25,11 +25,10 @@ class ThreadProbe {
 
   ThreadProbe(pid_t process, pid_t thread);
   Finding look() const;
-  /// Takes a third as long, but cannot tell sleep from a wait for the disk or a debugger. Nothing if the
-  /// process keeps it to itself.
-  std::optional<bool> is_off_processor() const;
 
  private:
+  bool is_on_processor() const;
+
   Descriptor status_;
   Descriptor call_;
 };

@@ -183,13 +183,12 @@ void Task::note_progress(const ThreadProgress& progress) {
   update_standing();
 }
 
-void Task::settle(WallClock::time_point wall, bool surely) {
+void Task::settle(WallClock::time_point wall, bool everywhere) {
   if (image_ && host_->has_news) note_news();
-  surely = std::exchange(stirred_, false) || surely;
-  if (!host_->stirred && !surely) return;
+  if (!std::exchange(stirred_, false) && !host_->stirred && !everywhere) return;
   for (std::optional<WatchedThread>& thread : threads_) {
     if (!thread) continue;
-    if (thread->check_for_waking(wall, surely || !image_)) changed_ = true;
+    if (thread->check_for_waking(wall)) changed_ = true;
     // A terminal passes text on a little later, unless it is polled.
     if (host_->has_terminal_text && thread->repeat_poll(wall)) changed_ = true;
   }

@@ -52,9 +52,8 @@ class Task final : public ProcessLink, Pinned {
 
   /// Takes in what its threads have done.
   void observe(WallClock::time_point wall);
-  /// Finds the blocked threads that the kernel has woken, if anything on its host can have, or `surely`.
-  /// A thread that it misses otherwise is found then.
-  void settle(WallClock::time_point wall, bool surely);
+  /// Finds the blocked threads that the kernel has woken, if anything on its host can have, or `everywhere`.
+  void settle(WallClock::time_point wall, bool everywhere);
   /// Fires timers, rings doorbells and ends timeouts. Returns whether there were any.
   bool do_what_is_due(WallClock::time_point wall);
   const Standing& standing() const { return standing_; }

@@ -129,11 +129,10 @@ bool WatchedThread::look(WallClock::time_point now) {
   return true;
 }
 
-bool WatchedThread::check_for_waking(WallClock::time_point now, bool surely) {
+bool WatchedThread::check_for_waking(WallClock::time_point now) {
   if (state() != State::blocked || roused_) return false;
   // In this order, since a thread that wakes and says so then sleeps again.
-  const std::optional<bool> glance = surely ? std::nullopt : probe_.is_off_processor();
-  if ((glance ? *glance : probe_.look() == Finding::asleep) && record_.state == word_) return false;
+  if (probe_.look() == Finding::asleep && record_.state == word_) return false;
   restart_looks(now, first_look_in_kernel);
   return roused_ = true;
 }

@@ -42,9 +42,8 @@ class WatchedThread {
 
   /// Returns whether it has just been found blocked.
   bool observe(WallClock::time_point now);
-  /// Something has happened that may have woken it in the kernel. Returns whether it has. Unless it looks
-  /// `surely`, it misses one that has been woken and at once held up in the kernel.
-  bool check_for_waking(WallClock::time_point now, bool surely);
+  /// Something has happened that may have woken it in the kernel. Returns whether it has.
+  bool check_for_waking(WallClock::time_point now);
   /// Has it begin again, if it is blocked in a poll or a select. Returns whether it is.
   bool repeat_poll(WallClock::time_point now);
   /// Pokes it out of the kernel, where it is blocked.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -165,6 +166,13 @@ def test_stamps_from_one_host_are_a_path_old_on_another(weft, cpu):
     results = both(weft, "round_trips sleep 0", cpu=cpu)
     for end in said(results, "server"), said(results, "client"):
         assert ONE_WAY <= end["least_one_way"] <= end["median_one_way"] < ONE_WAY + US
+
+
+@pytest.mark.parametrize("cpu", ["measured", "free"])
+def test_a_frame_wakes_a_thread_when_it_arrives(weft, cpu):
+    output = run(weft, {"host": "h1", "run": "ping -c 21 -i 0.01 h3"}, cpu=cpu)["programs"][0]["stdout"]
+    round_trips = sorted(float(taken) * MS for taken in re.findall(r"time=(\S+) ms", output))
+    assert round_trips[18] == pytest.approx(2 * ONE_WAY, abs=2 * US)
 
 
 @pytest.mark.parametrize("work_us", [200, 8000])
