@@ -279,6 +279,8 @@ struct Page {
   std::atomic<std::uint32_t> thread_extent;
   std::atomic<std::uint32_t> listens;  // on TCP ports
   std::atomic<std::uint64_t> tcp_bytes;
+  /// Of AIO, under way, and waits for those of io_uring.
+  std::atomic<std::int64_t> kernel_requests;
 
   /// By queue pair, where the device's file has its send ring's producer index. 0 until it may send.
   std::array<std::atomic<std::uint64_t>, max_queue_pairs> producers;

@@ -18,7 +18,7 @@ std::string explained(channel::Notice notice) {
       return "worked for over 500 ms without a call, so the rest of that was charged and this run may not "
              "repeat";
     case channel::Notice::io_uring:
-      return "uses io_uring, whose waits and timeouts keep real time";
+      return "uses io_uring, where requests for timeouts keep real time and TCP is not counted";
     case channel::Notice::lost_child:
       return "made a process that could not reach the lab, and so ran on the real clock";
     default:

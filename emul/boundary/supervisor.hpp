@@ -33,7 +33,8 @@ class Supervisor : Pinned {
   Time next_due() const { return std::min({next_sweep_, next_full_settling_, standing_.due}); }
   const Standing& standing() const { return standing_; }
   bool any_resting() const;
-  /// Whether a host's kernel has a segment or a question that one of its own timers will send.
+  /// Whether a host's kernel has a segment or a question that one of its own timers will send, or a
+  /// request that it serves in real time.
   bool kernels_are_busy() const;
 
   /// Time stands still because the user wants it to. Call this instead of moving it.

@@ -32,10 +32,11 @@ bool is_valid(const timespec& time);
 Picoseconds time_after(Picoseconds now, const timespec& span);
 Picoseconds time_when(clockid_t clock, const timespec& reading);
 
-// waits.cpp, timers.cpp
+// waits.cpp, timers.cpp, requests.cpp
 
 Answer wait_on_clock(Thread& thread, const Call& call);
 Answer use_timer(Thread& thread, const Call& call);
+Answer use_requests(Thread& thread, const Call& call);
 
 // clones.cpp, exec.cpp, users.cpp
 
@@ -61,6 +62,7 @@ Answer use_path(Thread& thread, const Call& call);
 long list_folder(Thread& thread, const Call& call);
 Answer use_descriptor(Thread& thread, const Call& call);
 Answer use_disk(Thread& thread, const Call& call);
+long wait_for_disk(Thread& thread, const Call& call);
 /// A read or a write, of what is known to be a plain file.
 long transfer_on_disk(Thread& thread, const Call& call);
 Answer use_socket(Thread& thread, const Call& call);

@@ -34,6 +34,8 @@ long work_or_wait(Thread& thread, const Call& call, bool syncs) {
 
 long transfer_on_disk(Thread& thread, const Call& call) { return work_or_wait(thread, call, false); }
 
+long wait_for_disk(Thread& thread, const Call& call) { return work_or_wait(thread, call, true); }
+
 Answer use_disk(Thread& thread, const Call& call) {
   switch (call.number) {
     case SYS_pread64:
@@ -48,7 +50,7 @@ Answer use_disk(Thread& thread, const Call& call) {
     case SYS_syncfs:
     case SYS_sync_file_range:
     case SYS_msync:
-      return work_or_wait(thread, call, true);
+      return wait_for_disk(thread, call);
     default:
       return std::nullopt;
   }

@@ -130,10 +130,8 @@ Answer answer_on_clock(Thread& thread, const Call& call) {
     case SYS_sched_yield:
       thread.note_nothing(Rests::Poll::call);
       return 0;
-    case SYS_io_uring_setup:
-      give_notice(channel::Notice::io_uring);
-      return std::nullopt;
     default:
+      if (const Answer result = use_requests(thread, call)) return result;
       if (const Answer result = wait_on_clock(thread, call)) return result;
       return use_timer(thread, call);
   }

@@ -232,8 +232,10 @@ long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {
     if (may_block) announce_change();
     stopwatch.start();
     interrupter = Interrupter::none;
+    const RealSpan span;
     result = weft_pass(call);
     inside = true;
+    real_time_in_kernel = span.length();
     used_in_kernel = stopwatch.read();
     allow_pokes();
     shared->until.store(deadline = outer_deadline, std::memory_order_relaxed);

@@ -117,6 +117,7 @@ struct Thread {
   std::atomic<bool> is_signalled = false;
   bool was_blocked = false;        // in its last system call
   Picoseconds used_in_kernel = 0;  // by that call
+  Picoseconds real_time_in_kernel = 0;
   bool shown_computing = false;
   Meter meter;
   Stopwatch stopwatch;

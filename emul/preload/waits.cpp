@@ -2,6 +2,7 @@
 // deadline.
 
 #include <linux/futex.h>
+#include <linux/io_uring.h>
 #include <sys/time.h>
 
 #include "emul/preload/calls.hpp"
@@ -24,6 +25,7 @@ struct Timeout {
     milliseconds,
     span,
     span_counted_down,
+    span_in_ring_argument,
     microseconds_counted_down,
     reading
   };
@@ -95,6 +97,13 @@ std::optional<Timeout> timeout_of(const Call& call) {
     case SYS_io_getevents:
     case SYS_io_pgetevents:
       return {{4, span}};
+    case SYS_io_uring_enter: {
+      constexpr int plain_flags = IORING_ENTER_SQ_WAKEUP | IORING_ENTER_REGISTERED_RING;
+      const bool has_span =
+          (call.descriptor(3) & ~plain_flags) == (IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG);
+      return has_span && call.words[4] != 0 ? std::optional<Timeout>({4, span_in_ring_argument})
+                                            : std::nullopt;
+    }
     case SYS_mq_timedsend:
     case SYS_mq_timedreceive:
       return {{4, reading, CLOCK_REALTIME}};
@@ -117,8 +126,11 @@ std::optional<Picoseconds> deadline_of(const Call& call, const Timeout& timeout,
     return count < 0 ? std::nullopt
                      : std::optional(time_after(now, {count / 1000, count % 1000 * 1'000'000L}));
   }
-  if (call.words[timeout.index] == 0 || !is_lab_clock(timeout.clock)) return std::nullopt;
-  timespec given = *call.pointer<timespec>(timeout.index);
+  const long address = timeout.form == span_in_ring_argument
+                           ? as_word(call.pointer<io_uring_getevents_arg>(timeout.index)->ts)
+                           : call.words[timeout.index];
+  if (address == 0 || !is_lab_clock(timeout.clock)) return std::nullopt;
+  timespec given = *as_pointer<timespec>(address);
   if (timeout.form == microseconds_counted_down)
     given = {given.tv_sec + given.tv_nsec / 1'000'000, given.tv_nsec % 1'000'000 * 1000};
   if (!is_valid(given)) return std::nullopt;
@@ -133,15 +145,20 @@ long wait_until(Thread& thread, const Call& call, const Timeout& timeout, Picose
   using enum Timeout::Form;
   timespec limit = far_off;
   const bool in_word = timeout.form == milliseconds;
+  long word = as_word(&limit);
+  io_uring_getevents_arg argument{};
+  if (timeout.form == span_in_ring_argument) {
+    argument = *call.pointer<io_uring_getevents_arg>(timeout.index);
+    argument.ts = std::exchange(word, as_word(&argument));
+  }
   if (deadline > thread.meter.now()) {
     unblock_pokes();
-    const long result =
-        pass_in_order(thread, call.with(timeout.index, in_word ? -1 : as_word(&limit)), deadline);
+    const long result = pass_in_order(thread, call.with(timeout.index, in_word ? -1 : word), deadline);
     if (result != -EINTR || thread.meter.now() < deadline) return result;
   }
   // The kernel knows best what each call gives when its time is up.
   limit = {};
-  return pass_in_order(thread, call.with(timeout.index, in_word ? 0 : as_word(&limit)), deadline);
+  return pass_in_order(thread, call.with(timeout.index, in_word ? 0 : word), deadline);
 }
 
 Answer sleep(Thread& thread, clockid_t clock, bool absolute, const timespec* given, timespec* left) {

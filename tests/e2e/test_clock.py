@@ -76,6 +76,15 @@ def test_a_wait_for_the_disk_lasts_as_long_as_it_really_does(weft, how):
     assert call["real"] * 0.6 - 30 * MS < call["taken"] < call["real"] + 20 * MS
 
 
+def test_reads_by_aio_take_about_what_plain_ones_do(weft):
+    def each(engine):
+        command = f"fio --name=reads --size=8m --direct=1 --ioengine={engine} --lat_percentiles=1 --output-format=json"
+        output = run(weft, {"host": "h1", "run": command})["programs"][0]["stdout"]
+        return json.loads(output)["jobs"][0]["read"]["lat_ns"]["percentile"]["50.000000"]
+
+    assert 0.5 < each("libaio") / each("psync") < 2
+
+
 @pytest.mark.parametrize("how", ["yields", "polls"])
 @pytest.mark.parametrize("cpu", ["measured", "free"])
 def test_a_loop_meets_one_deadline_after_another(weft, cpu, how):

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <linux/futex.h>
+#include <linux/io_uring.h>
 #include <mqueue.h>
 #include <poll.h>
 #include <semaphore.h>
@@ -740,6 +741,29 @@ void asynchronous_io() {
   say("byte", byte);
 }
 
+/// A container may forbid it.
+void io_uring() {
+  io_uring_params setup{};
+  const long ring = syscall(SYS_io_uring_setup, 1, &setup);
+  say("ring", ring >= 0);
+  if (ring < 0) return;
+  const auto map = [ring](off_t part) {
+    return mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, static_cast<int>(ring), part);
+  };
+  const Pipe source;
+  *static_cast<io_uring_sqe*>(map(IORING_OFF_SQES)) = {
+      .opcode = IORING_OP_POLL_ADD, .fd = source.out(), .poll32_events = POLLIN};
+  static_cast<std::uint32_t*>(map(IORING_OFF_SQ_RING))[setup.sq_off.tail / sizeof(std::uint32_t)] = 1;
+  const auto enter = [ring](int submitted, const timespec& limit) {
+    const io_uring_getevents_arg argument{.ts = reinterpret_cast<std::uintptr_t>(&limit)};
+    return syscall(SYS_io_uring_enter, ring, submitted, 1, IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG,
+                   &argument, sizeof argument);
+  };
+  timed("submitted", [&] { return enter(1, relative); });
+  timed("nothing", [&] { return enter(0, relative); });
+  timed_waking("ready", std::bind_front(&Pipe::put, source), [&] { return enter(0, as_timespec(too_long)); });
+}
+
 // Signals
 
 /// Runs what may need a trap of its own: a clock, the cycle counter, a sleep and the device.
@@ -930,6 +954,7 @@ const std::map<std::string, void (*)()> cases = {
     {"popen", popens},
     {"exec", execs},
     {"aio_read", asynchronous_io},
+    {"io_uring", io_uring},
     {"all_signals_blocked", all_signals_blocked},
     {"all_signals_reset", all_signals_reset},
     {"own_fault_handlers", own_fault_handlers},
