@@ -217,6 +217,9 @@ struct alignas(64) Thread {
   std::atomic<bool> in_call;
   /// The engine raises this before it looks at that, and again when any poke is sent.
   std::atomic<std::uint32_t> poking;
+  /// Unless this is 0, only a signal can end its call, or a thread of its process, which then sets the flag.
+  std::atomic<std::uintptr_t> sleeps_on;
+  std::atomic<bool> may_be_woken;
 };
 
 /// A file of the device that the process has open, as fstat() knows it.

@@ -61,6 +61,8 @@ struct Ground {
   TimerFiles timer_files;
   std::vector<TaskHost*> stirred_hosts;
   std::vector<ThreadProgress> progress;
+  /// Counts those that any process may have been sent.
+  std::uint64_t signals = 0;
 };
 
 }  // namespace weft

@@ -126,6 +126,7 @@ void Task::note_thread(std::optional<WatchedThread>& thread, WallClock::time_poi
   if (record.sent_signal && record.sent_signal.exchange(false)) {
     ground_.stir(*host_);
     host_->has_news = true;
+    ++ground_.signals;
   }
   if (record.wrote_to_terminal && record.wrote_to_terminal.exchange(false)) host_->has_terminal_text = true;
   if (thread->is_overdue())
@@ -134,7 +135,10 @@ void Task::note_thread(std::optional<WatchedThread>& thread, WallClock::time_poi
   if (image_ ? thread->state() == State::ending && thread->has_ended() : thread->all_have_ended()) {
     ground_.stir(*host_);
     ended_ = !image_;
-    if (ended_) wait_until_parent_is_told();
+    if (ended_) {
+      wait_until_parent_is_told();
+      ++ground_.signals;
+    }
     thread.reset();
     record.id = 0;
     record.calls = record.doorbells_rung = record.doorbells_taken = 0;
@@ -186,9 +190,10 @@ void Task::note_progress(const ThreadProgress& progress) {
 void Task::settle(WallClock::time_point wall, bool everywhere) {
   if (image_ && host_->has_news) note_news();
   if (!std::exchange(stirred_, false) && !host_->stirred && !everywhere) return;
+  const bool by_signal = std::exchange(signals_seen_, ground_.signals) != ground_.signals;
   for (std::optional<WatchedThread>& thread : threads_) {
     if (!thread) continue;
-    if (thread->check_for_waking(wall)) changed_ = true;
+    if (thread->check_for_waking(wall, by_signal)) changed_ = true;
     // A terminal passes text on a little later, unless it is polled.
     if (host_->has_terminal_text && thread->repeat_poll(wall)) changed_ = true;
   }
@@ -259,6 +264,7 @@ bool Task::do_what_is_due(WallClock::time_point wall) {
   }
   if (timers_.next_due() <= now()) {
     timers_.fire(now());
+    ++ground_.signals;
     note_event();
     done = true;
   }

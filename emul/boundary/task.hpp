@@ -100,6 +100,7 @@ class Task final : public ProcessLink, Pinned {
   std::deque<std::optional<WatchedThread>> threads_;  // by place in the page
   std::deque<channel::Doorbell> doorbells_;           // in order of time
   std::uint32_t news_ = 0;
+  std::uint64_t signals_seen_ = 0;
   bool stirred_ = false;
   bool changed_ = true;
 

@@ -129,8 +129,10 @@ bool WatchedThread::look(WallClock::time_point now) {
   return true;
 }
 
-bool WatchedThread::check_for_waking(WallClock::time_point now) {
+bool WatchedThread::check_for_waking(WallClock::time_point now, bool by_signal) {
   if (state() != State::blocked || roused_) return false;
+  const bool is_marked = record_.may_be_woken && record_.may_be_woken.exchange(false);
+  if (record_.sleeps_on != 0 && !is_marked && !by_signal && record_.state == word_) return false;
   // In this order, since a thread that wakes and says so then sleeps again.
   if (probe_.look() == Finding::asleep && record_.state == word_) return false;
   restart_looks(now, first_look_in_kernel);

@@ -43,7 +43,7 @@ class WatchedThread {
   /// Returns whether it has just been found blocked.
   bool observe(WallClock::time_point now);
   /// Something has happened that may have woken it in the kernel. Returns whether it has.
-  bool check_for_waking(WallClock::time_point now);
+  bool check_for_waking(WallClock::time_point now, bool by_signal);
   /// Has it begin again, if it is blocked in a poll or a select. Returns whether it is.
   bool repeat_poll(WallClock::time_point now);
   /// Pokes it out of the kernel, where it is blocked.

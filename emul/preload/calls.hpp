@@ -38,6 +38,13 @@ Answer wait_on_clock(Thread& thread, const Call& call);
 Answer use_timer(Thread& thread, const Call& call);
 Answer use_requests(Thread& thread, const Call& call);
 
+// sleepers.cpp
+
+/// What the engine is to see as the thread's `sleeps_on` during this call.
+std::uintptr_t futex_slept_on(const Call& call);
+/// This call has succeeded, and may have woken some.
+void mark_sleepers(const Call& call);
+
 // clones.cpp, exec.cpp, users.cpp
 
 /// Returns an errno value. Unless it fails, the stub makes the call.

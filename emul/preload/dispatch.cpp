@@ -164,6 +164,7 @@ long pass_in_order(Thread& thread, const Call& call, Picoseconds deadline) {
   do {
     result = has_time && deadline <= thread.meter.now() ? -EINTR : thread.wait_in_kernel(call, deadline);
   } while (result > 0 && thread.was_blocked && !poll_afresh(call, result));
+  if (result > 0) mark_sleepers(call);
   if (result > 0 && !thread.was_blocked) thread.note_answer();
   if (thread.on_clock() && !thread.was_blocked && (asks || found_nothing(call, result))) {
     thread.note_nothing(Rests::Poll::call);

@@ -158,6 +158,8 @@ void note_handling(int number, bool is_handled) {
 
 void catch_pokes() { install_handler(&programs_action); }
 
+bool handles_signals_of_files() { return (handled_signals & (set_of(SIGIO) | set_of(SIGURG))) != 0; }
+
 void forget_pending_signal() { is_pending = false; }
 
 long set_signal_stack(const Call& call) {

@@ -32,6 +32,8 @@ class SignalsHeld {
 };
 
 void catch_pokes();
+/// Those that the kernel sends for a descriptor.
+bool handles_signals_of_files();
 /// As a forked child does.
 void forget_pending_signal();
 /// Returns whether they were blocked, as they are in a handler that blocks all.

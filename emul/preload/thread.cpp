@@ -6,6 +6,7 @@
 
 #include <new>
 
+#include "emul/preload/calls.hpp"
 #include "emul/preload/connection.hpp"
 
 namespace weft::preload {
@@ -95,7 +96,7 @@ void Thread::enter() {
   const bool from_program = !inside;
   inside = true;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  allow_pokes();
+  end_call();
   if (from_program && !meter.work(stopwatch.read())) give_notice(channel::Notice::unmetered_wait);
   // It was found blocked in a call that seldom blocks, or a signal's handler has interrupted its wait.
   if (state_of(shared->state) != State::running) meter.woke(wait(State::catching_up, meter.now()));
@@ -228,6 +229,7 @@ long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {
     // The kernel may sleep for a moment even when it is given no time.
     const bool may_block = limit > meter.now();
     shun_pokes();
+    shared->sleeps_on = futex_slept_on(call);
     channel::StateWord word = set_state(may_block ? State::in_kernel : State::calling);
     if (may_block) announce_change();
     stopwatch.start();
@@ -237,7 +239,7 @@ long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {
     inside = true;
     real_time_in_kernel = span.length();
     used_in_kernel = stopwatch.read();
-    allow_pokes();
+    end_call();
     shared->until.store(deadline = outer_deadline, std::memory_order_relaxed);
     if (!shared->state.compare_exchange_strong(word, followed_by(word, State::running))) {
       meter.woke(wait(State::catching_up, meter.now()));

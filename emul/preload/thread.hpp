@@ -182,7 +182,10 @@ struct Thread {
   void show_computing();
   void time_turn();
   void shun_pokes();
-  void allow_pokes() const { shared->in_call.store(false, std::memory_order_relaxed); }
+  void end_call() const {
+    shared->in_call.store(false, std::memory_order_relaxed);
+    shared->sleeps_on.store(0, std::memory_order_relaxed);
+  }
 };
 
 /// The time that a thread spends in the library is not the program's.

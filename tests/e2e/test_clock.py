@@ -184,6 +184,11 @@ def test_a_frame_wakes_a_thread_when_it_arrives(weft, cpu):
     assert round_trips[18] == pytest.approx(2 * ONE_WAY, abs=2 * US)
 
 
+def test_so_does_another_thread_in_any_way(weft):
+    for way, delay in alone(weft, "wake").items():
+        assert 0 < delay < 25 * US, way
+
+
 @pytest.mark.parametrize("work_us", [200, 8000])
 def test_a_servers_work_shows_in_the_round_trip(weft, work_us):
     results = both(weft, f"round_trips work {work_us}")

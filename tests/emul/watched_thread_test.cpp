@@ -35,6 +35,20 @@ TEST_F(WatchedThreadTest, LooksUntilItIsSeenToStop) {
   EXPECT_FALSE(thread.is_looking());
 }
 
+TEST_F(WatchedThreadTest, ASleeperIsLookedAtOnlyIfItIsMarkedOrMayHaveASignal) {
+  const auto is_looked_at = [this](bool is_marked, bool by_signal) {
+    set_state(channel::State::blocked);
+    thread.observe(start);
+    record.may_be_woken = is_marked;
+    return thread.check_for_waking(start, by_signal);
+  };
+  EXPECT_TRUE(is_looked_at(false, false));
+  record.sleeps_on = 4096;
+  EXPECT_FALSE(is_looked_at(false, false));
+  EXPECT_TRUE(is_looked_at(true, false));
+  EXPECT_TRUE(is_looked_at(false, true));
+}
+
 TEST_F(WatchedThreadTest, AComputationIsLeftAloneUntilAnotherThreadIsReady) {
   record.likely_to_compute = true;
   give_turn();
