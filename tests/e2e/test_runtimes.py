@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from conftest import BUILD, named, wire_gbps
-from hosted import MS, PROGRAMS, alone, both, compiled, python_script, rdma_bytes_from, run, said
+from hosted import MS, PROGRAMS, US, alone, both, compiled, python_script, rdma_bytes_from, run, said
 
 
 @pytest.fixture(scope="session", params=["cgo", "pure"])
@@ -98,14 +98,18 @@ def test_hpc_challenge_passes_its_own_checks_over_the_fabric(weft):
 
 
 @pytest.mark.slow
-def test_each_rank_of_hpc_challenge_is_as_fast_as_one_alone(weft):
+@pytest.mark.parametrize("size", [1000, 6000], ids=["sample_input", "beyond_the_cache"])
+def test_each_rank_of_hpc_challenge_is_as_fast_as_one_alone(weft, size):
     weft.env["OPENBLAS_NUM_THREADS"] = "1"
     timer = compiled(weft, "preload/processor_wtime.cpp", "processor_wtime.so", "-shared", "-fPIC")
-    hpcc_input(weft, 3000, 1)  # 72 MB, or STREAM would measure a cache, which the ranks share
+    hpcc_input(weft, size // 2, 1)  # a quarter of the memory, so the same as for each of four ranks
     outside = weft.shell(f"LD_PRELOAD={timer} hpcc")
     assert outside.returncode == 0, outside.stderr
     expected = hpcc_rates(weft)
-    hpcc_input(weft, 6000, 2)  # four times the memory, so the same for each rank
+    # STREAM times a barrier with each pass. Its two steps cross two cables and four.
+    each_pass = 8 * (size // 2) ** 2
+    expected["StarSTREAM_Triad"] = each_pass / (each_pass / expected["StarSTREAM_Triad"] + 6 * US)
+    hpcc_input(weft, size, 2)
     lab = weft.write(programs=[{"host": "h1", "run": "mpirun -n 4 hpcc"}])
     weft("run", lab, "--timeout", "1500s", seconds=1600)
     assert hpcc_rates(weft) == pytest.approx(expected, rel=0.25)
