@@ -137,6 +137,8 @@ void Image::handle(Received& received) {
     case Kind::ethtool:
       run_ethtool(verbs(), memory_, received.body_as<std::uint64_t>());
       break;
+    case Kind::backlog:
+      return reply_with(Picoseconds{backlog().count()});
     case Kind::notice:
       task_.give_notice(explained(static_cast<channel::Notice>(number)));
       break;
@@ -163,6 +165,16 @@ plan::Spin Image::find_spin(std::uint64_t address) const {
   memory_.read(address - reach, ByteSpan(code).first(reach));
   memory_.read(address, ByteSpan(code).last(reach));
   return spin_at(code, reach);
+}
+
+Time Image::backlog() const {
+  constexpr Bytes left_to_keep_busy = 64 << 10;
+  Time longest{};
+  for (const std::unique_ptr<Device>& each : verbs().devices()) {
+    Nic& nic = each->nic();
+    longest = std::max(longest, nic.port(0).time_on_wire(nic.tx().bytes_held() - left_to_keep_busy));
+  }
+  return longest;
 }
 
 void Image::set_timer(Received& received) {

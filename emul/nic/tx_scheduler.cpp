@@ -127,6 +127,12 @@ std::vector<const Sender*> TxScheduler::waiting_on(Priority priority) const {
   return senders;
 }
 
+Bytes TxScheduler::bytes_held() const {
+  Bytes held = 0;
+  for (const Queue& queue : queues_) held += queue.frames.bytes();
+  return held;
+}
+
 Count TxScheduler::frames_held() const {
   Count held = 0;
   for (const Queue& queue : queues_) held += queue.frames.count();

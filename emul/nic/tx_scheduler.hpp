@@ -34,6 +34,7 @@ class TxScheduler : Pinned {
   /// The senders that wait on a priority.
   std::vector<const Sender*> waiting_on(Priority priority) const;
   Count frames_held() const;
+  Bytes bytes_held() const;
   void list_hot_lines(PrioritySet priorities, CacheLines& lines) const;
 
  private:

@@ -80,15 +80,14 @@ long control(Thread& thread, const Call& call) {
   return file.is_plain() ? thread.work_in_kernel(call) : pass_in_order(thread, call);
 }
 
-/// The program does not know of these. A child of vfork needs no connection.
-bool is_librarys(const Thread& thread, unsigned descriptor) {
-  return descriptor == kept_folder
-             ? keeps_lab_folder()
-             : thread.on_clock() && static_cast<int>(descriptor) == connection_descriptor();
+/// In order, with -1 for none. The program does not know of them. A child of vfork needs no connection.
+std::pair<int, int> librarys_descriptors(const Thread& thread) {
+  return std::minmax({kept_folder(), thread.on_clock() ? connection_descriptor() : -1});
 }
 
 long close_one(Thread& thread, const Call& call) {
-  if (is_librarys(thread, call.descriptor())) return -EBADF;
+  const auto [lower, higher] = librarys_descriptors(thread);
+  if (call.descriptor() == lower || call.descriptor() == higher) return -EBADF;
   if (!thread.on_clock()) return weft_pass(call);
   const File file(call.descriptor());
   if (file.is_plain() && file.index < 0 && !has_locks) return thread.work_in_kernel(call);
@@ -101,13 +100,12 @@ long close_one(Thread& thread, const Call& call) {
 }
 
 long close_many(Thread& thread, const Call& call) {
-  auto first = static_cast<unsigned>(call.words[0]);
-  const auto last = static_cast<unsigned>(call.words[1]);
-  const auto [lower, higher] =
-      std::minmax<unsigned>({kept_folder, static_cast<unsigned>(connection_descriptor())});
+  long first = static_cast<unsigned>(call.words[0]);
+  const long last = static_cast<unsigned>(call.words[1]);
+  const auto [lower, higher] = librarys_descriptors(thread);
   long result = first > last ? -EINVAL : 0;
-  for (const unsigned kept : {lower, higher}) {
-    if (kept < first || kept > last || !is_librarys(thread, kept)) continue;
+  for (const int kept : {lower, higher}) {
+    if (kept < first || kept > last) continue;
     if (first < kept) result = pass_in_order(thread, call.with(0, first).with(1, kept - 1));
     first = kept + 1;
   }

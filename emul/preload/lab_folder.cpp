@@ -7,43 +7,62 @@
 #include <cstring>
 
 #include "emul/preload/kernel.hpp"
+#include "emul/preload/text.hpp"
 
 namespace weft::preload {
 namespace {
 
-constexpr std::string_view kept_path = "/proc/self/fd/999";
-static_assert(kept_folder == 999);
+constexpr std::string_view own_descriptors = "/proc/self/fd/";
+/// Out of the way of programs that expect the lowest numbers.
+constexpr int usual_descriptor = 999;
 
-std::array<char, sizeof sockaddr_un::sun_path> given;
-/// Of the folder, or 0. A child of vfork may set it, so only the descriptor shows whether it is kept.
+using Path = std::array<char, sizeof sockaddr_un::sun_path>;
+Path given;
+
+/// A child of vfork may set these, so only the descriptor's inode shows whether the folder is kept.
+std::atomic<int> kept = -1;
 std::atomic<ino_t> kept_inode;
+Path kept_path;
 
-ino_t inode_of(long descriptor) {
+void set(Path& path, std::string_view name) {
+  const std::size_t size = std::min(name.size(), path.size() - 1);
+  std::memcpy(path.data(), name.data(), size);
+  path[size] = '\0';
+}
+
+ino_t inode_of(int descriptor) {
   struct stat status {};
   kernel(SYS_fstat, descriptor, &status);
   return status.st_ino;
 }
 
+void note_kept(int descriptor) {
+  set(kept_path, Text<32>(own_descriptors, static_cast<unsigned>(descriptor)).view());
+  kept_inode = inode_of(descriptor);
+  kept = descriptor;
+}
+
 }  // namespace
 
 void set_given_folder(std::string_view name) {
-  std::memcpy(given.data(), name.data(), std::min(name.size(), given.size() - 1));
-  if (name == kept_path) kept_inode = inode_of(kept_folder);
+  set(given, name);
+  if (take_prefix(name, own_descriptors)) note_kept(static_cast<int>(take_number(name)));
 }
 
 std::string_view given_folder() { return given.data(); }
 
-std::string_view lab_folder() { return keeps_lab_folder() ? kept_path : given_folder(); }
+std::string_view lab_folder() { return kept_folder() >= 0 ? kept_path.data() : given.data(); }
 
 void keep_lab_folder() {
+  if (kept_folder() >= 0) return;
   const long folder = kernel(SYS_open, given.data(), O_PATH | O_CLOEXEC);
-  if (failed(folder)) return;
-  kept_inode = inode_of(folder);
-  if (const long copy = kernel(SYS_fcntl, folder, F_DUPFD, kept_folder); copy != kept_folder)
-    kernel(SYS_close, copy);
+  long copy = -1;
+  for (int lowest = usual_descriptor; copy < 0 && lowest > 2; lowest /= 2)
+    copy = kernel(SYS_fcntl, folder, F_DUPFD, lowest);
   kernel(SYS_close, folder);
+  if (copy >= 0) note_kept(static_cast<int>(copy));
 }
 
-bool keeps_lab_folder() { return kept_inode != 0 && inode_of(kept_folder) == kept_inode; }
+int kept_folder() { return kept >= 0 && inode_of(kept) == kept_inode ? kept.load() : -1; }
 
 }  // namespace weft::preload

@@ -7,8 +7,6 @@
 
 namespace weft::preload {
 
-inline constexpr int kept_folder = 999;
-
 /// As LD_PRELOAD had it when the program started.
 void set_given_folder(std::string_view name);
 std::string_view given_folder();
@@ -17,7 +15,7 @@ std::string_view lab_folder();
 
 /// The process is about to become another user.
 void keep_lab_folder();
-/// The program does not know of that descriptor, and must not close it.
-bool keeps_lab_folder();
+/// That descriptor, or -1. The program does not know of it, and must not close it.
+int kept_folder();
 
 }  // namespace weft::preload

@@ -118,6 +118,7 @@ void on_poke_signal(int number, siginfo_t* info, void* context) {
     const SignalSet mask =
         static_cast<ucontext_t*>(context)->uc_sigmask.__val[0] | programs_action.mask | poke_set;
     kernel(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
+    if ((programs_action.flags & SA_RESETHAND) != 0) programs_action = {};
     run_handler(number, info, context);
     if (registers[REG_RIP] != as_word(weft_pass_instruction)) return;
   }

@@ -98,6 +98,36 @@ long connect_socket(Thread& thread, const Call& call) {
   return wait_on_socket(thread, call.with(1, peer.data()).with(2, peer.size), true);
 }
 
+/// A sender waits while its socket's buffer is full. The kernel here takes a frame for gone once the engine
+/// has it, so only TCP, by its window, would feel the link.
+void wait_for_room(Thread& thread, long sent) {
+  constexpr long usual_buffer = 128 << 10;
+  static std::atomic<long> in_buffer;
+  if (!thread.on_clock() || (in_buffer += sent) < usual_buffer) return;
+  in_buffer = 0;
+  thread.catch_up();
+  Picoseconds backlog = 0;
+  Exchange exchange{.output = &backlog, .output_size = sizeof backlog};
+  ask({channel::Request::Kind::backlog, 0}, exchange);
+  thread.meter.reach(thread.meter.now() + backlog);
+}
+
+void note_sent(Thread& thread, int socket, long bytes) {
+  if (option_of<int>(socket, SO_PROTOCOL) == IPPROTO_TCP) {
+    page->tcp_bytes += bytes;
+  } else {
+    wait_for_room(thread, bytes);
+  }
+}
+
+long send_messages(Thread& thread, const Call& call) {
+  const long count = wait_on_socket(thread, call, true);
+  long bytes = 0;
+  for (long i = 0; i < count; ++i) bytes += call.pointer<mmsghdr>(1)[i].msg_len;
+  if (bytes > 0 && crosses_fabric(call.descriptor())) note_sent(thread, call.descriptor(), bytes);
+  return count;
+}
+
 long send_to(Thread& thread, const Call& call) {
   Address peer(call.pointer<void>(4), call.words[5]);
   return transfer_on_socket(
@@ -151,8 +181,8 @@ long transfer_on_socket(Thread& thread, const Call& call, bool sends) {
   // What crosses the fabric is mixed with Weft's own work.
   if (!crosses_fabric(call.descriptor())) {
     thread.charge_copying(result);
-  } else if (sends && option_of<int>(call.descriptor(), SO_PROTOCOL) == IPPROTO_TCP) {
-    page->tcp_bytes += result;
+  } else if (sends) {
+    note_sent(thread, call.descriptor(), result);
   }
   return result;
 }
@@ -179,6 +209,8 @@ Answer use_socket(Thread& thread, const Call& call) {
       return send_to(thread, call);
     case SYS_sendmsg:
       return send_message(thread, call);
+    case SYS_sendmmsg:
+      return send_messages(thread, call);
     case SYS_accept:
     case SYS_accept4:
     case SYS_getsockname:

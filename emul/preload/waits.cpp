@@ -38,8 +38,14 @@ struct Timeout {
 /// Where a call has the signals that it blocks, or waits for.
 struct MaskPlace {
   std::size_t index;
-  bool with_size = false;  // the word points to the mask's address and size
+  /// Unless this is 0, the word points to so many, of which the first is the mask's address.
+  std::size_t words = 0;
 };
+
+/// Those that say what its argument is.
+int ring_flags(const Call& call) {
+  return call.descriptor(3) & ~static_cast<int>(IORING_ENTER_SQ_WAKEUP | IORING_ENTER_REGISTERED_RING);
+}
 
 std::optional<MaskPlace> mask_place_of(const Call& call) {
   switch (call.number) {
@@ -53,7 +59,10 @@ std::optional<MaskPlace> mask_place_of(const Call& call) {
       return {{4}};
     case SYS_pselect6:
     case SYS_io_pgetevents:
-      return {{5, true}};
+      return {{5, 2}};
+    case SYS_io_uring_enter:
+      if (ring_flags(call) == (IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG)) return {{4, 3}};
+      return ring_flags(call) == IORING_ENTER_GETEVENTS ? std::optional(MaskPlace{4}) : std::nullopt;
     default:
       return std::nullopt;
   }
@@ -97,13 +106,10 @@ std::optional<Timeout> timeout_of(const Call& call) {
     case SYS_io_getevents:
     case SYS_io_pgetevents:
       return {{4, span}};
-    case SYS_io_uring_enter: {
-      constexpr int plain_flags = IORING_ENTER_SQ_WAKEUP | IORING_ENTER_REGISTERED_RING;
-      const bool has_span =
-          (call.descriptor(3) & ~plain_flags) == (IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG);
-      return has_span && call.words[4] != 0 ? std::optional<Timeout>({4, span_in_ring_argument})
-                                            : std::nullopt;
-    }
+    case SYS_io_uring_enter:
+      if (ring_flags(call) != (IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG) || call.words[4] == 0)
+        return std::nullopt;
+      return {{4, span_in_ring_argument}};
     case SYS_mq_timedsend:
     case SYS_mq_timedreceive:
       return {{4, reading, CLOCK_REALTIME}};
@@ -203,11 +209,11 @@ Answer wait_on_clock(Thread& thread, const Call& call) {
   if (!place || call.words[place->index] == 0) return wait_with_timeout(thread, call);
   Call changed = call;
   long* address = &changed.words[place->index];
-  std::array<long, 2> sized_mask{};
-  if (place->with_size) {
-    sized_mask = *as_pointer<std::array<long, 2>>(*address);
-    *address = as_word(&sized_mask);
-    address = sized_mask.data();
+  std::array<long, 3> argument{};
+  if (place->words > 0) {
+    std::copy_n(as_pointer<long>(*address), place->words, argument.begin());
+    *address = as_word(&argument);
+    address = argument.data();
   }
   if (*address == 0) return wait_with_timeout(thread, call);
   const SignalSet given = *as_pointer<SignalSet>(*address);

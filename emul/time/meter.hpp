@@ -209,7 +209,7 @@ class Meter {
 
   /// Work that recurs uses up its place's allowance, and is then charged.
   void begin_stretch(std::uintptr_t place) {
-    if (stretch_ < most_allowance) {
+    if (stretch_ < most_allowance || forgiven_ >= noise_floor) {
       const Picoseconds change = stretch_ < noise_floor ? -stretch_ / allowance_share : stretch_;
       spent_[place_] = std::clamp<Picoseconds>(spent_[place_] + change, 0, most_allowance);
     }

@@ -53,7 +53,7 @@ PYTHON = "/usr/bin/python3 -c 'import os, subprocess, sys; {}'"
 
 @pytest.mark.parametrize("launcher", [
     AS_NOBODY,
-    "runuser -u nobody -- env -i",
+    "ulimit -n 256; runuser -u nobody -- env -i",
     PYTHON.format(f"subprocess.run(sys.argv[1:], user={NOBODY}, check=True)"),
     PYTHON.format(f"os.setuid({NOBODY}); os.closerange(3, 4000); subprocess.run(sys.argv[1:], check=True)"),
 ], ids=["setpriv", "runuser", "as_a_child", "with_all_closed"])

@@ -31,6 +31,16 @@ def test_iperf_bytes_are_accounted_for_along_the_path(anyone):
     assert 50e6 < received < sent < 1.25 * (100 << 20)
 
 
+@pytest.mark.parametrize("cpu", ["measured", "free"])
+def test_a_sender_of_datagrams_waits_for_its_link(weft, cpu):
+    results = weft.run(programs=[{"host": "h3", "run": "iperf3 -s -1", "server": True},
+                                 {"host": "h1", "run": "iperf3 -c h3 -u -b 0 -l 1400 -n 20M -J"}],
+                       link={"rate": "1Gbps"}, cpu=cpu)
+    sent = json.loads(results["programs"][1]["stdout"])["end"]["sum"]
+    assert sent["bits_per_second"] == pytest.approx(1e9 * 1400 / (1400 + 8 + 20 + 38), rel=0.02)
+    assert sent["lost_packets"] == results["totals"]["drops"] == 0
+
+
 def test_switches_answer_ping_and_report_an_expired_ttl(weft):
     results = weft.run(programs=[{"host": "h1", "run": "ping -c 1 spine2"},
                                  {"host": "h1", "run": "ping -c 1 -t 3 h3", "expect_exit": 1}])

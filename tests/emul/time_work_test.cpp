@@ -73,6 +73,14 @@ TEST(Meter, ShowsAProgramTheWorkThatItTimesAndNoOther) {
   }
 }
 
+TEST(Meter, ChargesWorkThatRecursBeforeAReading) {
+  Meter meter(WorkScale::as_measured, 0);
+  timing_of(meter, 70 * one_us, 70 * one_us);
+  const Picoseconds start = meter.now();
+  EXPECT_EQ(timing_of(meter, 70 * one_us, 70 * one_us), 70 * one_us);
+  EXPECT_EQ(meter.now() - start, 140 * one_us + 2 * Meter::device_call);
+}
+
 TEST(Meter, ForgivesAnInterruptWhereAStampIsUsuallyFollowedByLittle) {
   Meter meter(WorkScale::as_measured, 0);
   for (int round = 0; round < 8; ++round) timing_of(meter, one_us);

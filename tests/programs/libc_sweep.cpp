@@ -755,7 +755,11 @@ void io_uring() {
       .opcode = IORING_OP_POLL_ADD, .fd = source.out(), .poll32_events = POLLIN};
   static_cast<std::uint32_t*>(map(IORING_OFF_SQ_RING))[setup.sq_off.tail / sizeof(std::uint32_t)] = 1;
   const auto enter = [ring](int submitted, const timespec& limit) {
-    const io_uring_getevents_arg argument{.ts = reinterpret_cast<std::uintptr_t>(&limit)};
+    sigset_t all;
+    sigfillset(&all);
+    const io_uring_getevents_arg argument{.sigmask = reinterpret_cast<std::uintptr_t>(&all),
+                                          .sigmask_sz = 8,
+                                          .ts = reinterpret_cast<std::uintptr_t>(&limit)};
     return syscall(SYS_io_uring_enter, ring, submitted, 1, IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG,
                    &argument, sizeof argument);
   };
