@@ -175,7 +175,8 @@ class Meter {
     progressed_ = progressed_ || has_worked;
     if (has_worked || !rests_.has_polled()) polling_since_ = now_;
     rests_.note_poll(poll, queues, is_charged());
-    begin_stretch(after_empty_poll);
+    // An event loop asks the kernel between its jobs, without waiting.
+    poll == Rests::Poll::call && !rests_.has_begun_to_wait() ? break_work() : begin_stretch(after_empty_poll);
   }
   const Rests& rests() const { return rests_; }
   Rests& rests() { return rests_; }
@@ -198,9 +199,6 @@ class Meter {
   void caught_up(Picoseconds time) {
     stretch_start_ += std::max<Picoseconds>(time - now_, 0);
     reach(time);
-    if (stretch_ >= noise_floor || is_free()) return;
-    stretch_ = 0;
-    timed_.forget();
   }
 
  private:

@@ -39,6 +39,9 @@ class Rests {
   /// A call is slower than a poll, and its answer could change without the fabric's doing.
   static constexpr unsigned polls_per_call = 4;
 
+  /// So many in a row are still part of the work round them.
+  static constexpr unsigned polls_between_jobs = 4;
+
   enum class Poll : std::uint8_t { queue, pauses, call };
 
   /// What its stack and registers show.
@@ -72,6 +75,7 @@ class Rests {
 
   bool has_polled() const { return polls_ > 0; }
   bool is_waiting() const { return polls_in_wait_ > 0; }
+  bool has_begun_to_wait() const { return polls_in_wait_ > polls_between_jobs; }
   bool is_midway() const { return 2 * polls_ >= polls_to_rest_; }
   /// A turn after news is kept short, and so is no time to look for a count.
   bool may_be_counting() const { return !follows_news_ && is_midway(); }

@@ -27,7 +27,6 @@ class TimedWork {
     begun_ = true;
   }
   void add(Picoseconds used) { length_ += begun_ ? used : 0; }
-  void forget() { length_ = 0; }
   void end() {
     unsigned& shorts = places_[index_].short_pieces;
     if (begun_) shorts = is_long() ? 0 : std::min(shorts + 1, usual_short_pieces);

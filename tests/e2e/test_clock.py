@@ -97,6 +97,11 @@ def test_work_between_empty_polls_takes_its_time(weft, how, work, price):
     assert alone(weft, f"in_vain {how} works {work}")["each"] == pytest.approx(work + price, rel=0.3)
 
 
+def test_so_do_the_short_jobs_of_an_event_loop(weft):
+    for polls, each in alone(weft, f"event_loop {3 * US}").items():
+        assert each == pytest.approx(3 * US + (2 + int(polls)) * 250, rel=0.3), polls
+
+
 @pytest.mark.parametrize("how, price", [("polls", 25), ("pauses", 25), ("yields", 275), ("reads", 275)])
 @pytest.mark.parametrize("loop, count", [("counts", 100), ("counts", 1_200_000), ("tallies", 200_000)])
 def test_a_counted_loop_of_empty_polls_takes_their_price(weft, how, price, loop, count):
