@@ -70,7 +70,7 @@ struct Request {
     pinned,    // Pages follow. The reply has the lowest stretch of them that a region needs, or none.
     move,      // A Move follows.
     unpinned,  // The reply has the Pages of a shelter that no region needs any longer, or none.
-    backlog,   // The reply has how long the host's NICs need to send most of its kernel's frames.
+    backlog,   // The reply has how long the NIC that has just taken a frame needs for most of its queue.
     nudge,     // Look at the page. No reply.
   };
 

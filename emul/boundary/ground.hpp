@@ -54,6 +54,10 @@ struct Ground {
   void stir(TaskHost& host) {
     if (!std::exchange(host.stirred, true)) stirred_hosts.push_back(&host);
   }
+  void bring_news(TaskHost& host) {
+    stir(host);
+    host.has_news = true;
+  }
 
   Scheduler& scheduler;
   Reactor& reactor;

@@ -108,8 +108,7 @@ void Supervisor::hear_hello(std::list<Caller>::iterator caller) {
 }
 
 void Supervisor::stir(TaskHost& host) {
-  ground_.stir(host);
-  host.has_news = true;
+  ground_.bring_news(host);
   ground_.scheduler.interrupt();
 }
 

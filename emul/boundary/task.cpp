@@ -124,8 +124,7 @@ void Task::note_thread(std::optional<WatchedThread>& thread, WallClock::time_poi
   // A call that blocks may first have sent something.
   if ((record.stirred && record.stirred.exchange(false)) || blocked) ground_.stir(*host_);
   if (record.sent_signal && record.sent_signal.exchange(false)) {
-    ground_.stir(*host_);
-    host_->has_news = true;
+    ground_.bring_news(*host_);
     ++ground_.signals;
   }
   if (record.wrote_to_terminal && record.wrote_to_terminal.exchange(false)) host_->has_terminal_text = true;

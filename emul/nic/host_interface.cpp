@@ -19,6 +19,7 @@ void HostInterface::send(PacketPtr packet) {
   if (nic_.agent() != nullptr) nic_.agent()->tag(*packet);
   Frame frame = Frame::owning(std::move(packet));
   frame.priority = nic_.classifier().of(frame);
+  last_sent_ = nic_.now();
   nic_.tx().send_if_room(frame);
 }
 

@@ -35,6 +35,7 @@ class HostInterface : Pinned {
 
   /// Takes a frame from the kernel.
   void send(PacketPtr packet);
+  Time last_sent() const { return last_sent_; }
   /// Returns whether built-in traffic has taken the frame.
   bool give_to_claimant(const Frame& frame);
   void give_to_stack(Frame& frame);
@@ -53,6 +54,7 @@ class HostInterface : Pinned {
   std::unique_ptr<KernelFlows> kernel_flows_;
   std::unordered_map<std::uint64_t, Claim> claims_;
   Stack stack_;
+  Time last_sent_{};
 };
 
 }  // namespace weft

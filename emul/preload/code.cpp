@@ -60,6 +60,7 @@ bool follow_plan(int file, const Code& code) {
   header.system_call = as_word(header.small_stacks != 0 ? weft_switch_system_call : weft_enter_system_call);
   header.counter = as_word(header.small_stacks != 0 ? weft_switch_counter : weft_enter_counter);
   header.pause = as_word(header.small_stacks != 0 ? weft_switch_pause : weft_enter_pause);
+  header.spin_lock = as_word(weft_near_spin_lock);
   header.after_clone = as_word(weft_enter_after_clone);
 
   const long origin = code.start - static_cast<long>(code.mapping.offset);

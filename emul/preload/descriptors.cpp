@@ -122,6 +122,7 @@ long copy(Thread& thread, const Call& call) {
   if (page->file_extent > 0 && File(call.descriptor()).index >= 0) has_copies = true;
   if (call.number == SYS_dup || call.number == SYS_fcntl) return thread.work_in_kernel(call);
   if (call.descriptor(1) == connection_descriptor()) move_connection();
+  if (call.descriptor(1) == kept_folder()) move_kept_folder();
   const bool replaces_engines = File(call.descriptor(1)).may_be_engines();
   const long result = pass_in_order(thread, call);
   if (replaces_engines) ask({Request::Kind::review, 0});

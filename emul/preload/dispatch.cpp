@@ -80,8 +80,8 @@ long subject_of(const Call& call) {
   return call.number == SYS_sched_yield ? call.number : call.number + 512L * call.descriptor();
 }
 
-bool woke_nobody(const Call& call, long result) {
-  return call.number == SYS_futex && (call.descriptor(1) & FUTEX_CMD_MASK) == FUTEX_WAKE && result == 0;
+bool is_futex(const Call& call, int command) {
+  return call.number == SYS_futex && (call.descriptor(1) & FUTEX_CMD_MASK) == command;
 }
 
 /// A poll that is woken as a process ends sees however many descriptors that has closed so far. In a run that
@@ -160,6 +160,8 @@ long pass_in_order(Thread& thread, const Call& call, Picoseconds deadline) {
   const bool has_time = deadline > thread.meter.now();
   thread.catch_up_beyond(asks ? Thread::oldest_answer : 0);
   if (facts().repeats && thread.on_clock()) thread.shared->polls_files = asks;
+  // A mutex's holder may be resting.
+  if (is_futex(call, FUTEX_WAIT)) thread.meter.note_progress();
   long result = 0;
   do {
     result = has_time && deadline <= thread.meter.now() ? -EINTR : thread.wait_in_kernel(call, deadline);
@@ -168,8 +170,11 @@ long pass_in_order(Thread& thread, const Call& call, Picoseconds deadline) {
   if (result > 0 && !thread.was_blocked) thread.note_answer();
   if (thread.on_clock() && !thread.was_blocked && (asks || found_nothing(call, result))) {
     thread.note_nothing(Rests::Poll::call);
-  } else if (!asks && !woke_nobody(call, result)) {
+  } else if (!asks && !(is_futex(call, FUTEX_WAKE) && result == 0)) {
+    // One that polls under a mutex would take it again, and rest with it, before the waiter had come.
+    const bool hands_over = is_futex(call, FUTEX_WAKE) && thread.on_clock() && thread.shared->polls;
     thread.stir();
+    if (hands_over) thread.give_way();
   }
   return result;
 }

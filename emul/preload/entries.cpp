@@ -9,6 +9,7 @@
 #include "emul/preload/thread.hpp"
 
 static_assert(offsetof(weft::preload::Thread, spare_stack) == 8);
+static_assert(offsetof(weft::preload::Thread, watches_locks) == 16);
 static_assert(sizeof(weft::preload::Registers) == 15 * sizeof(long), "an entry pushes as many");
 
 asm(R"(
@@ -99,8 +100,21 @@ ENTRY weft_switch_counter, weft_on_counter, 0, 1
 ENTRY weft_enter_pause, weft_on_pause, 0, 0
 ENTRY weft_switch_pause, weft_on_pause, 0, 1
 ENTRY weft_enter_after_clone, weft_on_after_clone, 0, 0
+ENTRY weft_enter_spin_lock, weft_on_spin_lock, 0, 0
 POLL_ENTRY weft_enter_poll, weft_on_poll, rcx
 POLL_ENTRY weft_enter_start_poll, weft_on_start_poll, rdx
+
+BEGIN weft_near_spin_lock
+  .cfi_undefined %rip
+  push %rcx
+  movzbl %gs:16, %ecx
+  jrcxz 1f
+  pop %rcx
+  jmp weft_enter_spin_lock
+1:
+  pop %rcx
+  ret
+END weft_near_spin_lock
 
 BEGIN weft_call
   LOAD_CALL

@@ -40,6 +40,8 @@ void weft_enter_system_call();
 void weft_enter_counter();
 void weft_enter_pause();
 void weft_enter_after_clone();
+/// It returns at once, unless the thread watches its locks.
+void weft_near_spin_lock();
 /// The same, moving to the thread's spare stack.
 void weft_switch_system_call();
 void weft_switch_counter();
@@ -53,6 +55,7 @@ int weft_enter_start_poll(ibv_cq_ex* queue, ibv_poll_cq_attr* attributes);
 void weft_on_system_call(Registers& registers);
 void weft_on_counter(Registers& registers);
 void weft_on_pause(Registers& registers);
+void weft_on_spin_lock(Registers& registers);
 void weft_on_after_clone(Registers& registers);
 int weft_on_poll(ibv_cq* queue, int room, ibv_wc* completions, const Poller& poller);
 int weft_on_start_poll(ibv_cq_ex* queue, ibv_poll_cq_attr* attributes, const Poller& poller);

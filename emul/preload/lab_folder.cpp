@@ -42,6 +42,14 @@ void note_kept(int descriptor) {
   kept = descriptor;
 }
 
+void keep_copy_of(long folder) {
+  long copy = -1;
+  for (int lowest = usual_descriptor; copy < 0 && lowest > 2; lowest /= 2)
+    copy = kernel(SYS_fcntl, folder, F_DUPFD, lowest);
+  kernel(SYS_close, folder);
+  if (copy >= 0) note_kept(static_cast<int>(copy));
+}
+
 }  // namespace
 
 void set_given_folder(std::string_view name) {
@@ -54,14 +62,10 @@ std::string_view given_folder() { return given.data(); }
 std::string_view lab_folder() { return kept_folder() >= 0 ? kept_path.data() : given.data(); }
 
 void keep_lab_folder() {
-  if (kept_folder() >= 0) return;
-  const long folder = kernel(SYS_open, given.data(), O_PATH | O_CLOEXEC);
-  long copy = -1;
-  for (int lowest = usual_descriptor; copy < 0 && lowest > 2; lowest /= 2)
-    copy = kernel(SYS_fcntl, folder, F_DUPFD, lowest);
-  kernel(SYS_close, folder);
-  if (copy >= 0) note_kept(static_cast<int>(copy));
+  if (kept_folder() < 0) keep_copy_of(kernel(SYS_open, given.data(), O_PATH | O_CLOEXEC));
 }
+
+void move_kept_folder() { keep_copy_of(kept_folder()); }
 
 int kept_folder() { return kept >= 0 && inode_of(kept) == kept_inode ? kept.load() : -1; }
 

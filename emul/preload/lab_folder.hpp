@@ -17,5 +17,6 @@ std::string_view lab_folder();
 void keep_lab_folder();
 /// That descriptor, or -1. The program does not know of it, and must not close it.
 int kept_folder();
+void move_kept_folder();
 
 }  // namespace weft::preload

@@ -85,7 +85,10 @@ void Thread::answer_poke(greg_t* registers, Picoseconds delay) {
     note_caller({static_cast<std::uintptr_t>(registers[REG_RSP] - plan::red_zone)},
                 {reinterpret_cast<const long*>(registers), REG_RSP});
     note_polling();
-    if (!watch_loop()) rest();
+    if (!watch_loop()) {
+      review_turn();
+      rest();
+    }
   }
   leave();
 }

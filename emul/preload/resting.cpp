@@ -89,25 +89,44 @@ void Thread::note_answer() {
 }
 
 void Thread::note_nothing(Rests::Poll poll) {
+  if (!meter.rests().has_polled()) lock_watch = {};
+  watches_locks = poll != Rests::Poll::pauses && page->thread_extent > 1;
   meter.poll_in_vain(poll, poll == Rests::Poll::queue ? page->completion_queues.load() : 0);
   note_polling();
   watch_count(poll);
   if (meter.rests().is_midway()) watch_loop();
-  if (meter.rests().is_due()) return rest();
+  if (meter.rests().is_due()) {
+    if (!lock_watch.is_overdue()) review_turn();
+    if (!watches_locks || !lock_watch.puts_off_rest()) rest();
+    return;
+  }
   const bool only_checks = poll != Rests::Poll::pauses && !meter.only_polls();
   if (only_checks) return catch_up_beyond(oldest_answer);
   // To its company, it is already waiting. If it ran beside them, it could see a write from later on.
   if (on_clock() && meter.now() - page->now > oldest_answer) meter.caught_up(rest_until(meter.now()));
 }
 
-void Thread::rest() {
+void Thread::note_spin_lock(std::uintptr_t stack_pointer) {
+  watches_locks = meter.rests().has_polled();
+  if (!watches_locks || !lock_watch.note_lock(stack_pointer)) return;
+  const Visit visit(*this);
+  if (meter.rests().has_polled()) rest();
+}
+
+void Thread::review_turn() {
   const bool alone = !shared->crowded || !shared->crowded.exchange(false);
   if (loop_watch.has_seen_midway() && loop_watch.see_end(read_stack(view), alone)) {
     note_answer();
     meter.note_hand_over();
   }
   count_watch.note_rest();
-  meter.rested(rest_until(meter.rest_until()));
+}
+
+void Thread::rest() { meter.rested(rest_until(meter.rest_until())); }
+
+void weft_on_spin_lock(Registers& registers) {
+  Thread& thread = Thread::own();
+  if (!thread.inside && thread.on_clock()) thread.note_spin_lock(registers.stack_pointer());
 }
 
 void weft_on_pause(Registers& registers) {

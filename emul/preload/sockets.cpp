@@ -100,23 +100,24 @@ long connect_socket(Thread& thread, const Call& call) {
 
 /// A sender waits while its socket's buffer is full. The kernel here takes a frame for gone once the engine
 /// has it, so only TCP, by its window, would feel the link.
-void wait_for_room(Thread& thread, long sent) {
-  constexpr long usual_buffer = 128 << 10;
+void wait_for_room(Thread& thread, long bytes, long datagrams) {
+  constexpr long usual_buffer = 208 << 10;
+  constexpr long overhead = 768;
   static std::atomic<long> in_buffer;
-  if (!thread.on_clock() || (in_buffer += sent) < usual_buffer) return;
+  if (!thread.on_clock() || (in_buffer += bytes + datagrams * overhead) < usual_buffer) return;
   in_buffer = 0;
-  thread.catch_up();
+  thread.give_way();
   Picoseconds backlog = 0;
   Exchange exchange{.output = &backlog, .output_size = sizeof backlog};
   ask({channel::Request::Kind::backlog, 0}, exchange);
   thread.meter.reach(thread.meter.now() + backlog);
 }
 
-void note_sent(Thread& thread, int socket, long bytes) {
+void note_sent(Thread& thread, int socket, long bytes, long messages = 1) {
   if (option_of<int>(socket, SO_PROTOCOL) == IPPROTO_TCP) {
     page->tcp_bytes += bytes;
   } else {
-    wait_for_room(thread, bytes);
+    wait_for_room(thread, bytes, messages);
   }
 }
 
@@ -124,7 +125,7 @@ long send_messages(Thread& thread, const Call& call) {
   const long count = wait_on_socket(thread, call, true);
   long bytes = 0;
   for (long i = 0; i < count; ++i) bytes += call.pointer<mmsghdr>(1)[i].msg_len;
-  if (bytes > 0 && crosses_fabric(call.descriptor())) note_sent(thread, call.descriptor(), bytes);
+  if (bytes > 0 && crosses_fabric(call.descriptor())) note_sent(thread, call.descriptor(), bytes, count);
   return count;
 }
 

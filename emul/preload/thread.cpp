@@ -187,6 +187,11 @@ Picoseconds Thread::wait(State state, Picoseconds until) {
 
 void Thread::catch_up() { catch_up_beyond(0); }
 
+void Thread::give_way() {
+  meter.reach(std::max(meter.now(), page->now.load()) + one_ns);
+  catch_up();
+}
+
 void Thread::catch_up_beyond(Picoseconds lead) {
   if (on_clock() && meter.now() - page->now > lead) meter.caught_up(wait(State::catching_up, meter.now()));
 }

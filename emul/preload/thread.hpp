@@ -9,6 +9,7 @@
 #include "emul/preload/stopwatch.hpp"
 #include "emul/preload/turn_timer.hpp"
 #include "emul/time/count_watch.hpp"
+#include "emul/time/lock_watch.hpp"
 #include "emul/time/loop_watch.hpp"
 #include "emul/time/repeat_watch.hpp"
 #include "emul/time/spin_watch.hpp"
@@ -67,7 +68,9 @@ struct Thread {
 
   /// Waits for the fabric to reach its time, so that what it does next happens then.
   void catch_up();
-  /// The same, if it is further ahead than this.
+  /// Lets what its last call has set off happen first.
+  void give_way();
+  /// As catch_up(), if it is further ahead than this.
   void catch_up_beyond(Picoseconds lead);
   /// Makes sure that it has not passed a timer, or kept the others waiting for long.
   void keep_in_step();
@@ -77,6 +80,8 @@ struct Thread {
   void note_clock_reader(const Registers& registers);
   /// After a poll that found nothing. It rests, if that was the last of enough.
   void note_nothing(Rests::Poll poll);
+  /// It is about to take a spin lock, and rests now if it has put that off.
+  void note_spin_lock(std::uintptr_t stack_pointer);
   /// After one that found something.
   void note_answer();
   /// Charges its work so far, or has it rest if it is watching memory. These are the signal's registers, and
@@ -100,6 +105,8 @@ struct Thread {
   Thread* self = this;
   /// The top of a stack for code that runs on small ones, or null while that is in use.
   void* spare_stack = nullptr;
+  /// It polls in vain, and other threads may want its locks.
+  bool watches_locks = false;
   channel::Thread* shared = nullptr;
   Role role = Role::outside;
   bool inside = false;
@@ -156,6 +163,7 @@ struct Thread {
   StackView view{};
   LoopWatch loop_watch;
   CountWatch count_watch;
+  LockWatch lock_watch;
 
  private:
   /// Returns the time at which the engine let it go on.
@@ -176,6 +184,8 @@ struct Thread {
   /// It has been waiting for part of its turn. Returns whether this is the first that it is seen in it.
   bool watch_loop();
   void watch_count(Rests::Poll poll);
+  /// Sees whether it has left its loop in the turn that is ending.
+  void review_turn();
   /// Waits for news, or for a while.
   void rest();
   Picoseconds rest_until(Picoseconds time);

@@ -83,6 +83,9 @@ std::optional<Instruction> decode(ByteView code, std::size_t place) {
                    (code[place] == 0 && code[place + 1] == 0);
   found.jumps_by_table =
       decoded.mnemonic == ZYDIS_MNEMONIC_JMP && !found.target && found.distance_offset == 0;
+  found.is_atomic = (decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0 ||
+                    (decoded.mnemonic == ZYDIS_MNEMONIC_XCHG &&
+                     (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0 && decoded.raw.modrm.mod != 3);
   found.moves_data = moves_data(decoded.mnemonic);
   return found;
 }

@@ -36,6 +36,9 @@ struct Instruction {
   bool jumps_by_table = false;
   /// A branch that is diverted in place of the pause that it leads to.
   bool stands_for_pause = false;
+  bool is_atomic = false;
+  /// It is atomic, and a pause follows if it fails. The library is told before it runs.
+  bool takes_spin_lock = false;
 
   std::size_t end() const { return place + length; }
   /// A pause is diverted too, where it can be. Left alone, its loop is found later, by a poke.

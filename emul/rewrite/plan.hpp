@@ -29,6 +29,7 @@ struct Header {
   std::uint64_t after_clone;
   std::uint64_t counter;
   std::uint64_t pause;
+  std::uint64_t spin_lock;
 
   /// The code runs on stacks too small for the library, as Go's does.
   std::uint32_t small_stacks;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 #include <string_view>
+#include <utility>
 
 #include "emul/rewrite/plan.hpp"
 
@@ -70,8 +71,9 @@ class Finder {
       if (own->must_be_diverted()) {
         if (!take_site(near, own->place) && !take_detour(near, own->place))
           sites_.missed.push_back(own->place);
-      } else if (i + 1 == diverted_.size() || !crowds(own->place, diverted_[i + 1])) {
-        take_site_for_pause(near, own->place);
+      } else if (const std::size_t next = i + 1 < diverted_.size() ? diverted_[i + 1] : SIZE_MAX;
+                 !crowds(own->place, next)) {
+        take_sites_for_spin(near, own->place, next);
       }
     }
   }
@@ -157,6 +159,8 @@ class Finder {
     for (const Instruction& each : site) {
       if (each.kind == Kind::fixed || (each.place != site.front().place && targets_.contains(each.place)))
         return false;
+      // Older C libraries jump over the lock prefix while there is one thread.
+      if (each.is_atomic && targets_.contains(each.place + 1)) return false;
       // What follows the end of a path is another's start, unless it is padding.
       if (!reached && (each.kind != Kind::padding || each.place < diverted)) return false;
       reached = reached && each.falls_through();
@@ -216,6 +220,33 @@ class Finder {
     if (back == near.end() || back - at(near, place) > most_neighbours) return;
     back->stands_for_pause = true;
     take_site(near, back->place);
+  }
+
+  static bool leads_to(const Listing& near, Listing::const_iterator from, std::size_t pause, int steps) {
+    if (from == near.end() || from->place == pause) return from != near.end();
+    if (steps == 0 || from->is_atomic || from->kind == Kind::fixed) return false;
+    return (from->falls_through() && leads_to(near, from + 1, pause, steps - 1)) ||
+           (from->target && leads_to(near, at(near, *from->target), pause, steps - 1));
+  }
+
+  /// The pause comes first, and the instructions that take its lock get the room that is left.
+  void take_sites_for_spin(Listing near, std::size_t pause, std::size_t next) {
+    constexpr int most_steps = 6;
+    for (auto each = near.begin(); each != near.end(); ++each)
+      each->takes_spin_lock = !map_.is_go && each->is_atomic && leads_to(near, each + 1, pause, most_steps);
+    const std::size_t earlier = taken_until_;
+    take_site_for_pause(near, pause);
+    const std::size_t start = taken_until_ != earlier ? sites_.found.back().front().place : pause;
+    const std::size_t end = std::max(std::exchange(taken_until_, earlier), pause);
+    const Listing before(near.cbegin(), at(near, start));
+    for (const Instruction& each : before) {
+      if (each.takes_spin_lock) take_site(before, each.place);
+    }
+    taken_until_ = std::max(taken_until_, end);
+    for (const Instruction& each : near) {
+      if (each.takes_spin_lock && each.place >= end && !crowds(each.place, std::max(next, each.place)))
+        take_site(near, each.place);
+    }
   }
 
   ByteView file_;

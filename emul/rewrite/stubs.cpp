@@ -56,6 +56,7 @@ void Stubs::put_system_call(std::size_t return_place) {
 
 void Stubs::put_moved(ByteView file, const Instruction& instruction) {
   using enum Instruction::Kind;
+  if (instruction.takes_spin_lock) put_call(offsetof(plan::Header, spin_lock));
   if (instruction.kind == system_call) return put_system_call(instruction.end());
   if (instruction.kind == pause) return put_call(offsetof(plan::Header, pause));
   if (instruction.must_be_diverted()) {

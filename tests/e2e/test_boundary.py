@@ -55,7 +55,8 @@ PYTHON = "/usr/bin/python3 -c 'import os, subprocess, sys; {}'"
     AS_NOBODY,
     "ulimit -n 256; runuser -u nobody -- env -i",
     PYTHON.format(f"subprocess.run(sys.argv[1:], user={NOBODY}, check=True)"),
-    PYTHON.format(f"os.setuid({NOBODY}); os.closerange(3, 4000); subprocess.run(sys.argv[1:], check=True)"),
+    PYTHON.format(f"os.setuid({NOBODY}); os.closerange(3, 4000); os.dup2(1, 999); "
+                  "subprocess.run(sys.argv[1:], check=True)"),
 ], ids=["setpriv", "runuser", "as_a_child", "with_all_closed"])
 def test_a_program_that_root_starts_as_another_user_stays_in_the_lab(root, launcher):
     root.wrapper = ["sh", "-c", 'umask 077; exec "$@"', "sh"]

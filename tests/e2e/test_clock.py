@@ -288,6 +288,12 @@ def test_threads_whose_spins_do_something_else_too_see_a_write_in_time(weft, way
     assert alone(weft, f"take_turns {way} 4 200")["turn"] == pytest.approx(200 * US, rel=0.3)
 
 
+@pytest.mark.parametrize("cpu", ["measured", "free"])
+@pytest.mark.parametrize("lock", ["spin", "inline", "mutex"])
+def test_a_thread_that_polls_under_a_lock_lets_others_have_it(weft, lock, cpu):
+    assert 0 < alone(weft, f"share_lock {lock}", cpu=cpu)["waited"] < 5 * US
+
+
 def test_threads_that_yield_to_each_other_do_not_work_at_once(weft):
     assert alone(weft, "take_turns yield 4 100")["turn"] == pytest.approx(100 * US, rel=0.25)
 

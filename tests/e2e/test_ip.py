@@ -31,13 +31,13 @@ def test_iperf_bytes_are_accounted_for_along_the_path(anyone):
     assert 50e6 < received < sent < 1.25 * (100 << 20)
 
 
-@pytest.mark.parametrize("cpu", ["measured", "free"])
-def test_a_sender_of_datagrams_waits_for_its_link(weft, cpu):
+@pytest.mark.parametrize("cpu, size", [("measured", 1400), ("free", 1400), ("free", 18)])
+def test_a_sender_of_datagrams_waits_for_its_link(weft, cpu, size):
     results = weft.run(programs=[{"host": "h3", "run": "iperf3 -s -1", "server": True},
-                                 {"host": "h1", "run": "iperf3 -c h3 -u -b 0 -l 1400 -n 20M -J"}],
-                       link={"rate": "1Gbps"}, cpu=cpu)
+                                 {"host": "h1", "run": f"iperf3 -c h3 -u -b 0 -l {size} -k 20000 -J"}],
+                       link={"rate": "100Mbps"}, cpu=cpu)
     sent = json.loads(results["programs"][1]["stdout"])["end"]["sum"]
-    assert sent["bits_per_second"] == pytest.approx(1e9 * 1400 / (1400 + 8 + 20 + 38), rel=0.02)
+    assert sent["bits_per_second"] == pytest.approx(1e8 * size / (size + 8 + 20 + 38), rel=0.02 if size > 1000 else 0.1)
     assert sent["lost_packets"] == results["totals"]["drops"] == 0
 
 

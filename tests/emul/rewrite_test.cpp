@@ -55,6 +55,15 @@ TEST(Sites, LendRoomToAnInstructionThatHasNone) {
             "0 by 2-12 missed 12 ");
 }
 
+TEST(Sites, IncludeTheInstructionThatTakesASpinLock) {
+  // lock decl (%rdi); jne to the pause; ret; pause; cmpl $0, (%rdi); jg to the start; jmp to the pause
+  EXPECT_EQ(sites_in("f0 ff 0f  75 01  c3  f3 90  83 3f 00  7f f3  eb f7"), "6-11 0-5 ");
+  // The same, after a jump over the prefix.
+  EXPECT_EQ(sites_in("74 01  f0 ff 0f  75 01  c3  f3 90  83 3f 00  7f f3  eb f7"), "8-13 ");
+  // The same, where no pause follows it.
+  EXPECT_EQ(sites_in("f0 ff 0f  75 00  c3  f3 90  83 3f 00  7f f3  eb f7"), "6-11 ");
+}
+
 TEST(Sites, LeaveAloneWhatATableMayLeadTo) {
   // ret; padding; rdtsc; shl $32, %rdx; ret
   EXPECT_EQ(sites_in("c3  0f 1f 00  0f 31  48 c1 e2 20  c3"), "4-10 ");

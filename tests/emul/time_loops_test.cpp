@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "emul/time/count_watch.hpp"
+#include "emul/time/lock_watch.hpp"
 #include "emul/time/loop_watch.hpp"
 #include "emul/time/repeat_watch.hpp"
 #include "emul/time/spin_watch.hpp"
@@ -179,6 +180,18 @@ TEST_F(CountWatchTest, FollowsACountThatGoesOnAfterAnAnswerButNotForEver) {
   watch.note_answer({view.stack_pointer});
   EXPECT_TRUE(counts(1, 16'000'000));
   EXPECT_FALSE(counts(1, 1'000'000));
+}
+
+TEST(LockWatch, PutsOffARestUntilTheOutermostLockIsTaken) {
+  EXPECT_FALSE(LockWatch().puts_off_rest());
+  LockWatch watch;
+  EXPECT_FALSE(watch.note_lock(9000));
+  EXPECT_FALSE(watch.note_lock(8000));
+  EXPECT_TRUE(watch.puts_off_rest());
+  EXPECT_FALSE(watch.note_lock(8000));
+  EXPECT_TRUE(watch.note_lock(9000));
+  for (int poll = 1; poll < 16; ++poll) EXPECT_TRUE(watch.puts_off_rest());
+  EXPECT_FALSE(watch.puts_off_rest());
 }
 
 }  // namespace
