@@ -101,6 +101,8 @@ long end_thread(Thread& thread, const Call& call) {
 }
 
 Answer answer_on_clock(Thread& thread, const Call& call) {
+  if (const std::uint64_t start = call.words[0]; call.number == SYS_munmap)
+    give_up_signal_stack_in({start, start + call.words[1]});
   if (const Answer result = unmap_memory(thread, call)) return result;
   switch (call.number) {
     case SYS_rt_sigaction:

@@ -168,6 +168,15 @@ long set_signal_stack(const Call& call) {
   return weft_call(call);
 }
 
+// A program that expects no more signals may free it, as a static destructor does. A poke would then kill it.
+void give_up_signal_stack_in(channel::Pages unmapped) {
+  stack_t stack{};
+  if (!has_signal_stack || kernel(SYS_sigaltstack, nullptr, &stack) != 0) return;
+  const std::uint64_t start = as_word(stack.ss_sp);
+  stack.ss_flags = SS_DISABLE;
+  if (!unmapped.within({start, start + stack.ss_size}).empty()) kernel(SYS_sigaltstack, &stack, nullptr);
+}
+
 bool unblock_pokes() { return mask_pokes(SIG_UNBLOCK); }
 
 // One that has only moved below the code that it interrupted, as .NET's does, still has its frame there.

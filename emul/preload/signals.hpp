@@ -49,6 +49,8 @@ long open_signal_file(const Call& call);
 long set_signal_action(const Call& call);
 long set_signal_mask(const Call& call);
 long set_signal_stack(const Call& call);
+/// The calling thread's, if it lies there.
+void give_up_signal_stack_in(channel::Pages unmapped);
 long send_signal(Thread& thread, const Call& call);
 
 }  // namespace weft::preload

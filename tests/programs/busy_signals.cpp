@@ -150,6 +150,17 @@ int a_handler_at_work_keeps_to_a_small_stack() {
   });
 }
 
+int work_goes_on_after_the_signal_stack_is_freed() {
+  constexpr std::size_t room = 1 << 16;
+  return count_good([] {
+    const stack_t stack{mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 0,
+                        room};
+    const bool is_freed = sigaltstack(&stack, nullptr) == 0 && munmap(stack.ss_sp, room) == 0;
+    work->compute_untimed(2 * millisecond);
+    return is_freed;
+  });
+}
+
 /// As .NET's for SIGSEGV does, it goes on below the code that it has interrupted.
 int a_handler_leaves_its_signal_stack_and_comes_back() {
   static constexpr std::size_t room = 16 << 10;
@@ -350,6 +361,7 @@ int main(int count, char** words) {
       {"restarted_read", a_restarted_read_of_all_signals_gets_only_the_programs},
       {"jump", a_handler_jumps_out_of_work},
       {"small_stack", a_handler_at_work_keeps_to_a_small_stack},
+      {"freed_stack", work_goes_on_after_the_signal_stack_is_freed},
       {"other_stack", a_handler_leaves_its_signal_stack_and_comes_back},
       {"full_stack", a_handler_fills_its_signal_stack_and_jumps_out},
       {"sigwinch", a_worker_gets_every_sigwinch},
