@@ -40,13 +40,13 @@ void weft_enter_system_call();
 void weft_enter_counter();
 void weft_enter_pause();
 void weft_enter_after_clone();
-/// It returns at once, unless the thread watches its locks.
-void weft_near_spin_lock();
 /// The same, moving to the thread's spare stack.
 void weft_switch_system_call();
 void weft_switch_counter();
 void weft_switch_pause();
 void weft_return_from_signal();
+/// For stubs too. It returns at once, unless the thread watches its locks.
+void weft_near_spin_lock();
 // A program calls these in place of the provider's functions.
 int weft_enter_poll(ibv_cq* queue, int room, ibv_wc* completions);
 int weft_enter_start_poll(ibv_cq_ex* queue, ibv_poll_cq_attr* attributes);

@@ -110,7 +110,7 @@ void preload_library(Environment& environment) {
   const std::string_view given = preload != nullptr ? preload : preload_setting;
   const Text<128> library(given_folder(), channel::library_name);
   const std::size_t start = given.find(library.view());
-  if (kept_folder() >= 0) kernel(SYS_fcntl, kept_folder(), F_SETFD, 0);
+  if (const int kept = kept_folder(); kept >= 0) kernel(SYS_fcntl, kept, F_SETFD, 0);
   if (start != std::string_view::npos) {
     environment.set(preload, {{given.data(), start}, lab_folder(), &given[start + given_folder().size()]});
   } else if (given.find(channel::library_name) == std::string_view::npos) {

@@ -80,10 +80,10 @@ struct Thread {
   void note_clock_reader(const Registers& registers);
   /// After a poll that found nothing. It rests, if that was the last of enough.
   void note_nothing(Rests::Poll poll);
-  /// It is about to take a spin lock, and rests now if it has put that off.
-  void note_spin_lock(std::uintptr_t stack_pointer);
   /// After one that found something.
   void note_answer();
+  /// It is about to take a spin lock, and rests now if it has put that off.
+  void note_spin_lock(std::uintptr_t stack_pointer);
   /// Charges its work so far, or has it rest if it is watching memory. These are the signal's registers, and
   /// how long after its timer's expiry it has come.
   void answer_poke(greg_t* registers, Picoseconds delay);

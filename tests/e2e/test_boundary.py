@@ -65,9 +65,10 @@ def test_a_program_that_root_starts_as_another_user_stays_in_the_lab(root, launc
 
 
 def test_that_user_has_shared_memory_and_no_say_over_the_lab(root):
-    script = "touch /dev/shm/own && echo made; cat /proc/self/fd/999/../name || echo closed"
+    kept = "/proc/self/fd/999"
+    script = f"touch /dev/shm/own && echo made; test -d {kept}/1 && echo kept; cat {kept}/../name || echo closed"
     results = run(root, {"host": "h1", "run": f"{AS_NOBODY} sh -c '{script}'"})
-    assert results["programs"][0]["stdout"].split() == ["made", "closed"]
+    assert results["programs"][0]["stdout"].split() == ["made", "kept", "closed"]
 
 
 def test_a_child_that_cannot_reach_the_lab_is_noted(weft):

@@ -9,12 +9,16 @@ namespace {
 constexpr std::uintptr_t here = 1000;
 constexpr std::uintptr_t there = 1001;
 
-/// What some work after a completion adds to the clock.
-Picoseconds cost_of(Meter& meter, Picoseconds work, std::uintptr_t place = here) {
-  meter.use_device(place);
+Picoseconds time_added_by(Meter& meter, Picoseconds work) {
   const Picoseconds start = meter.now();
   meter.work(work);
   return meter.now() - start;
+}
+
+/// What some work after a completion adds to the clock.
+Picoseconds cost_of(Meter& meter, Picoseconds work, std::uintptr_t place = here) {
+  meter.use_device(place);
+  return time_added_by(meter, work);
 }
 
 TEST(Meter, ChargesWorkAtTheHostsSpeed) {
@@ -60,9 +64,7 @@ TEST(Meter, ForgivesInterruptsThatAreASmallShareOfShortStretches) {
 Picoseconds timing_of(Meter& meter, Picoseconds work, Picoseconds noise = 0) {
   cost_of(meter, noise);
   meter.read_clock(there);
-  const Picoseconds start = meter.now();
-  meter.work(work);
-  return meter.now() - start;
+  return time_added_by(meter, work);
 }
 
 TEST(Meter, ShowsAProgramTheWorkThatItTimesAndNoOther) {
