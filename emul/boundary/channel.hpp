@@ -208,6 +208,8 @@ struct alignas(64) Thread {
   std::atomic<bool> prompted;
   /// It waits because a poke has stopped it, and not in a call.
   std::atomic<bool> at_work;
+  /// That poke has come just after a call, at whose time it is taken to have written.
+  std::atomic<bool> relays;
   /// It has made a system call that may have woken another thread, or sent a frame.
   std::atomic<bool> stirred;
   /// That call sent a signal, whose target may be resting.

@@ -120,7 +120,8 @@ void Task::note_thread(std::optional<WatchedThread>& thread, WallClock::time_poi
   take_doorbells(record);
   const bool has_stopped = !thread->is_active() || thread->state() == State::ending;
   if (has_stopped && record.progressed && record.progressed.exchange(false))
-    ground_.progress.push_back({this, &*thread, in_lab_time(believable(record.time)), !record.at_work});
+    ground_.progress.push_back(
+        {this, &*thread, in_lab_time(believable(record.time)), !record.at_work || record.relays});
   // A call that blocks may first have sent something.
   if ((record.stirred && record.stirred.exchange(false)) || blocked) ground_.stir(*host_);
   if (record.sent_signal && record.sent_signal.exchange(false)) {

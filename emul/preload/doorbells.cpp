@@ -59,7 +59,7 @@ int ring_doorbell(Thread& thread, int descriptor, int file, std::uint32_t queue_
       queue_pair < channel::max_queue_pairs ? page->producers[queue_pair].load() : 0;
   std::uint32_t posted = 0;
   if (producer == 0 || !read_ring(descriptor, file, producer, posted)) return EINVAL;
-  thread.meter.use_device(after_posting);
+  thread.use_device(after_posting);
   thread.ring(queue_pair, posted);
   return 0;
 }

@@ -60,6 +60,26 @@ bool Thread::waits_busily(const greg_t* registers, bool has_surely_run) {
          spin_at(registers[REG_RIP]) == plan::Spin::watchful;
 }
 
+void Thread::time_relay() {
+  while (turn_timer.is_free()) {
+    turn_timer.set(relay_watch.timer_span(facts().poke_cost));
+    // It has expired before the thread could leave the library.
+    if (turn_timer.is_free() && !relay_watch.note_early_timer()) return;
+  }
+}
+
+// The work so far is charged with the rest of its piece, so the others look at the time of the last call.
+bool Thread::stop_for_relay(Picoseconds used) {
+  const RelayWatch::Poke poke = relay_watch.judge_poke(used);
+  if (poke == RelayWatch::Poke::late) return false;
+  stopwatch.carry(used);
+  if (poke == RelayWatch::Poke::early) return true;
+  shared->progressed = shared->relays = shared->at_work = true;
+  meter.caught_up(wait(channel::State::catching_up, meter.now()));
+  shared->relays = shared->at_work = false;
+  return true;
+}
+
 void Thread::answer_poke(greg_t* registers, Picoseconds delay) {
   inside = true;
   // Unless it has polled again, it has left that loop.
@@ -75,6 +95,8 @@ void Thread::answer_poke(greg_t* registers, Picoseconds delay) {
   if (finding == Finding::work) {
     // The signal's frame has left its traces, in what may be a loop of polls that was only held up.
     if (used < Meter::noise_floor) loop_watch.disregard_below(registers[REG_RSP]);
+    if (times_relay && delay > 0 && stop_for_relay(used)) return leave();
+    relay_watch.note_work(used);
     if (!meter.work(used + spin_watch.take_owed())) give_notice(channel::Notice::unmetered_wait);
     const bool waits =
         turns().is_short() && waits_busily(registers, used >= Meter::noise_floor && Meter::is_prompt(delay));

@@ -28,7 +28,7 @@ bool note_poll(Thread& thread, const void* queue, bool found, const Poller& poll
   if (found) {
     thread.note_answer();
     thread.lock_search.begin_wait();
-    thread.meter.use_device(poller.return_address);
+    thread.use_device(poller.return_address);
   } else {
     thread.note_nothing(Rests::Poll::queue);
   }
@@ -40,7 +40,7 @@ int post_receive(Queue* queue, ibv_recv_wr* requests, ibv_recv_wr** refused) {
   Thread& thread = Thread::own();
   const Visit visit(thread);
   thread.catch_up_beyond(earliest_receive);
-  if (thread.on_clock()) thread.meter.use_device(as_word(__builtin_return_address(0)));
+  if (thread.on_clock()) thread.use_device(as_word(__builtin_return_address(0)));
   return (provider.*function)(queue, requests, refused);
 }
 

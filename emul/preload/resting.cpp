@@ -67,7 +67,10 @@ bool Thread::watch_loop() {
 
 Picoseconds Thread::rest_until(Picoseconds time) {
   shared->news_seen.store(news_seen, std::memory_order_relaxed);
-  return wait(channel::State::resting, time);
+  shared->prompted = false;
+  const Picoseconds end = wait(channel::State::resting, time);
+  if (shared->prompted) relay_watch.note_step();
+  return end;
 }
 
 void Thread::watch_count(Rests::Poll poll) {

@@ -37,7 +37,9 @@ void Stopwatch::start() {
   if (length_of(started_ - compared_) > longest_between_comparisons) compare_with_kernel();
 }
 
-Picoseconds Stopwatch::read() {
+Picoseconds Stopwatch::read() { return since_start() + std::exchange(carried_, 0); }
+
+Picoseconds Stopwatch::since_start() {
   const Picoseconds gap = length_of(cycles() - started_);
   if (gap < longest_unchecked) return gap;
   const Picoseconds at_start = used_by_then_ + length_of(started_ - compared_);

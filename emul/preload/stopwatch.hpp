@@ -24,15 +24,19 @@ class Stopwatch {
  public:
   void start();
   Picoseconds read();
+  /// The next reading is to include this.
+  void carry(Picoseconds used) { carried_ = used; }
   /// The thread has been without a processor, so the cycles since the last check are not all its own.
   void note_absence() { compared_ = 0; }
 
  private:
+  Picoseconds since_start();
   void compare_with_kernel();
 
   std::int64_t started_ = 0;  // in cycles
   std::int64_t compared_ = 0;
   Picoseconds used_by_then_ = 0;
+  Picoseconds carried_ = 0;
 };
 
 }  // namespace weft::preload

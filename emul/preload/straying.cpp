@@ -16,7 +16,6 @@ bool Thread::may_starve_sibling() const {
 void Thread::rest_in_poll() {
   if (lock_search.spend_poke()) return stray();
   const Picoseconds start = meter.now();
-  shared->prompted = false;
   rest();
   lock_search.note_rest(meter.now() - start, shared->prompted);
 }
@@ -42,7 +41,6 @@ bool Thread::goes_on_straying() {
 void Thread::answer_poke_astray(std::uintptr_t place) {
   count_call();
   if (!lock_search.tries(place)) return lock_search.spend_poke() ? stray() : void();
-  shared->prompted = false;
   // Those that rest look at once. One that cannot rest needs time for a turn.
   shared->progressed = shared->at_work = true;
   shared->accompanied ? rest() : meter.rested(rest_until(meter.now() + Meter::hand_over));

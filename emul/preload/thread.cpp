@@ -36,7 +36,7 @@ Thread* prepare(std::uint32_t index) {
   made->spare_stack = made;
   made->shared = &page->threads[index];
   made->shared->computes = made->shared->polls = made->shared->watched = made->shared->at_work = false;
-  made->shared->in_call = made->shared->accompanied = false;
+  made->shared->in_call = made->shared->relays = made->shared->accompanied = false;
   made->role = Thread::Role::on_clock;
   made->inside = true;
   made->meter = Meter(facts().work_scale, page->now);
@@ -97,8 +97,13 @@ void Thread::enter() {
   inside = true;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   end_call();
-  if (from_program && !is_astray && !meter.work_up_to(as_word(__builtin_frame_address(0)), stopwatch.read()))
-    give_notice(channel::Notice::unmetered_wait);
+  if (from_program && !is_astray) {
+    const Picoseconds used = stopwatch.read();
+    relay_watch.note_work(used);
+    relay_watch.note_call();
+    if (!meter.work_up_to(as_word(__builtin_frame_address(0)), used))
+      give_notice(channel::Notice::unmetered_wait);
+  }
   // It was found blocked in a call that seldom blocks, or a signal's handler has interrupted its wait.
   if (state_of(shared->state) != State::running) meter.woke(wait(State::catching_up, meter.now()));
   meter.reach(page->now.load(std::memory_order_relaxed));
@@ -111,9 +116,11 @@ void Thread::show_computing() {
 
 void Thread::time_turn() {
   if (is_astray && turn_timer.is_free()) turn_timer.set(facts().poke_cost + Meter::return_from_poke);
-  if (!turn_timer.is_free() || !meter.habits().may_work_long() ||
-      shared->in_call.load(std::memory_order_relaxed))
-    return;
+  if (is_astray || shared->in_call.load(std::memory_order_relaxed)) return;
+  const bool relays = relay_watch.wants_stop() && is_watched() && !meter.is_free();
+  if (std::exchange(times_relay, relays) != relays) turn_timer.cancel();
+  if (relays) return time_relay();
+  if (!turn_timer.is_free() || !meter.habits().may_work_long()) return;
   const Picoseconds span =
       turns().is_short() && repeat_watch.wants_look() ? Turns::shortest_watched : turns().time_to_poke();
   // Setting the timer takes about as long as its poke does.

@@ -12,6 +12,7 @@
 #include "emul/time/lock_search.hpp"
 #include "emul/time/lock_watch.hpp"
 #include "emul/time/loop_watch.hpp"
+#include "emul/time/relay_watch.hpp"
 #include "emul/time/repeat_watch.hpp"
 #include "emul/time/spin_watch.hpp"
 #include "emul/time/turns.hpp"
@@ -103,6 +104,11 @@ struct Thread {
   void return_to_call(Interrupter by);
   /// It may have woken others.
   void stir();
+  /// It has posted work or found a completion. `place` stands for where in the program it has.
+  void use_device(std::uintptr_t place) {
+    meter.use_device(place);
+    relay_watch.note_step();
+  }
   void ring(std::uint32_t queue_pair, std::uint32_t posted);
 
   Thread* self = this;
@@ -144,6 +150,9 @@ struct Thread {
   } last_poke{};
   SpinWatch spin_watch;
   RepeatWatch repeat_watch;
+  RelayWatch relay_watch;
+  /// Its timer was last set for that.
+  bool times_relay = false;
   /// A long wait makes it sleep at once for this many more.
   unsigned waits_to_sleep = 0;
 
@@ -183,6 +192,9 @@ struct Thread {
   bool waits_busily(const greg_t* registers, bool has_surely_run);
   /// Like keep_in_step(), for a thread that a poke has found at work.
   void keep_working(Picoseconds used);
+  void time_relay();
+  /// Returns false if the poke has come too late for that.
+  bool stop_for_relay(Picoseconds used);
   Turns turns() const;
   /// Up to a page. Returns how many words there were.
   std::size_t read_own_stack(std::uintptr_t start, std::span<std::uint64_t> words) const;

@@ -34,9 +34,14 @@ class Meter {
   static constexpr Picoseconds longest_poke_delay = 25 * one_us;
   static constexpr bool is_prompt(Picoseconds delay) { return delay > 0 && delay < longest_poke_delay; }
   static constexpr Picoseconds return_from_poke = 2 * one_us;
+  /// KVM stops a guest up to this long before its timer expires. A usual cost that asks for more was measured
+  /// at a bad moment.
+  static constexpr Picoseconds longest_timer_advance = 5 * one_us;
   static constexpr Picoseconds work_before_poke(Picoseconds used, Picoseconds usual_cost, Picoseconds delay) {
-    const Picoseconds seen_cost = is_prompt(delay) ? delay + return_from_poke : 0;
-    return std::max<Picoseconds>(used - std::max(usual_cost, seen_cost), 0);
+    const Picoseconds least = delay + return_from_poke;
+    const Picoseconds cost =
+        is_prompt(delay) ? std::clamp(usual_cost, least, least + longest_timer_advance) : usual_cost;
+    return std::max<Picoseconds>(used - cost, 0);
   }
   /// The most that a thread's first use of the device is forgiven.
   static constexpr Picoseconds cold_start = 250 * one_us;

@@ -260,6 +260,14 @@ def test_ranks_on_one_host_compute_side_by_side(weft):
     assert alone(weft, "mpirun -n 4 --host h1:4 barriers work 300")["round"] == pytest.approx(300 * US, rel=0.25)
 
 
+@pytest.mark.parametrize("work_us", [15, 25])
+def test_a_rank_that_passes_a_message_on_through_memory_does_so_before_it_works(weft, work_us):
+    # An all-reduce of four is one exchange between the hosts, and then one within each.
+    rounds = sorted(alone(weft, f"mpirun -n 4 --host h1:2,h3:2 --map-by node reduce_steps {work_us}")["step"]
+                    for _ in range(REPEATS))
+    assert rounds[len(rounds) // 2] == pytest.approx(work_us * US + ONE_WAY, rel=0.3)
+
+
 def test_a_sleep_between_barriers_takes_what_was_asked(weft):
     assert 700 * US <= between_barriers(weft, "sleep 700")["round"] <= 770 * US
 
@@ -281,7 +289,6 @@ def any_load(request):
 
 def test_threads_that_wait_on_memory_do_not_work_at_once(weft, any_load):
     turns = sorted(alone(weft, "take_turns pause 2 500")["turn"] for _ in range(REPEATS))
-    # A lab that measures its signal's cost at a noisy moment takes too much off, by up to 13%.
     assert turns[len(turns) // 2] > 450 * US
     assert turns[0] > 400 * US and turns[-1] < 625 * US
 

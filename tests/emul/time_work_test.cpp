@@ -3,6 +3,7 @@
 #include <random>
 
 #include "emul/time/meter.hpp"
+#include "emul/time/relay_watch.hpp"
 #include "emul/time/turns.hpp"
 
 namespace weft {
@@ -253,6 +254,43 @@ TEST(Meter, TakesAPokesCostOffTheWorkOrItsDelayUnlessTheWorkWentOn) {
   EXPECT_EQ(Meter::work_before_poke(60 * one_us, usual, 18 * one_us), 40 * one_us);
   EXPECT_EQ(Meter::work_before_poke(900 * one_us, usual, 850 * one_us), 888 * one_us);
   EXPECT_EQ(Meter::work_before_poke(one_us, usual, 8 * one_us), 0);
+}
+
+TEST(Meter, DistrustsAPokesUsualCostThatIsFarBeyondItsDelay) {
+  EXPECT_EQ(Meter::work_before_poke(60 * one_us, 22 * one_us, 8 * one_us), 45 * one_us);
+}
+
+TEST(RelayWatch, WantsAStopOnlyJustAfterAStepOfAThreadThatWorks) {
+  RelayWatch watch;
+  watch.note_step();
+  EXPECT_FALSE(watch.wants_stop());
+  watch.note_work(20 * one_us);
+  watch.note_step();
+  EXPECT_TRUE(watch.wants_stop());
+  for (unsigned call = 0; call < RelayWatch::most_calls; ++call) watch.note_call();
+  EXPECT_FALSE(watch.wants_stop());
+  for (unsigned step = 0; step < RelayWatch::most_steps; ++step) watch.note_step();
+  EXPECT_FALSE(watch.wants_stop());
+}
+
+TEST(RelayWatch, StopsOnceForEachStepAndNotForAPokeOutOfTime) {
+  RelayWatch watch;
+  watch.note_work(20 * one_us);
+  watch.note_step();
+  EXPECT_EQ(watch.judge_poke(one_us), RelayWatch::Poke::early);
+  EXPECT_TRUE(watch.wants_stop());
+  EXPECT_EQ(watch.judge_poke(3 * one_us), RelayWatch::Poke::timely);
+  EXPECT_FALSE(watch.wants_stop());
+  watch.note_step();
+  EXPECT_EQ(watch.judge_poke(12 * one_us), RelayWatch::Poke::late);
+}
+
+TEST(RelayWatch, LearnsHowMuchOfItsTimerIsLeftForWork) {
+  constexpr Picoseconds supposed = 22 * one_us;
+  constexpr Picoseconds lost = 11 * one_us;
+  RelayWatch watch;
+  for (int poke = 0; poke < 20; ++poke) watch.judge_poke(watch.timer_span(supposed) - lost);
+  EXPECT_NEAR(watch.timer_span(supposed) - lost, RelayWatch::best_stop, one_us / 10);
 }
 
 TEST(Turns, OfALoopOnTheClockAreASixteenthOfIt) {

@@ -12,13 +12,14 @@
 
 int main(int count, char** words) {
   constexpr int rounds = 40;
+  // Beside ranks that poll, its trial's processor time would include Weft's own.
+  const Work work;
   MPI_Init(&count, &words);
   if (count < 3) return 2;
   const int barriers = count > 3 ? std::stoi(words[3]) : 1;
   const bool sleeps = std::string(words[1]) == "sleep";
   const std::int64_t probes = std::string(words[1]) == "probe" ? std::stol(words[2]) : 0;
   const std::int64_t time = probes > 0 ? 0 : std::stol(words[2]) * microsecond;
-  const Work work;
   // The first barriers make the connections.
   for (int round = 0; round < 10; ++round) MPI_Barrier(MPI_COMM_WORLD);
 
