@@ -116,6 +116,8 @@ void Thread::note_spin_lock(std::uintptr_t stack_pointer) {
   watches_locks = meter.rests().has_polled();
   if (!watches_locks || !lock_watch.note_lock(stack_pointer)) return;
   const Visit visit(*this);
+  // A rest leaves its traces in what will be the frames of the poll, where they would pass for progress.
+  loop_watch.disregard_below(stack_pointer);
   if (meter.rests().has_polled()) rest();
 }
 

@@ -314,7 +314,7 @@ def test_so_does_one_whose_lock_weft_does_not_know(weft, cpu):
     assert 0 < alone(weft, "share_lock bare", cpu=cpu)["waited"] < 100 * US
 
 
-@pytest.mark.parametrize("between", ["clock", "pause"])
+@pytest.mark.parametrize("between", ["clock", "pause", "lock"])
 def test_threads_that_poll_their_own_queues_let_each_other_rest(weft, between):
     # Rests that grow by an eighth are about 70 in 10 ms, with 40 polls between. Starting up adds some.
     assert 0 < alone(weft, f"own_queues {between} 4", cpu="free")["polls"] < 10_000

@@ -1,5 +1,6 @@
-// own_queues clock|pause THREADS: each thread polls a queue of its own for 10 ms, with that between polls.
-// Only one write ever completes there. It prints the most polls that any has made.
+// own_queues clock|pause|lock THREADS: each thread polls a queue of its own for 10 ms, with that between
+// polls. The lock is one spin lock for all. Only one write ever completes there. It prints the most polls
+// that any has made.
 
 #include <deque>
 #include <string_view>
@@ -10,17 +11,29 @@
 
 namespace {
 
-struct Poller {
-  explicit Poller(bool pauses)
-      : thread([this, pauses](const std::stop_token& stop) { poll(stop, pauses); }) {}
+pthread_spinlock_t lock;
 
-  void poll(const std::stop_token& stop, bool pauses) {
+/// As a library's progress function, it has room for completions that never come.
+[[gnu::noinline]] void poll_once(ibv_cq* queue) {
+  std::array<ibv_wc, 16> completions;
+  ibv_poll_cq(queue, completions.size(), completions.data());
+}
+
+struct Poller {
+  explicit Poller(std::string_view between)
+      : thread([this, between](const std::stop_token& stop) {
+          poll(stop, between == "pause", between == "lock");
+        }) {}
+
+  void poll(const std::stop_token& stop, bool pauses, bool locks) {
     ibv_qp* qp = adapter.make_qp();
     adapter.connect(qp, adapter.address_of(qp));
     Adapter::post(qp, IBV_WR_RDMA_WRITE, {}, 0, 0);
-    for (ibv_wc completion{}; !stop.stop_requested(); ++polls) {
-      ibv_poll_cq(adapter.completions, 1, &completion);
-      if (!pauses) now();
+    for (; !stop.stop_requested(); ++polls) {
+      if (locks) pthread_spin_lock(&lock);
+      poll_once(adapter.completions);
+      if (locks) pthread_spin_unlock(&lock);
+      if (!pauses && !locks) now();
 #ifdef __x86_64__
       if (pauses) __builtin_ia32_pause();
 #endif
@@ -37,8 +50,8 @@ struct Poller {
 int main(int count, char** words) {
   insist(count == 3, "read the arguments");
   std::deque<Poller> pollers;
-  for (int left = std::stoi(words[2]); left > 0; --left)
-    pollers.emplace_back(std::string_view(words[1]) == "pause");
+  pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
+  for (int left = std::stoi(words[2]); left > 0; --left) pollers.emplace_back(words[1]);
   sleep_for(10 * millisecond);
   long most = 0;
   for (Poller& poller : pollers) poller.thread.request_stop();
