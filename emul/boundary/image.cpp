@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <regex>
+
 #include "emul/boundary/message.hpp"
 #include "emul/boundary/task.hpp"
 #include "emul/driver/ethtool.hpp"
@@ -79,6 +81,14 @@ void Image::reply(int error, ByteView response, int descriptor, Time takes) {
   if (!send_reply(connection_.get(), error, response, descriptor, takes)) watch_.reset();
 }
 
+// libfabric finds a limit by trying numbers, and a line for each would crowd out the real mistakes.
+void Image::explain(const std::string& cause) {
+  static const std::regex number(R"(\b[0-9]\w*)");
+  if (!causes_explained_.insert(std::regex_replace(cause, number, "")).second) return;
+  spdlog::warn("{}: {}", host_.facts.host_name.data(), cause);
+  if (host_.verbs != nullptr) host_.verbs->diagnose(cause);
+}
+
 void Image::serve_request() {
   std::optional<Received> received = Received::from(connection_.get());
   while (received && !received->broken && received->request.kind == Kind::nudge)
@@ -88,8 +98,7 @@ void Image::serve_request() {
   try {
     handle(*received);
   } catch (const Refusal& refusal) {
-    if (!refusal.hint.empty()) spdlog::warn("{}: {}", host_.facts.host_name.data(), refusal.hint);
-    if (!refusal.hint.empty() && host_.verbs != nullptr) host_.verbs->diagnose(refusal.hint);
+    if (!refusal.hint.empty()) explain(refusal.hint);
     reply(refusal.error);
   } catch (const MachineError& error) {
     spdlog::warn("{}: {}", host_.facts.host_name.data(), error.what());

@@ -56,6 +56,7 @@ class Image : Pinned {
 
  private:
   void handle(Received& received);
+  void explain(const std::string& cause);
   void send_plan(const Received& received);
   plan::Spin find_spin(std::uint64_t address) const;
   Time backlog() const;
@@ -79,6 +80,7 @@ class Image : Pinned {
   ProgramMemory memory_;
   std::optional<Process> device_;
   NetlinkReplies netlink_replies_;
+  std::set<std::string> causes_explained_;  // without their numbers
   std::uint32_t listens_ = 0;
   std::uint64_t tcp_bytes_ = 0;
   /// The program's, once it has loaded libibverbs.

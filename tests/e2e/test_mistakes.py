@@ -65,6 +65,11 @@ def test_a_program_without_mistakes_gets_no_diagnosis(weft):
         assert diagnoses(weft.run(ideal=False, programs=pair(command))) == ""
 
 
+def test_a_search_for_a_limit_gets_one_line(weft):
+    results = weft.run(programs=[{"host": "h1", "run": "fi_info -p verbs"}])
+    assert diagnoses(results).count("max_inline_data") == 1
+
+
 def test_a_full_backlog_ignores_requests_until_they_are_repeated(weft):
     results = weft.run(programs=[{"host": "h3", "run": "cm_backlog", "server": True},
                                  *({"host": host, "run": "cm_backlog h3"} for host in ("h1", "h2"))])
