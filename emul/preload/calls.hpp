@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/times.h>
 
 #include <ctime>
 #include <optional>
@@ -24,6 +25,8 @@ long pass_in_order(Thread& thread, const Call& call, Picoseconds deadline = no_d
 
 /// `place` stands for where in the program the call is made.
 Answer read_clock(Thread& thread, const Call& call, std::uintptr_t place);
+/// Pays for a reading, and returns the thread's time.
+Picoseconds look_at_clock(Thread& thread, std::uintptr_t place);
 bool is_lab_clock(clockid_t clock);
 timespec reading_of(clockid_t clock, Picoseconds time);
 timespec as_span(Picoseconds span);
@@ -31,6 +34,16 @@ bool is_valid(const timespec& time);
 /// The time at which a span will have passed, or at which a clock will show a reading.
 Picoseconds time_after(Picoseconds now, const timespec& span);
 Picoseconds time_when(clockid_t clock, const timespec& reading);
+
+// processor_clocks.cpp
+
+/// For clock_gettime() and getrusage().
+Answer read_processor_clock(Thread& thread, const Call& call, std::uintptr_t place);
+void show_busy_ticks(const Thread& thread, tms& times, Picoseconds tick);
+/// The thread is ending, and its process keeps its time.
+void keep_busy_time(Thread& thread);
+/// In a new process.
+void forget_busy_time();
 
 // waits.cpp, timers.cpp, requests.cpp
 

@@ -37,6 +37,7 @@ void begin_forked_process(const Thread& parent) {
   const bool blocks_poke_signal = parent.blocks_poke_signal;
   Thread::outsider().adopt();
   forget_pending_signal();
+  forget_busy_time();
   const bool attached = attach(facts().identity);
   kernel(SYS_write, pipe[1], &attached, 1);
   for (const int end : pipe) kernel(SYS_close, end);
@@ -102,7 +103,7 @@ int prepare_clone(Thread& thread, const Call& call) {
       return EAGAIN;
     }
     cloning.child->blocks_poke_signal = thread.blocks_poke_signal;
-    cloning.child->meter.reach(thread.meter.now());
+    cloning.child->idle_until(thread.meter.now());
   }
   thread.set_state(State::calling);
   thread.stopwatch.start();

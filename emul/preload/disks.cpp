@@ -26,7 +26,7 @@ long work_or_wait(Thread& thread, const Call& call, bool syncs) {
   const long result = thread.work_in_kernel(call);
   if (!thread.on_clock() || thread.meter.is_free()) return result;
   const Picoseconds end = start + span.length();
-  if (syncs || (end > thread.meter.now() + Meter::noise_floor && passes_cache(call))) thread.meter.reach(end);
+  if (syncs || (end > thread.meter.now() + Meter::noise_floor && passes_cache(call))) thread.idle_until(end);
   return result;
 }
 

@@ -95,6 +95,7 @@ bool poll_afresh(const Call& call, long& ready) {
 long end_thread(Thread& thread, const Call& call) {
   thread.catch_up();
   thread.turn_timer.remove();
+  if (thread.on_clock()) keep_busy_time(thread);
   thread.set_state(call.number == SYS_exit ? channel::State::ending : channel::State::calling);
   if (thread.on_clock()) announce_change();
   return weft_call(call);

@@ -26,7 +26,7 @@ long await_completions(Thread& thread, const Call& call) {
   // A ring may also wait for what happens in the lab, whose real time means nothing.
   const bool for_disk = call.number == SYS_io_uring_enter ? result == 0 && !thread.was_blocked : result > 0;
   if (for_disk && !thread.meter.is_free())
-    thread.meter.reach(start + std::min(thread.real_time_in_kernel, longest_unseen_wait));
+    thread.idle_until(start + std::min(thread.real_time_in_kernel, longest_unseen_wait));
   return result;
 }
 

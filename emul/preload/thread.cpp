@@ -40,6 +40,7 @@ Thread* prepare(std::uint32_t index) {
   made->role = Thread::Role::on_clock;
   made->inside = true;
   made->meter = Meter(facts().work_scale, page->now);
+  made->idle_time = made->meter.now();
   made->scratch = scratch;
   return made;
 }
@@ -81,7 +82,7 @@ void Thread::adopt() {
 }
 
 void Thread::begin(Picoseconds used) {
-  meter.woke(wait(State::catching_up, meter.now()));
+  wait_for_turn();
   meter.work(used);
   leave();
 }
@@ -105,7 +106,7 @@ void Thread::enter() {
       give_notice(channel::Notice::unmetered_wait);
   }
   // It was found blocked in a call that seldom blocks, or a signal's handler has interrupted its wait.
-  if (state_of(shared->state) != State::running) meter.woke(wait(State::catching_up, meter.now()));
+  if (state_of(shared->state) != State::running) wait_for_turn();
   meter.reach(page->now.load(std::memory_order_relaxed));
 }
 
@@ -130,6 +131,7 @@ void Thread::time_turn() {
 void Thread::leave() {
   if (meter.now() - shared->time.load(std::memory_order_relaxed) >= least_shown)
     shared->time.store(meter.now(), std::memory_order_release);
+  shown_busy_time.store(busy_time(), std::memory_order_relaxed);
   show_computing();
   time_turn();
   stopwatch.start();
@@ -140,6 +142,7 @@ void Thread::leave() {
 channel::StateWord Thread::set_state(State next) {
   if (!on_clock()) return 0;
   shared->time.store(meter.now(), std::memory_order_relaxed);
+  shown_busy_time.store(busy_time(), std::memory_order_relaxed);
   show_computing();
   turn_timer.cancel();
   is_astray.store(false, std::memory_order_relaxed);
@@ -193,6 +196,11 @@ Picoseconds Thread::wait(State state, Picoseconds until) {
   shared->until.store(deadline, std::memory_order_relaxed);
   news_seen = page->news;
   return page->now;
+}
+
+void Thread::wait_for_turn() {
+  idle_until(wait(State::catching_up, meter.now()));
+  meter.woke(meter.now());
 }
 
 void Thread::catch_up() { catch_up_beyond(0); }
@@ -257,7 +265,7 @@ long Thread::wait_in_kernel(const Call& call, Picoseconds limit) {
     end_call();
     shared->until.store(deadline = outer_deadline, std::memory_order_relaxed);
     if (!shared->state.compare_exchange_strong(word, followed_by(word, State::running))) {
-      meter.woke(wait(State::catching_up, meter.now()));
+      wait_for_turn();
       was_blocked = true;  // only now, since a signal's handler may have made calls meanwhile
       meter.note_progress();
       meter.note_absence();

@@ -65,6 +65,13 @@ struct Thread {
   /// Charges the work that it has done since it left the library.
   void enter();
   void leave();
+  /// Of its life on the lab's clock, the part in which it has not been blocked.
+  Picoseconds busy_time() const { return meter.now() - idle_time; }
+  /// It has been blocked until this time.
+  void idle_until(Picoseconds time) {
+    idle_time += std::max<Picoseconds>(time - meter.now(), 0);
+    meter.reach(time);
+  }
   void count_call() { shared->calls.store(++calls, std::memory_order_relaxed); }
   channel::StateWord set_state(channel::State next);
 
@@ -136,6 +143,10 @@ struct Thread {
   Picoseconds real_time_in_kernel = 0;
   bool shown_computing = false;
   Meter meter;
+  /// With the lab's time before it began.
+  Picoseconds idle_time = 0;
+  /// To its process's other threads.
+  std::atomic<Picoseconds> shown_busy_time = 0;
   Stopwatch stopwatch;
   TurnTimer turn_timer;
   Picoseconds deadline = no_deadline;  // of the system call that it is in
@@ -186,6 +197,8 @@ struct Thread {
  private:
   /// Returns the time at which the engine let it go on.
   Picoseconds wait(channel::State state, Picoseconds until);
+  /// It has been blocked, or is new.
+  void wait_for_turn();
   bool state_changes_soon(channel::StateWord word);
   SpinWatch::Finding look_for_spin(greg_t* registers);
   /// Whether that work seems to be a wait for another thread.

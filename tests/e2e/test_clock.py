@@ -42,6 +42,21 @@ def test_work_takes_its_processor_time_over_the_hosts_speed(weft, lab, share, de
     assert_work_takes(share, alone(weft, f"read_clocks work {device}", **lab))
 
 
+def test_processor_clocks_count_the_time_in_which_a_thread_is_not_blocked(weft):
+    # 20 ms each of sleep, of work and of polling, with a second thread that polls through the last two.
+    used = alone(weft, "use_processor")
+    assert used["asleep"] < 0.1 * MS
+    assert used["at_work"] == pytest.approx(used["work_lasted"], rel=0.01)
+    assert used["polling"] == pytest.approx(used["polling_lasted"], rel=0.01)
+    busy = used["work_lasted"] + used["polling_lasted"]
+    assert used["other_thread"] == pytest.approx(busy, rel=0.05)
+    assert used["process"] == pytest.approx(2 * busy, rel=0.05)
+    for way in ("process_after_join", "clock", "getrusage"):
+        assert used[way] == pytest.approx(used["process"], abs=5 * MS), way
+    assert used["times"] == pytest.approx(used["process"], abs=15 * MS)
+    assert used["child"] < MS
+
+
 def test_searching_a_table_is_work_and_no_spin(weft):
     assert_work_takes(1, alone(weft, "look_up"))
 

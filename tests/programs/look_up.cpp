@@ -36,11 +36,11 @@ std::uint64_t slot_of(const std::vector<std::uint64_t>& table, std::uint64_t key
 int main() {
   std::vector<std::uint64_t> table(8 << 20);
   const std::int64_t start = now();
-  const std::int64_t used = now(CLOCK_THREAD_CPUTIME_ID);
+  const std::int64_t used = machine_processor_time();
   std::uint64_t key = 1;
   for (int count = 0; count < 2'000'000; ++count) {
     const std::uint64_t slot = slot_of(table, key);
     key = (key + std::exchange(table[slot], key)) * 6364136223846793005 + slot;
   }
-  std::printf("{\"cpu\": %ld, \"taken\": %ld}\n", now(CLOCK_THREAD_CPUTIME_ID) - used, now() - start);
+  std::printf("{\"cpu\": %ld, \"taken\": %ld}\n", machine_processor_time() - used, now() - start);
 }
