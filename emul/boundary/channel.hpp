@@ -289,6 +289,8 @@ struct Page {
 
   alignas(64) std::atomic<bool> changed;  // a thread's state has
   std::atomic<bool> shares_memory;        // with other processes, other than the engine
+  /// It has opened a device that works in real time, such as a GPU.
+  std::atomic<bool> uses_hardware;
   std::atomic<std::uint32_t> thread_extent;
   std::atomic<std::uint32_t> listens;  // on TCP ports
   std::atomic<std::uint64_t> tcp_bytes;

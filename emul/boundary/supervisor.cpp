@@ -206,7 +206,8 @@ bool Supervisor::any_resting() const {
 bool Supervisor::kernels_are_busy() const {
   std::set<std::uint64_t> asked;
   return std::ranges::any_of(tasks_, [&asked](const auto& task) {
-    if (task->image() != nullptr && task->page().kernel_requests > 0) return true;
+    if (task->image() != nullptr && (task->page().kernel_requests > 0 || task->page().uses_hardware))
+      return true;
     return asked.insert(task->host().network_namespace).second && network_is_busy(task->id());
   });
 }

@@ -34,7 +34,7 @@ class Supervisor : Pinned {
   const Standing& standing() const { return standing_; }
   bool any_resting() const;
   /// Whether a host's kernel has a segment or a question that one of its own timers will send, or a
-  /// request that it serves in real time.
+  /// request or a device that it serves in real time.
   bool kernels_are_busy() const;
 
   /// Time stands still because the user wants it to. Call this instead of moving it.

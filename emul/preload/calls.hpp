@@ -81,6 +81,8 @@ void release_shelters();
 Answer use_path(Thread& thread, const Call& call);
 long list_folder(Thread& thread, const Call& call);
 Answer use_descriptor(Thread& thread, const Call& call);
+/// Whether it is one of the machine's own devices, such as a GPU.
+bool is_hardware(int descriptor);
 Answer use_disk(Thread& thread, const Call& call);
 long wait_for_disk(Thread& thread, const Call& call);
 /// A read or a write, of what is known to be a plain file.

@@ -131,6 +131,11 @@ long copy(Thread& thread, const Call& call) {
 
 }  // namespace
 
+bool is_hardware(int descriptor) {
+  const File file(descriptor);
+  return file.type == S_IFCHR && file.major != MEM_MAJOR && !file.is_terminal();
+}
+
 Answer use_descriptor(Thread& thread, const Call& call) {
   if (call.number == SYS_close) return close_one(thread, call);
   if (call.number == SYS_close_range) return close_many(thread, call);

@@ -173,6 +173,8 @@ Answer use_path(Thread& thread, const Call& call) {
   const long result = thread.work_in_kernel(changed);
   if (opens && result >= 0 && (own || *given != '/') && thread.on_clock())
     refresh_if_changing(thread, result);
+  if (opens && result >= 0 && path.view().starts_with("/dev/") && is_hardware(static_cast<int>(result)))
+    page->uses_hardware = true;
   const bool describes = call.number == SYS_stat || call.number == SYS_lstat ||
                          call.number == SYS_newfstatat || call.number == SYS_statx;
   if (describes && result == 0) show_as_device(call, *given == '\0' ? minor_of(folder) : minor);

@@ -190,6 +190,16 @@ def test_a_run_jumps_over_an_hour_of_sleep(weft):
     assert after - before == pytest.approx(3600 * S, abs=MS)
 
 
+def test_but_not_while_a_program_may_be_waiting_for_the_machines_hardware(weft):
+    # Any device stands for a GPU, whose work would otherwise seem to take as long as the jumps.
+    device = next((path for path in ("/dev/fuse", "/dev/net/tun") if os.access(path, os.R_OK)), None)
+    if device is None:
+        pytest.skip("this machine has neither /dev/fuse nor /dev/net/tun")
+    start = time.monotonic()
+    run(weft, {"host": "h1", "run": f"exec 3<{device}; sleep 3; true"})
+    assert time.monotonic() - start >= 3
+
+
 @pytest.mark.parametrize("cpu", ["measured", "free"])
 def test_stamps_from_one_host_are_a_path_old_on_another(weft, cpu):
     results = both(weft, "round_trips sleep 0", cpu=cpu)
