@@ -290,7 +290,7 @@ TEST(RelayWatch, LearnsHowMuchOfItsTimerIsLeftForWork) {
   constexpr Picoseconds lost = 11 * one_us;
   RelayWatch watch;
   for (int poke = 0; poke < 20; ++poke) watch.judge_poke(watch.timer_span(supposed) - lost);
-  EXPECT_NEAR(watch.timer_span(supposed) - lost, RelayWatch::best_stop, one_us / 10);
+  EXPECT_NEAR(watch.timer_span(supposed) - lost, RelayWatch::best_stop, 100 * one_ns);
 }
 
 TEST(Turns, OfALoopOnTheClockAreASixteenthOfIt) {
