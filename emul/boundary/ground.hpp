@@ -47,6 +47,8 @@ struct ThreadProgress {
   const WatchedThread* thread;
   Time at;
   bool ended;
+  /// It only may have written. One that then looked in vain and stopped too would see a later write too soon.
+  bool relays;
 };
 
 /// What a lab's processes have in common.

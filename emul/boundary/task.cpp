@@ -121,7 +121,7 @@ void Task::note_thread(std::optional<WatchedThread>& thread, WallClock::time_poi
   const bool has_stopped = !thread->is_active() || thread->state() == State::ending;
   if (has_stopped && record.progressed && record.progressed.exchange(false))
     ground_.progress.push_back(
-        {this, &*thread, in_lab_time(believable(record.time)), !record.at_work || record.relays});
+        {this, &*thread, in_lab_time(believable(record.time)), !record.at_work, record.relays});
   // A call that blocks may first have sent something.
   if ((record.stirred && record.stirred.exchange(false)) || blocked) ground_.stir(*host_);
   if (record.sent_signal && record.sent_signal.exchange(false)) {
@@ -182,7 +182,8 @@ void Task::note_progress(const ThreadProgress& progress) {
   if (!resting_ || &company() != &progress.task->company() || progress.at == never) return;
   for (std::optional<WatchedThread>& thread : threads_) {
     if (!thread || &*thread == progress.thread || thread->state() != State::resting) continue;
-    thread->rest().note_progress(now() + (progress.at - ground_.scheduler.now()), progress.ended);
+    thread->rest().note_progress(now() + (progress.at - ground_.scheduler.now()),
+                                 progress.ended || progress.relays);
     if (progress.ended) thread->record().prompted = true;
   }
   update_standing();

@@ -97,7 +97,8 @@ bool Programs::ready_to_send(WallClock::time_point now) {
     const bool opened = on_kernel_ || std::any_of(all.begin(), all.end(), [](const VerbsHost* verbs) {
                           return !verbs->processes().empty();
                         });
-    const bool goes_without = !opened && (no_rdma_at_ == never || hosts_.any_has_sent_ip_data());
+    const bool goes_without =
+        !on_kernel_ && ((!opened && no_rdma_at_ == never) || hosts_.any_has_sent_ip_data(opened));
     return all_started() && (running_.empty() || clients_ended() || goes_without);
   }
   if (!lab_.start_together) return true;

@@ -27,6 +27,8 @@ namespace fs = std::filesystem;
 constexpr NodeId most_hosts_made_at_once = 256;
 /// Setting up takes less of a host, even for a large MPI job.
 constexpr std::uint64_t least_data = 256 << 10;
+/// A program that has opened the device is given more room, since its RDMA may be yet to come.
+constexpr std::uint64_t least_data_beside_device = 4 << 20;
 
 std::string hosts_file(const Lab& lab, bool infiniband) {
   const Topology& topology = lab.topology;
@@ -339,10 +341,14 @@ void Hosts::pass_on(Nic& from, PacketPtr packet) {
 }
 
 void Hosts::count(const Arrival& arrival) {
-  if (has_sent_ip_data_) return;
+  if (any_has_sent_ip_data(true)) return;
   std::uint64_t& sent = hosts_.at(fabric_.topology().owner(arrival.nic->number())).ip_bytes;
   sent += arrival.packet->network_bytes();
-  has_sent_ip_data_ = sent >= least_data;
+  most_ip_bytes_ = std::max(most_ip_bytes_, sent);
+}
+
+bool Hosts::any_has_sent_ip_data(bool beside_device) const {
+  return most_ip_bytes_ >= (beside_device ? least_data_beside_device : least_data);
 }
 
 bool Hosts::deliver_frames() {

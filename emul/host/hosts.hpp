@@ -37,7 +37,7 @@ class Hosts : Pinned {
   bool ready();
   bool any_kernel_has_sent() const;
   /// Whether a host has sent more by IP, across the fabric, than setting up takes.
-  bool any_has_sent_ip_data() const { return has_sent_ip_data_; }
+  bool any_has_sent_ip_data(bool beside_device) const;
   /// Whether the hosts' RDMA ports are active, as on Ethernet they are from the start.
   bool ports_active() const { return fabric_.subnet() == nullptr || fabric_.subnet()->hosts_active(); }
   /// A program has just been started on a host.
@@ -110,7 +110,7 @@ class Hosts : Pinned {
   std::vector<VerbsHost*> built_in_;
   /// Frames wait here until fabric time has caught up with the moment they were sent.
   std::vector<Arrival> arrivals_;
-  bool has_sent_ip_data_ = false;
+  std::uint64_t most_ip_bytes_ = 0;  // of one host, until that is enough
   Supervisor supervisor_;
 };
 

@@ -77,6 +77,16 @@ def test_built_in_traffic_begins_with_tcps_data_and_shares_its_link(weft, fabric
     assert 0.85 * left_bytes < results["flows"][0]["bytes_delivered"] < left_bytes
 
 
+def test_events_reach_tcp_beside_a_device_that_is_open_and_unused(weft):
+    results = weft.run(topology={"star": {"hosts": 3}}, link={"rate": "10G"},
+                       events=[{"at": "1ms", "set": {"link.rate": "1G"}}],
+                       programs=[{"host": "h3", "run": "ib_write_bw", "server": True},
+                                 {"host": "h2", "run": "iperf3 -s -1", "server": True},
+                                 {"host": "h1", "run": "iperf3 -c h2 -n 30M -J"}], code=None)
+    # All but the first 5 or 6 MB go at the lower rate.
+    assert 0.9e9 < json.loads(results["programs"][2]["stdout"])["end"]["sum_received"]["bits_per_second"] < 1.3e9
+
+
 def test_a_sockets_pacing_is_said_to_keep_real_time(weft):
     results = weft.run(programs=[{"host": "h3", "run": "iperf3 -s -1", "server": True},
                                  {"host": "h1", "run": "iperf3 -c h3 -n 1M --fq-rate 1G"}])
