@@ -69,7 +69,7 @@ Picoseconds Thread::rest_until(Picoseconds time) {
   shared->news_seen.store(news_seen, std::memory_order_relaxed);
   shared->prompted = false;
   const Picoseconds end = wait(channel::State::resting, time);
-  if (shared->prompted) relay_watch.note_step();
+  if (shared->prompted) relay_watch.note_prompt();
   return end;
 }
 

@@ -114,7 +114,7 @@ struct Thread {
   /// It has posted work or found a completion. `place` stands for where in the program it has.
   void use_device(std::uintptr_t place) {
     meter.use_device(place);
-    relay_watch.note_step();
+    relay_watch.note_device();
   }
   void ring(std::uint32_t queue_pair, std::uint32_t posted);
 

@@ -9,8 +9,9 @@
 
 namespace weft {
 
-/// A thread that has had a message or sent one often passes it on through memory, and then works. Others
-/// would see that only after its work. So it stops itself just after its last call, and lets them look.
+/// A thread that has had a message from the fabric or sent one often passes it on through memory, and then
+/// works. Others would see that only after its work. So it stops itself just after its last call, and lets
+/// them look.
 class RelayWatch {
  public:
   /// The way from that call to the write takes less than the first. A stop after the last would let others
@@ -21,6 +22,8 @@ class RelayWatch {
   /// A stop costs real time, so it is made only within so many steps of this much work.
   static constexpr Picoseconds least_work = 4 * one_us;
   static constexpr unsigned most_steps = 64;
+  /// Ranks that wait side by side prompt each other dozens of times for one message.
+  static constexpr unsigned most_prompts = 1024;
   /// A thread that makes more calls than this has gone back to waiting.
   static constexpr unsigned most_calls = 12;
 
@@ -30,10 +33,15 @@ class RelayWatch {
   void note_work(Picoseconds used) {
     if (used >= least_work) steps_ = 0;
   }
-  /// It has used the device, or another thread has done something that it may have waited for.
-  void note_step() {
-    steps_ = std::min(steps_ + 1, most_steps);
-    calls_ = steps_ < most_steps ? 0 : most_calls;
+  void note_device() {
+    prompts_ = 0;
+    note_step();
+  }
+  /// Another thread has done something that it may have waited for. A stop in a look that finds nothing lets
+  /// it see a later write too soon, so that risk is taken only for messages that may be the fabric's.
+  void note_prompt() {
+    prompts_ = std::min(prompts_ + 1, most_prompts);
+    if (prompts_ < most_prompts) note_step();
   }
   void note_call() { calls_ = std::min(calls_ + 1, most_calls); }
   bool wants_stop() const { return calls_ < most_calls; }
@@ -58,12 +66,17 @@ class RelayWatch {
  private:
   static constexpr Picoseconds most_correction = 20 * one_us;
 
+  void note_step() {
+    steps_ = std::min(steps_ + 1, most_steps);
+    calls_ = steps_ < most_steps ? 0 : most_calls;
+  }
   void correct_by(Picoseconds change) {
     correction_ = std::clamp(correction_ + change, -most_correction, most_correction);
   }
 
-  unsigned steps_ = most_steps;  // since such work
-  unsigned calls_ = most_calls;  // since the last step
+  unsigned steps_ = most_steps;      // since such work
+  unsigned prompts_ = most_prompts;  // since it used the device
+  unsigned calls_ = most_calls;      // since the last step
   Picoseconds correction_ = 0;
 };
 

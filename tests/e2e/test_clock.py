@@ -318,6 +318,11 @@ def test_threads_that_wait_on_memory_do_not_work_at_once(weft, any_load):
     assert turns[0] > 400 * US and turns[-1] < 625 * US
 
 
+def test_nor_do_they_with_short_turns(weft):
+    turns = sorted(alone(weft, "take_turns pause 2 20")["turn"] for _ in range(REPEATS))
+    assert turns[-1] > 18 * US and turns[0] < 25 * US
+
+
 @pytest.mark.parametrize("work_us", [100, 500])
 def test_threads_that_read_the_clock_as_they_wait_see_a_write_in_time(weft, work_us):
     assert alone(weft, f"take_turns clock 2 {work_us}")["turn"] == pytest.approx(work_us * US, rel=0.25)

@@ -262,27 +262,38 @@ TEST(Meter, DistrustsAPokesUsualCostThatIsFarBeyondItsDelay) {
 
 TEST(RelayWatch, WantsAStopOnlyJustAfterAStepOfAThreadThatWorks) {
   RelayWatch watch;
-  watch.note_step();
+  watch.note_device();
   EXPECT_FALSE(watch.wants_stop());
   watch.note_work(20 * one_us);
-  watch.note_step();
+  watch.note_device();
   EXPECT_TRUE(watch.wants_stop());
   for (unsigned call = 0; call < RelayWatch::most_calls; ++call) watch.note_call();
   EXPECT_FALSE(watch.wants_stop());
-  for (unsigned step = 0; step < RelayWatch::most_steps; ++step) watch.note_step();
+  for (unsigned step = 0; step < RelayWatch::most_steps; ++step) watch.note_device();
   EXPECT_FALSE(watch.wants_stop());
 }
 
 TEST(RelayWatch, StopsOnceForEachStepAndNotForAPokeOutOfTime) {
   RelayWatch watch;
   watch.note_work(20 * one_us);
-  watch.note_step();
+  watch.note_device();
   EXPECT_EQ(watch.judge_poke(one_us), RelayWatch::Poke::early);
   EXPECT_TRUE(watch.wants_stop());
   EXPECT_EQ(watch.judge_poke(3 * one_us), RelayWatch::Poke::timely);
   EXPECT_FALSE(watch.wants_stop());
-  watch.note_step();
+  watch.note_device();
   EXPECT_EQ(watch.judge_poke(12 * one_us), RelayWatch::Poke::late);
+}
+
+TEST(RelayWatch, HeedsAnotherThreadOnlyBesideTheDevice) {
+  RelayWatch watch;
+  watch.note_work(20 * one_us);
+  watch.note_prompt();
+  EXPECT_FALSE(watch.wants_stop());
+  watch.note_device();
+  watch.judge_poke(3 * one_us);
+  watch.note_prompt();
+  EXPECT_TRUE(watch.wants_stop());
 }
 
 TEST(RelayWatch, LearnsHowMuchOfItsTimerIsLeftForWork) {
