@@ -289,7 +289,7 @@ def test_ranks_on_one_host_compute_side_by_side(weft):
 def test_a_rank_that_passes_a_message_on_through_memory_does_so_before_it_works(weft, work_us):
     # An all-reduce of four is one exchange between the hosts, and then one within each.
     rounds = sorted(alone(weft, f"mpirun -n 4 --host h1:2,h3:2 --map-by node reduce_steps {work_us}")["step"]
-                    for _ in range(REPEATS))
+                    for _ in range(3 * REPEATS))  # about one lab in five is slower throughout
     assert rounds[len(rounds) // 2] == pytest.approx(work_us * US + ONE_WAY, rel=0.3)
 
 
